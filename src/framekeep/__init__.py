@@ -1,0 +1,1 @@
+"""Framekeep lets a multimodal model play long visual games."""

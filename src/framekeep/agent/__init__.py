@@ -1,0 +1,1 @@
+"""The controller, its tools, and the loop that lets a model use them."""

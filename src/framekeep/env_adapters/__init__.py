@@ -1,0 +1,1 @@
+"""What is played: the Environment protocol and an adapter for each kind of game."""

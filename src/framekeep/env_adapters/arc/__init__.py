@@ -1,0 +1,1 @@
+"""ARC-AGI-3: its games, rules and file formats."""

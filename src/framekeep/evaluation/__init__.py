@@ -1,0 +1,1 @@
+"""Running games and judging the results: sweeps, scores and reports."""

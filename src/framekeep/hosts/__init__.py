@@ -1,0 +1,1 @@
+"""Players that bring their own loop: a shell, MCP clients, Claude Code and Codex."""

@@ -1,0 +1,1 @@
+"""Ways to look at the record: pictures, pixels, history and changes."""

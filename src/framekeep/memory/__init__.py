@@ -1,0 +1,1 @@
+"""What is kept: the run's database, the frame codec and artifacts."""

@@ -1,0 +1,1 @@
+"""Who answers the loop: three providers, the explorer and the replay player."""

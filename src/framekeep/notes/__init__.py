@@ -1,0 +1,1 @@
+"""GUIDE.md, WORKING.md, and the checkpoint that a handoff carries."""

@@ -1,0 +1,97 @@
+"""A conversation between the harness and a player, in no provider's format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A picture by reference: `recipe` says how to draw it from the record.
+
+    Whoever shows it puts `label`, its address, in a line of text before it.
+    """
+
+    label: str
+    width: int
+    height: int
+    recipe: Mapping[str, Any]
+
+
+type Part = str | Picture
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool as a player is told of it. `schema` is a JSON Schema object with no references."""
+
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+    read_only: bool = False
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the player wrote it, which may be broken."""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    ok: bool
+    parts: Sequence[Part]
+
+    @property
+    def text(self) -> str:
+        """The words of the result, with each picture's label in its place."""
+        return "\n".join(p if isinstance(p, str) else f"[{p.label}]" for p in self.parts)
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [part for part in self.parts if isinstance(part, Picture)]
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one reply used. `input_tokens` is the whole prompt: cache reads and writes included."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None
+    """Dollars, or None where the price is unknown."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's whole answer.
+
+    Only a reply whose `stop` is "done" or "paused" joins the conversation; the others are
+    recorded and their calls are never run. After "paused" the model is asked again with nothing
+    added.
+    """
+
+    text: str = ""
+    calls: Sequence[ToolCall] = ()
+    reasoning: str = ""
+    """What the provider shows of the model's thinking, for people to read."""
+    stop: Literal["done", "paused", "truncated", "refused"] = "done"
+    usage: Usage = field(default_factory=Usage)
+    native: Any = None
+    """JSON data that the model needs back later, such as signed reasoning items."""
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    """What the harness says: the results of the last reply's calls, in order, and then `parts`."""
+
+    parts: Sequence[Part] = ()
+    results: Sequence[ToolResult] = ()
+
+
+type Message = UserMessage | Reply

@@ -1,0 +1,105 @@
+"""The Model protocol: what the loop, a tool or a judge asks of whoever answers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from framekeep.shared.errors import FramekeepError
+from framekeep.shared.game import State
+from framekeep.shared.messages import Message, Picture, Reply, ToolSpec
+
+
+@dataclass(frozen=True)
+class Status:
+    """What the last observation said in words, for players that do not read."""
+
+    turn: int
+    state: State
+    levels_completed: int
+    available: Sequence[str]
+    picture: Picture
+    """The current frame, as the last result showed it."""
+    frame_size: tuple[int, int]
+    """Its width and height in the game's own pixels."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One question to a model.
+
+    Messages alternate, starting with a UserMessage. Within a context they only grow at the end
+    and stay the same objects, so a model may keep whatever it has derived from them.
+    """
+
+    system: str
+    messages: Sequence[Message]
+    png: Callable[[Picture], bytes]
+    tools: Sequence[ToolSpec] = ()
+    cache_key: str = ""
+    """The same for all requests of one run, and different between runs."""
+    status: Status | None = None
+    """None where no game is being played."""
+    handoff: bool = False
+    """The last message asks for `save_compact_checkpoint`."""
+
+
+class Model:
+    """Answers requests. A subclass implements `reply`, and overrides the rest where it differs."""
+
+    max_images: int = 600
+    """The most pictures in one request. The loop hands off before it gets there."""
+    max_request_bytes: int = 32_000_000
+    priced: bool = True
+    """Whether replies carry a cost."""
+    request_bytes: int = 0
+    """The size of the last request sent."""
+
+    def reply(self, request: Request) -> Reply:
+        """Ask once, without retrying. Raises ModelFault unless a whole reply arrived."""
+        raise NotImplementedError
+
+    def restore(self, replies: Iterable[Reply]) -> None:
+        """Take back every recorded reply of a resumed run, if the model has a state of its own."""
+
+    def close(self) -> None:
+        """Release connections."""
+
+
+class Fault(StrEnum):
+    """Why a request failed, as far as it decides what to do next."""
+
+    # Retried with backoff.
+    RATE_LIMIT = "rate_limit"
+    OVERLOADED = "overloaded"
+    SERVER = "server"
+    CONNECTION = "connection"
+    STALLED = "stalled"
+    INCOMPLETE = "incomplete"
+    # Answered with a fresh context.
+    CONTEXT_LIMIT = "context_limit"
+    IMAGE_LIMIT = "image_limit"
+    SIZE_LIMIT = "size_limit"
+    BAD_HISTORY = "bad_history"
+    # The run stops, and can be resumed.
+    AUTH = "auth"
+    QUOTA = "quota"
+    REJECTED = "rejected"
+
+
+class ModelFault(FramekeepError):
+    """A request that brought no whole reply. The message is one line and never holds a key."""
+
+    def __init__(
+        self,
+        fault: Fault,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        limit: int | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.retry_after = retry_after
+        """Seconds that the provider asked us to wait."""
+        self.limit = limit
+        """The token or image limit, where the provider named it."""

@@ -1,0 +1,22 @@
+"""Reading a table of settings into a pydantic model, with errors of one line."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from framekeep.shared.errors import UsageError, unknown
+
+
+def parse_options[T: BaseModel](model: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
+    """Validate `values`. `prefix` is the table's place in the settings, such as "env."."""
+    known = [prefix + name for name in model.model_fields]
+    for key in values:
+        if prefix + key not in known:
+            raise UsageError(unknown("setting", prefix + key, known or ["(there are none here)"]))
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = prefix + ".".join(map(str, first["loc"]))
+        raise UsageError(f"Setting {key} = {first['input']!r:.80}: {first['msg']}.") from None
