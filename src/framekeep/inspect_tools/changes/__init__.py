@@ -1,0 +1,24 @@
+"""Change reports: what differs between one turn and the next, found from pixels alone.
+
+A `Tracker` is fed every turn and returns a `Change`; `describe` puts that into words.
+"""
+
+from framekeep.inspect_tools.changes.change import Change
+from framekeep.inspect_tools.changes.counter import Counter
+from framekeep.inspect_tools.changes.facts import Account, Box, Glimpse, Move, Patch, Scroll
+from framekeep.inspect_tools.changes.text import Wording, describe
+from framekeep.inspect_tools.changes.tracker import Tracker
+
+__all__ = [
+    "Account",
+    "Box",
+    "Change",
+    "Counter",
+    "Glimpse",
+    "Move",
+    "Patch",
+    "Scroll",
+    "Tracker",
+    "Wording",
+    "describe",
+]

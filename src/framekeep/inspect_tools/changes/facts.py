@@ -1,0 +1,132 @@
+"""What a report can state. Places are frame pixels; a colour is a palette index or 0xRRGGBB."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Grid = NDArray[np.integer[Any]]
+"""A frame with one number for each pixel."""
+type Mask = NDArray[np.bool_]
+type Colours = tuple[int, ...]
+"""Distinct colours, the most used first."""
+type Spin = Literal["", "rotated cw", "rotated ccw", "rotated 180", "mirrored", "flipped"]
+
+
+class Box(NamedTuple):
+    """A rectangle of pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """For indexing a frame: `frame[box.slices]`."""
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    def grown(self, margin: int) -> "Box":
+        """With a margin all round, except above or left of the frame."""
+        x, y = max(self.x - margin, 0), max(self.y - margin, 0)
+        return Box(x, y, self.right + margin - x, self.bottom + margin - y)
+
+    def touches(self, other: "Box") -> bool:
+        """Whether the two overlap or meet, if only at a corner."""
+        x, y, width, height = other
+        return -width <= x - self.x <= self.width and -height <= y - self.y <= self.height
+
+
+def hull(boxes: Iterable[Box]) -> Box:
+    """The smallest box that holds all of these."""
+    lefts, tops, rights, bottoms = zip(
+        *((x, y, x + width, y + height) for x, y, width, height in boxes), strict=True
+    )
+    return Box(min(lefts), min(tops), max(rights) - min(lefts), max(bottoms) - min(tops))
+
+
+def bounds(mask: Mask) -> Box:
+    """The smallest box that holds every set pixel. There must be one."""
+    rows, columns = mask.any(axis=1).nonzero()[0], mask.any(axis=0).nonzero()[0]
+    x, y = int(columns[0]), int(rows[0])
+    return Box(x, y, int(columns[-1]) + 1 - x, int(rows[-1]) + 1 - y)
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """The pixels of `mask` within `source` are now found within `target`."""
+
+    source: Box
+    target: Box
+    mask: Mask
+    colours: Colours
+    spin: Spin = ""
+    """Mirrored swaps left and right; flipped swaps top and bottom."""
+    onto: Colours = ()
+    """Colours that it now hides, other than those it uncovered."""
+    leaving: Colours = ()
+    """Colours that it uncovered, other than those it now hides."""
+
+    @property
+    def offset(self) -> tuple[int, int]:
+        return self.target.x - self.source.x, self.target.y - self.source.y
+
+    @property
+    def span(self) -> Box:
+        return hull((self.source, self.target))
+
+
+@dataclass(frozen=True)
+class Patch:
+    """One or more places that changed in the same way, other than by a move."""
+
+    kind: Literal["appeared", "vanished", "recoloured", "changed"]
+    boxes: tuple[Box, ...]
+    old: Colours = ()
+    new: Colours = ()
+    """The colours of the changed pixels. Both are empty where there are too many to name."""
+
+
+@dataclass(frozen=True)
+class Scroll:
+    """What is drawn within `box` shifted as a whole; new ground came in at the trailing edge."""
+
+    box: Box
+    dx: int
+    dy: int
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """Pixels of an animation frame that match neither the frame before the action nor the last."""
+
+    frame: int
+    box: Box
+    colours: Colours
+    """Empty where there are too many to name."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """Everything that differs between two frames. Each changed pixel is in one of these."""
+
+    scroll: Scroll | None = None
+    moves: tuple[tuple[Move, ...], ...] = ()
+    """Objects that moved in the same way are listed together."""
+    patches: tuple[Patch, ...] = ()
+    left_out: tuple[Box, ...] = ()
+    """Changes for which there is no room: a report gives their number and their hull."""

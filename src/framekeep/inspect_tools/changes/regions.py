@@ -1,0 +1,132 @@
+"""Connected regions and colours of a grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from framekeep.inspect_tools.changes.facts import Box, Colours, Grid, Mask, bounds
+from framekeep.shared.game import Frame
+
+MOST_RUNS = 30_000
+"""A grid with more horizontal runs of one value than this is too busy to split into regions."""
+COARSE_CELLS = 24
+"""Along the longer side, where only rough boxes are wanted."""
+
+
+def as_grid(frame: Frame) -> Grid:
+    """A copy of the frame with one number a pixel: its palette index, or 0xRRGGBB."""
+    if frame.ndim == 2:
+        return frame.copy()
+    packed = frame[..., 0].astype(np.int32)
+    for channel in (1, 2):
+        packed <<= 8
+        packed |= frame[..., channel]
+    return packed
+
+
+def colours_of(pixels: Grid) -> Colours:
+    """The distinct values, the most used first."""
+    if pixels.size == 0:
+        return ()
+    if pixels.size < 200:  # Python is quicker than numpy on so few.
+        values = pixels.ravel().tolist()
+        return tuple(sorted(set(values), key=lambda value: (-values.count(value), value)))
+    distinct, counts = np.unique(pixels, return_counts=True)
+    return tuple(distinct[np.argsort(-counts, kind="stable")].tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """A grid split into regions of one value each, joined at sides or corners."""
+
+    labels: Grid
+    """For each pixel, the number of its region."""
+    edges: Grid
+    """Rows of left, top, right and bottom edges, with a column for each region."""
+
+    def box(self, label: int) -> Box:
+        left, top, right, bottom = self.edges[:, label].tolist()
+        return Box(left, top, right - left, bottom - top)
+
+    def under(self, mask: Mask) -> list[int]:
+        """The regions that have a pixel in the mask."""
+        found: list[int] = np.bincount(self.labels[mask]).nonzero()[0].tolist()
+        return found
+
+
+def split(grid: Grid | Mask) -> Regions | None:
+    """The grid's regions, or None if it is too busy."""
+    width = grid.shape[1]
+    starts = np.ones(grid.shape, bool)
+    np.not_equal(grid[:, 1:], grid[:, :-1], out=starts[:, 1:])
+    if np.count_nonzero(starts) > MOST_RUNS:
+        return None
+    first = starts.ravel().nonzero()[0]
+    lengths = np.append(first[1:], grid.size) - first
+    runs = np.repeat(np.arange(len(first), dtype=np.int32), lengths)
+    roots = _roots(len(first), *_touching_runs(grid, first, runs))
+    y, x = np.divmod(first, width)
+    edges = np.array([x, y, x + lengths, y + 1])
+    np.minimum.at(edges[0], roots, x)
+    np.maximum.at(edges[2], roots, x + lengths)
+    np.maximum.at(edges[3], roots, y + 1)
+    return Regions(np.repeat(roots, lengths).reshape(grid.shape), edges)
+
+
+def _touching_runs(grid: Grid | Mask, first: Grid, runs: Grid) -> tuple[Grid, Grid]:
+    """Pairs of runs of one value in neighbouring rows. One of a pair starts beside the other."""
+    width, flat = grid.shape[1], grid.ravel()
+    inner = first[first % width > 0]
+    own = np.concatenate([first, first, inner, inner])
+    other = np.concatenate([first - width, first + width, inner - width - 1, inner + width - 1])
+    inside = (other >= 0) & (other < flat.size)
+    own, other = own[inside], other[inside]
+    alike = flat[own] == flat[other]
+    return runs[own[alike]], runs[other[alike]]
+
+
+def _roots(count: int, left: Grid, right: Grid) -> Grid:
+    """For each of `count` nodes, the lowest node that the links left[i]-right[i] join it to."""
+    roots = np.arange(count, dtype=np.int32)
+    while len(left):
+        np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
+        while ((higher := roots[roots]) != roots).any():
+            roots = higher
+        left, right = roots[left], roots[right]
+        apart = left != right
+        left, right = left[apart], right[apart]
+    return roots
+
+
+def blobs(mask: Mask) -> list[tuple[Box, Mask]] | None:
+    """Each connected group of set pixels, as its box and its pixels there. None if too busy."""
+    if not mask.any():
+        return []
+    outer = bounds(mask)
+    crop = mask[outer.slices]
+    if crop.all():
+        return [(outer, crop.copy())]
+    regions = split(crop)
+    if regions is None:
+        return None
+    found = []
+    for label in regions.under(crop):
+        box = regions.box(label)
+        placed = Box(outer.x + box.x, outer.y + box.y, box.width, box.height)
+        found.append((placed, regions.labels[box.slices] == label))
+    return found
+
+
+def rough_boxes(mask: Mask) -> list[Box]:
+    """A few boxes that together hold every set pixel, however scattered those are."""
+    height, width = mask.shape
+    cell = -(-max(height, width) // COARSE_CELLS)
+    padded = np.pad(mask, ((0, -height % cell), (0, -width % cell)))
+    rows = padded.reshape(-1, cell, padded.shape[1]).any(axis=1)
+    coarse = np.asarray(rows.reshape(len(rows), -1, cell).any(axis=2))
+    boxes = []
+    for cells, _ in blobs(coarse) or []:
+        outer = Box(*(side * cell for side in cells))
+        inner = bounds(mask[outer.slices])
+        boxes.append(Box(outer.x + inner.x, outer.y + inner.y, inner.width, inner.height))
+    return boxes

@@ -1,0 +1,81 @@
+"""Finds a shift of the whole view."""
+
+import numpy as np
+
+from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Scroll, bounds
+
+LEAST_CHANGED = 0.04
+"""The share of the frame that a scroll must change."""
+LEAST_SPAN = 0.5
+"""The share of the frame that the box round those changes must cover."""
+LEAST_FIT = 0.85
+"""The share of outline pixels, in the part that stays in view, that must be found again."""
+SAMPLE_SIDE = 192
+"""Larger frames are searched along one axis at a time, on about this many lines."""
+TRIES = 4
+
+
+def find_scroll(before: Grid, after: Grid, changed: Mask) -> tuple[Scroll, Mask] | None:
+    """The scroll, if there is one, and the changed pixels that it does not explain."""
+    if np.count_nonzero(changed) < LEAST_CHANGED * changed.size:
+        return None
+    box = bounds(changed)
+    if box.area < LEAST_SPAN * changed.size:
+        return None
+    old, new = before[box.slices], after[box.slices]
+    old_outline, new_outline = _outline(old), _outline(new)
+    fits = {
+        shift: _fit(old, new, old_outline, new_outline, *shift)
+        for shift in _likely_shifts(old_outline, new_outline)
+    }
+    if not fits or max(fits.values()) < LEAST_FIT:
+        return None
+    dx, dy = max(fits, key=lambda shift: fits[shift])
+    source, target = _overlap(old.shape, dx, dy)
+    rest = np.zeros_like(changed)
+    rest[box.slices][target] = changed[box.slices][target] & (old[source] != new[target])
+    return Scroll(box, dx, dy), rest
+
+
+def _outline(grid: Grid) -> Mask:
+    """Pixels that differ from the one to the left or the one above."""
+    outline = np.zeros(grid.shape, bool)
+    outline[:, 1:] = grid[:, 1:] != grid[:, :-1]
+    outline[1:] |= grid[1:] != grid[:-1]
+    return outline
+
+
+def _likely_shifts(old: Mask, new: Mask) -> list[tuple[int, int]]:
+    """Shifts that line up the amounts of outline in each column and each row."""
+    across = _best_lags(old.sum(axis=0), new.sum(axis=0))
+    down = _best_lags(old.sum(axis=1), new.sum(axis=1))
+    shifts = [(dx, 0) for dx in across] + [(0, dy) for dy in down]
+    shifts += [(dx, dy) for dx in across[:2] for dy in down[:2]]
+    return sorted(set(shifts), key=lambda shift: (abs(shift[0]) + abs(shift[1]), shift))
+
+
+def _best_lags(old: Grid, new: Grid) -> list[int]:
+    size = len(old)
+    lags = np.arange(1 - size, size)
+    ones = np.ones(size)
+    energy = np.correlate(new**2.0, ones, "full") + np.correlate(ones, old**2.0, "full")
+    error = 1 - 2 * np.correlate(new * 1.0, old * 1.0, "full") / (energy + 1)
+    allowed = (lags != 0) & (np.abs(lags) <= size * 2 // 3)
+    best: list[int] = lags[allowed][np.argsort(error[allowed], kind="stable")[:TRIES]].tolist()
+    return best
+
+
+def _overlap(shape: tuple[int, ...], dx: int, dy: int) -> tuple[tuple[slice, slice], ...]:
+    """Where the part that stays in view was, and where it is now."""
+    size = shape[1] - abs(dx), shape[0] - abs(dy)
+    return Box(max(-dx, 0), max(-dy, 0), *size).slices, Box(max(dx, 0), max(dy, 0), *size).slices
+
+
+def _fit(old: Grid, new: Grid, old_outline: Mask, new_outline: Mask, dx: int, dy: int) -> float:
+    source, target = _overlap(old.shape, dx, dy)
+    lines = slice(None, None, max(len(old) // SAMPLE_SIDE, 1))
+    outline = old_outline[source][lines] | new_outline[target][lines]
+    count = int(np.count_nonzero(outline))
+    if count < sum(old.shape):
+        return 0.0
+    return int(np.count_nonzero(outline & (old[source][lines] == new[target][lines]))) / count
