@@ -1,0 +1,154 @@
+"""Fireflies: cross a dark marsh on stones that show only while fireflies hover over them.
+
+The fireflies are gone again by the last frame of the action that wakes them. The later levels
+return to earlier marshes, by other ways and with no fireflies left to wake.
+
+On a map, `.` is water, `o` a hidden stone, `x` water over which a red wisp hovers, `=` an island,
+`#` reeds and `L` an island with the jar of fireflies. A digit is an island that a level may start
+or end on.
+"""
+
+from typing import NamedTuple
+
+from framekeep.env_adapters.demo import board
+from framekeep.env_adapters.demo.board import Cell, art
+from framekeep.shared.game import Action, Frame, State
+
+_WATER = art("....... .cc.... ....... ....... ....cc. ....... .......", c="charcoal")
+_REEDS = art(
+    ".o...o. .o.o.o. .g.o.g. .g.g.g. .g.g.g. ..ggg.. ccgggcc", o="orange", g="green", c="charcoal"
+)
+_ISLAND = ".ccccc. ccccccc ccccccc ccccccc ccccccc ccccccc .sssss."
+_JAR = art(
+    "..sss.. .kkkkk. .kykkk. .kkkyk. .kykkk. .kkkkk. .......", s="silver", k="black", y="yellow"
+)
+_HOUSE = art(
+    "...r... ..rrr.. .rrrrr. rrrrrrr .wwwww. .wykyw. .wwkww.",
+    r="red",
+    w="white",
+    y="yellow",
+    k="black",
+)
+_WALKER = art(
+    "..bbb.. .bbbbb. ..kwk.. ..www.. .sssss. ..sss.. ..w.w..",
+    b="blue",
+    w="white",
+    s="sky",
+    k="charcoal",
+)
+_SPLASH = art("s..s..s .s...s. ..bbb.. sbbbbbs .sssss. ....... .......", b="blue", s="sky")
+_LIGHTS = {
+    "o": art(
+        ".y...y. ...y... .ggggg. gsssssg gsssssg .ggggg. .......", y="yellow", s="silver", g="grey"
+    ),
+    "x": art("....... ...r... ..rr... ..ror.. .roorr. ..rrr.. .......", r="red", o="orange"),
+}
+# How many cells from the jar the swarm has spread, in each frame of its flight.
+_FLIGHT = (1, 2, 3, 4, 5, 6, 7, 4, 2, 0)
+
+
+class Marsh(NamedTuple):
+    """A place. Its colour and its islands are the same on every visit."""
+
+    colour: str
+    text: str
+
+
+class Scene(NamedTuple):
+    walker: Cell
+    swarm: int = 0
+
+
+class Crossing:
+    """A level: the way from one numbered island of a marsh to another. Water ends the attempt."""
+
+    moves = board.KEY_MOVES
+
+    def __init__(self, marsh: Marsh, start: str, home: str, *, jar: bool) -> None:
+        self._tiles = board.read_map(marsh.text if jar else marsh.text.replace("L", "="))
+        self._colour = marsh.colour
+        [walker] = board.find(self._tiles, start)
+        [self._home] = board.find(self._tiles, home)
+        self.start = Scene(walker)
+
+    def play(self, state: Scene, action: Action) -> list[Scene]:
+        ahead = board.beside(state.walker, board.KEYS[action.name])
+        symbol = self._tiles.get(ahead, "#")
+        if symbol == "#":
+            return [state]
+        return [Scene(ahead, swarm) for swarm in _FLIGHT] if symbol == "L" else [Scene(ahead)]
+
+    def outcome(self, state: Scene) -> State:
+        if self._tiles[state.walker] in ".x":
+            return State.GAME_OVER
+        return State.WIN if state.walker == self._home else State.PLAYING
+
+    def draw(self, state: Scene) -> Frame:
+        frame = board.empty_board("black", rim=self._colour)
+        island = art(_ISLAND, c=self._colour, s="slate")
+        for cell, symbol in self._tiles.items():
+            if symbol in _LIGHTS and _distance(cell, state.walker) <= state.swarm != 0:
+                board.stamp(frame, cell, _LIGHTS[symbol])
+            elif symbol in ".ox":
+                board.stamp(frame, cell, _WATER)
+            else:
+                board.stamp(frame, cell, _REEDS if symbol == "#" else island)
+        for cell in board.find(self._tiles, "L"):
+            board.stamp(frame, cell, _JAR)
+        board.stamp(frame, self._home, _HOUSE)
+        sunk = self.outcome(state) is State.GAME_OVER
+        board.stamp(frame, state.walker, _SPLASH if sunk else _WALKER)
+        return frame
+
+
+def _distance(a: Cell, b: Cell) -> int:
+    return max(abs(a[0] - b[0]), abs(a[1] - b[1]))
+
+
+GREEN = Marsh(
+    "green",
+    """
+    3oo.#oo4
+    ..o..o.#
+    #.oooo..
+    ........
+    #..ooo.#
+    #.oo.o..
+    1Lo..oo2
+    ##...#.#
+""",
+)
+PURPLE = Marsh(
+    "purple",
+    """
+    1#.xoo.3
+    Loxoo=oo
+    #o.ox..#
+    xoxoo.x.
+    .oo.ooo4
+    #xox..x#
+    .oo.ooo.
+    #=ooox2#
+""",
+)
+MAROON = Marsh(
+    "maroon",
+    """
+    #ooo.#L1
+    .ox=ooo#
+    xo.x..x.
+    .oo#ooo.
+    #xoxox=x
+    .oo.o.oo
+    x=xooxxo
+    #ooo.#.2
+""",
+)
+
+LEVELS = (
+    Crossing(GREEN, "1", "2", jar=True),
+    Crossing(PURPLE, "1", "2", jar=True),
+    Crossing(MAROON, "1", "2", jar=True),
+    Crossing(GREEN, "3", "4", jar=False),
+    Crossing(PURPLE, "3", "4", jar=False),
+)
