@@ -24,7 +24,9 @@ class Change:
     animation: Sequence[Frame] = ()
     """The turn's frames but the last."""
     counters: tuple[Counter, ...] = ()
-    """Those recognised so far."""
+    """Those recognised so far in this level."""
+    newly: tuple[Counter, ...] = ()
+    """Those recognised on this turn."""
     same_as: int | None = None
     """The first turn of this level that ended on this picture, counters aside."""
     exactly: bool = False
@@ -37,7 +39,7 @@ class Change:
         """False only if no frame, the animation included, did more than advance a counter."""
         if self.before is None or self._changed.any():
             return True
-        if any(c.left(self.after) > c.left(self.before) for c in self.counters):
+        if any(counter.refilled(self.before, self.after) for counter in self.counters):
             return True
         return self.glimpse is not None or any(
             frame.shape[:2] != self.after.shape for frame in self.animation

@@ -1,17 +1,27 @@
-"""Recognises a strip at the frame's edge that advances as actions are spent."""
+"""Recognises a strip that advances as actions are spent.
 
-from dataclasses import dataclass
+A tick is a small rectangle that turns from one colour to another, touching no other change. Ticks
+that continue one another make a trail, and a long enough trail along a thin strip is a counter.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Box, Grid
+from framekeep.inspect_tools.changes.facts import Box, Grid, hull
+from framekeep.inspect_tools.changes.regions import blobs
 
 TICKS_NEEDED = 3
-EDGE = 1 / 10
-"""A counter lies within this share of the frame from one of its edges."""
+MOST_BLOBS = 60
+MOST_TRAILS = 32
+MOST_COUNTERS = 2
+
+# As shares of the frame's side:
 THICKEST = 1 / 16
 LONGEST_TICK = 1 / 6
-MOST_TRAILS = 32
+SHORTEST = 1 / 4
+NEAR_EDGE = 1 / 12
 
 
 @dataclass(frozen=True)
@@ -22,10 +32,19 @@ class Counter:
     fresh: int
     spent: int
 
+    @property
+    def upright(self) -> bool:
+        return self.box.height > self.box.width
+
     def left(self, grid: Grid) -> int:
         """How many pixels of its length are still fresh."""
         fresh = grid[self.box.slices] == self.fresh
-        return int(np.count_nonzero(fresh.any(axis=0 if self.box.width > self.box.height else 1)))
+        return int(np.count_nonzero(fresh.any(axis=1 if self.upright else 0)))
+
+    def refilled(self, before: Grid, after: Grid) -> bool:
+        """Whether any of it went backwards."""
+        strip = self.box.slices
+        return bool(((before[strip] == self.spent) & (after[strip] == self.fresh)).any())
 
 
 def without_counters(grid: Grid, counters: tuple[Counter, ...]) -> Grid:
@@ -38,12 +57,114 @@ def without_counters(grid: Grid, counters: tuple[Counter, ...]) -> Grid:
     return grid
 
 
+@dataclass(frozen=True)
+class Trail:
+    """Ticks in a row. For an upright trail, `box` has x and y swapped, so that all lie flat."""
+
+    upright: bool
+    box: Box
+    fresh: int
+    spent: int
+    ticks: int = 1
+    heading: int = 0
+    """1 towards the right, -1 towards the left, 0 while unknown."""
+
+    def joined(self, tick: "Trail") -> "Trail | None":
+        """This trail with the tick added, if the tick continues it."""
+        if (tick.lane, tick.fresh, tick.spent) != (self.lane, self.fresh, self.spent):
+            return None
+        heading = (tick.box.x == self.box.right) - (tick.box.right == self.box.x)
+        if heading == 0 or heading == -self.heading:
+            return None
+        return replace(self, box=hull((self.box, tick.box)), ticks=self.ticks + 1, heading=heading)
+
+    @property
+    def lane(self) -> tuple[bool, int, int]:
+        return self.upright, self.box.y, self.box.height
+
+
 class CounterFinder:
+    """Watches each step of a run. `counters` holds those seen to tick in the present level."""
+
     def __init__(self) -> None:
         self.counters: tuple[Counter, ...] = ()
+        self._trails: list[Trail] = []
+        self._proven: dict[tuple[bool, int, int], tuple[Trail, Box]] = {}
+
+    def new_level(self) -> None:
+        """The layout may differ, so a counter is trusted again only once it ticks."""
+        self.counters, self._trails = (), []
 
     def watch(self, before: Grid, after: Grid) -> None:
-        pass
+        changed = without_counters(before, self.counters) != without_counters(after, self.counters)
+        found = blobs(changed, MOST_BLOBS) or []
+        solid = [box for box, mask in found if mask.all()]
+        trails = [self._continued(tick) for tick in _ticks(before, after, solid)]
+        for trail in trails:
+            if trail.ticks >= TICKS_NEEDED:
+                self._try(trail, after.T if trail.upright else after)
+        self._trails = (trails + self._trails)[:MOST_TRAILS]
 
-    def start_over(self) -> None:
-        pass
+    def _continued(self, tick: Trail) -> Trail:
+        if tick.lane in self._proven:
+            trail, strip = self._proven[tick.lane]
+            at_start = tick.box.x == strip.x if trail.heading > 0 else tick.box.right == strip.right
+            if at_start or (tick.fresh, tick.spent) == (trail.fresh, trail.spent):
+                return replace(tick, ticks=TICKS_NEEDED, heading=trail.heading)
+        return next(filter(None, (trail.joined(tick) for trail in self._trails)), tick)
+
+    def _try(self, trail: Trail, flat: Grid) -> None:
+        strip = _whole_strip(trail, flat)
+        if _is_gauge(trail, strip, flat):
+            self._proven[trail.lane] = trail, strip
+            box = _swapped(strip) if trail.upright else strip
+            others = [counter for counter in self.counters if not counter.box.touches(box)]
+            self.counters = (*others, Counter(box, trail.fresh, trail.spent))[-MOST_COUNTERS:]
+
+
+def _swapped(box: Box) -> Box:
+    return Box(box.y, box.x, box.height, box.width)
+
+
+def _ticks(before: Grid, after: Grid, boxes: list[Box]) -> Iterator[Trail]:
+    """Each box that could be a tick, once for each way in which its strip could lie."""
+    for box in boxes:
+        fresh, spent = int(before[box.y, box.x]), int(after[box.y, box.x])
+        if (before[box.slices] != fresh).any() or (after[box.slices] != spent).any():
+            continue
+        for upright, flat in ((False, box), (True, _swapped(box))):
+            height, width = before.T.shape if upright else before.shape
+            if flat.height <= THICKEST * height and flat.width <= LONGEST_TICK * width:
+                yield Trail(upright, flat, fresh, spent)
+
+
+def _whole_strip(trail: Trail, flat: Grid) -> Box:
+    """The trail, with the spent part behind it and the fresh part ahead."""
+    box = trail.box
+    lane = flat[box.y : box.bottom]
+    left, right = (trail.spent, trail.fresh)[:: trail.heading]
+    start = box.x - _leading(lane[:, : box.x][:, ::-1], left)
+    end = box.right + _leading(lane[:, box.right :], right)
+    return Box(start, box.y, end - start, box.height)
+
+
+def _leading(lane: Grid, colour: int) -> int:
+    """How many columns, from the first, are all of this colour."""
+    return int(np.append((lane == colour).all(axis=0), False).argmin())
+
+
+def _is_gauge(trail: Trail, strip: Box, flat: Grid) -> bool:
+    """Tells a counter from something that grows across the board.
+
+    It runs along the frame's edge; or it is a bar unlike the ground on either side, near the edge
+    or from one side of the frame to the other.
+    """
+    height, width = flat.shape
+    margin = min(strip.y, height - strip.bottom)
+    if strip.width < SHORTEST * width or strip.width <= strip.height:
+        return False
+    if margin == 0:
+        return True
+    beside = flat[[strip.y - 1, strip.bottom], strip.x : strip.right]
+    stands_out = (beside == trail.fresh).mean() < 0.25
+    return bool(stands_out) and (margin <= NEAR_EDGE * height or strip.width == width)

@@ -13,8 +13,8 @@ MOST_COLOURS = 4
 
 def find_patches(before: Grid, after: Grid, changed: Mask) -> list[Patch]:
     """Patches that hold every changed pixel. Places that changed alike share a patch."""
-    found = blobs(changed)
-    if found is None or len(found) > MOST_BLOBS:
+    found = blobs(changed, MOST_BLOBS)
+    if found is None:
         return [Patch("changed", (box,)) for box in rough_boxes(changed)]
     alike: dict[object, list[Patch]] = defaultdict(list)
     for box, mask in found:

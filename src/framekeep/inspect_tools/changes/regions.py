@@ -98,8 +98,8 @@ def _roots(count: int, left: Grid, right: Grid) -> Grid:
     return roots
 
 
-def blobs(mask: Mask) -> list[tuple[Box, Mask]] | None:
-    """Each connected group of set pixels, as its box and its pixels there. None if too busy."""
+def blobs(mask: Mask, most: int) -> list[tuple[Box, Mask]] | None:
+    """Each connected group of set pixels, as its box and its pixels there. None if too many."""
     if not mask.any():
         return []
     outer = bounds(mask)
@@ -107,10 +107,10 @@ def blobs(mask: Mask) -> list[tuple[Box, Mask]] | None:
     if crop.all():
         return [(outer, crop.copy())]
     regions = split(crop)
-    if regions is None:
+    if regions is None or len(labels := regions.under(crop)) > most:
         return None
     found = []
-    for label in regions.under(crop):
+    for label in labels:
         box = regions.box(label)
         placed = Box(outer.x + box.x, outer.y + box.y, box.width, box.height)
         found.append((placed, regions.labels[box.slices] == label))
@@ -125,7 +125,7 @@ def rough_boxes(mask: Mask) -> list[Box]:
     rows = padded.reshape(-1, cell, padded.shape[1]).any(axis=1)
     coarse = np.asarray(rows.reshape(len(rows), -1, cell).any(axis=2))
     boxes = []
-    for cells, _ in blobs(coarse) or []:
+    for cells, _ in blobs(coarse, coarse.size) or []:
         outer = Box(*(side * cell for side in cells))
         inner = bounds(mask[outer.slices])
         boxes.append(Box(outer.x + inner.x, outer.y + inner.y, inner.width, inner.height))

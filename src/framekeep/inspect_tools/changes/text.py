@@ -1,16 +1,17 @@
 """Puts a change into words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from framekeep.inspect_tools.changes.account import shortened
 from framekeep.inspect_tools.changes.change import Change
 from framekeep.inspect_tools.changes.counter import Counter
-from framekeep.inspect_tools.changes.facts import Box, Colours, Move, Patch, Scroll, hull
+from framekeep.inspect_tools.changes.facts import Account, Box, Colours, Glimpse, Move, Patch, Scroll, hull
 
 MOST_PLACES = 3
 """More places than these are counted, not listed."""
 MOST_NAMES = 3
+BRIEF_NAMES = 2
 BRIEF_FACTS = 2
 
 
@@ -29,21 +30,15 @@ def describe(change: Change, wording: Wording, *, brief: bool = False) -> str:
     if change.before is None:
         return "the picture changed size" if change.resized else ""
     writer = _Writer(wording, brief)
-    account = shortened(change.account, BRIEF_FACTS) if brief else change.account
-    parts = [writer.scroll(account.scroll)] if account.scroll else []
-    parts += [writer.moves(group) for group in account.moves]
-    parts += [writer.patch(patch) for patch in account.patches]
-    if account.left_out:
-        parts.append(writer.left_out(account.left_out))
+    parts = writer.account(shortened(change.account, BRIEF_FACTS) if brief else change.account)
     if change.same_as is not None:
         parts.append(f"same as t{change.same_as}" + ("" if change.exactly else " but for counter"))
+    if change.glimpse:
+        parts.append(writer.glimpse(change.glimpse, alone=not parts))
+    ticks = [writer.counter(counter, change) for counter in change.ticked]
     if not parts:
-        parts.append("no lasting change" if change.effective else "no change")
-    if glimpse := change.glimpse:
-        where = f": {writer.names(glimpse.colours)} in {writer.place(glimpse.box)}"
-        parts.append(f"see f{glimpse.frame}" + ("" if brief else where))
-    parts += [writer.counter(counter, counter.left(change.after)) for counter in change.ticked]
-    return "; ".join(parts)
+        return "only " + "; ".join(ticks) if ticks else "no change"
+    return "; ".join(parts + ticks)
 
 
 @dataclass(frozen=True)
@@ -51,56 +46,101 @@ class _Writer:
     wording: Wording
     brief: bool
 
-    def names(self, colours: Colours) -> str:
-        most = 2 if self.brief else MOST_NAMES
-        named = "/".join(self.wording.colour(colour) for colour in colours[:most])
-        return named + ("/etc" if len(colours) > most else "")
+    def account(self, account: Account) -> list[str]:
+        parts = [self.scroll(account.scroll)] if account.scroll else []
+        parts += [self.moves(group) for group in account.moves]
+        parts += [self.patch(patch) for patch in account.patches]
+        if account.left_out:
+            where = "" if self.brief else f" within {self.place(hull(account.left_out))}"
+            parts.append(f"{len(account.left_out)} more{where}")
+        return parts
 
-    def corner(self, box: Box) -> str:
-        return "{},{}".format(*self.wording.box(*box)[:2])
+    def scroll(self, scroll: Scroll) -> str:
+        source = Box(max(-scroll.dx, 0), max(-scroll.dy, 0), 1, 1)
+        target = Box(max(scroll.dx, 0), max(scroll.dy, 0), 1, 1)
+        return f"scene shifted {self.shift(source, target)}"
+
+    def moves(self, group: Sequence[Move]) -> str:
+        move, targets = group[0], [each.target for each in group]
+        what = self.names(_merged(each.colours for each in group))
+        shift = self.shift(move.source, move.target)
+        spin = "turned" if self.brief and move.spin else move.spin
+        how = _words(spin, "" if self.brief or not shift else "moved", shift)
+        if len(group) > 1 and (self.brief or not self.can_list(targets)):
+            within = "" if self.brief else f"now within {self.place(hull(targets))}"
+            return _words(f"{len(group)} {what} pieces", how, within)
+        size = "" if self.brief else self.size(move.target)
+        where = f"{'to' if shift else 'at'} {self.corners(targets)}"
+        onto = self.names(_merged(each.onto for each in group))
+        leaving = "" if self.brief else self.names(_merged(each.leaving for each in group))
+        return _words(what, size, how, where, onto and f"over {onto}", leaving and f"off {leaving}")
+
+    def patch(self, patch: Patch) -> str:
+        where = self.places(patch.boxes)
+        old, new = self.names(patch.old), self.names(patch.new)
+        if patch.kind == "appeared":
+            return f"{new} {where} appeared"
+        if patch.kind == "vanished":
+            return f"{old} {where} vanished"
+        if patch.kind == "recoloured":
+            return f"{old} {where} became {new}"
+        colours = self.names(patch.new) if set(patch.old) == set(patch.new) else ""
+        return _words(colours, self.place(patch.boxes[0]) if not old else where, "changed")
+
+    def glimpse(self, glimpse: Glimpse, alone: bool) -> str:
+        """`alone` is for a turn whose last frame shows nothing new."""
+        lead = f"{'animation only' if alone else 'animation'}, see f{glimpse.frame}"
+        if self.brief:
+            return lead
+        return _words(f"{lead}:", self.names(glimpse.colours), f"in {self.place(glimpse.box)}")
+
+    def counter(self, counter: Counter, change: Change) -> str:
+        side = 3 if counter.upright else 2
+        count = counter.left(change.after)
+        left = self.wording.box(0, 0, count, count)[side] if count else 0
+        length = self.wording.box(*counter.box)[side]
+        if counter in change.newly and not self.brief:
+            strip = f"{self.wording.colour(counter.fresh)} strip {self.place(counter.box)}"
+            return f"counter {left}/{length} ({strip})"
+        return f"counter {left}" if self.brief else f"counter {left}/{length}"
+
+    def names(self, colours: Colours) -> str:
+        names = list(dict.fromkeys(map(self.wording.colour, colours)))
+        most = BRIEF_NAMES if self.brief else MOST_NAMES
+        return "/".join(names[:most]) + ("+" if len(names) > most else "")
+
+    def corners(self, boxes: Sequence[Box]) -> str:
+        return " and ".join("{},{}".format(*self.wording.box(*box)[:2]) for box in boxes)
 
     def size(self, box: Box) -> str:
         return "{}x{}".format(*self.wording.box(*box)[2:])
 
     def place(self, box: Box) -> str:
-        return f"{self.size(box)} at {self.corner(box)}"
+        return f"{self.size(box)} at {self.corners([box])}"
+
+    def can_list(self, boxes: Sequence[Box]) -> bool:
+        return len(boxes) <= MOST_PLACES and len({box[2:] for box in boxes}) == 1
 
     def places(self, boxes: Sequence[Box]) -> str:
-        if len(boxes) > MOST_PLACES or (self.brief and len(boxes) > 1):
-            return f"x{len(boxes)}" + ("" if self.brief else f" within {self.place(hull(boxes))}")
         if self.brief:
-            return f"at {self.corner(boxes[0])}"
-        return " and ".join(map(self.place, boxes))
+            return f"at {self.corners(boxes)}" if len(boxes) == 1 else f"in {len(boxes)} places"
+        if self.can_list(boxes):
+            return f"{self.size(boxes[0])} at {self.corners(boxes)}"
+        if len(boxes) == 2:
+            return " and ".join(map(self.place, boxes))
+        return f"in {len(boxes)} places within {self.place(hull(boxes))}"
 
     def shift(self, source: Box, target: Box) -> str:
         (x, y), (to_x, to_y) = self.wording.box(*source)[:2], self.wording.box(*target)[:2]
-        words = [f"{'right' if to_x > x else 'left'} {abs(to_x - x)}"] if to_x != x else []
-        words += [f"{'down' if to_y > y else 'up'} {abs(to_y - y)}"] if to_y != y else []
-        return " ".join(words)
+        return _words(
+            f"{'right' if to_x > x else 'left'} {abs(to_x - x)}" if to_x != x else "",
+            f"{'down' if to_y > y else 'up'} {abs(to_y - y)}" if to_y != y else "",
+        )
 
-    def scroll(self, scroll: Scroll) -> str:
-        source = Box(max(-scroll.dx, 0), max(-scroll.dy, 0), 1, 1)
-        target = Box(max(scroll.dx, 0), max(scroll.dy, 0), 1, 1)
-        return f"scene scrolled {self.shift(source, target)}"
 
-    def moves(self, group: Sequence[Move]) -> str:
-        move = group[0]
-        colours = tuple(dict.fromkeys(c for each in group for c in each.colours))
-        how = f"{move.spin} {self.shift(move.source, move.target)}"
-        return f"{self.names(colours)} moved {how} to {self.places([m.target for m in group])}"
+def _words(*words: str) -> str:
+    return " ".join(filter(None, words))
 
-    def patch(self, patch: Patch) -> str:
-        where = self.places(patch.boxes)
-        if patch.kind == "appeared":
-            return f"{self.names(patch.new)} {where} appeared"
-        if patch.kind == "vanished":
-            return f"{self.names(patch.old)} {where} vanished"
-        if patch.kind == "recoloured":
-            return f"{self.names(patch.old)} {where} became {self.names(patch.new)}"
-        return f"{where} changed"
 
-    def left_out(self, boxes: Sequence[Box]) -> str:
-        return f"{len(boxes)} more" + ("" if self.brief else f" within {self.place(hull(boxes))}")
-
-    def counter(self, counter: Counter, left: int) -> str:
-        return f"counter {left}"
+def _merged(groups: Iterable[Colours]) -> Colours:
+    return tuple(colour for colours in groups for colour in colours)

@@ -49,13 +49,13 @@ class Tracker:
         if before is None or new_level or resized:
             self._begin(after)
             self._remember(turn, after)
-            return Change(None, after, counters=self.counters, resized=resized and not new_level)
-        self._watch_counters(before, after, restarted)
+            return Change(None, after, resized=resized and not new_level)
+        newly = () if restarted else self._new_counters(before, after)
         same_as, exactly = self._remember(turn, after)
         if not restarted and self._same(before, after):
             same_as, exactly = None, False
         return Change(
-            before, after, frames[:-1], self.counters, same_as, exactly, restarted=restarted
+            before, after, frames[:-1], self.counters, newly, same_as, exactly, restarted=restarted
         )
 
     def same_picture(self, first: Frame, second: Frame) -> bool:
@@ -67,20 +67,18 @@ class Tracker:
         return np.array_equal(without_counters(first, counters), without_counters(second, counters))
 
     def _begin(self, grid: Grid) -> None:
-        self._finder.start_over()
+        self._finder.new_level()
         self._recent = deque(maxlen=min(max(RECENT_PIXELS // grid.size, 1), MOST_RECENT))
         self._states.clear()
 
-    def _watch_counters(self, before: Grid, after: Grid, restarted: bool) -> None:
-        if restarted:
-            self._finder.start_over()
-            return
+    def _new_counters(self, before: Grid, after: Grid) -> tuple[Counter, ...]:
         known = self.counters
         self._finder.watch(before, after)
         if self.counters != known:
             self._states.clear()
             for turn, grid in self._recent:
                 self._look_up(turn, grid)
+        return tuple(counter for counter in self.counters if counter not in known)
 
     def _remember(self, turn: int, grid: Grid) -> tuple[int | None, bool]:
         self._recent.append((turn, grid))
