@@ -1,0 +1,1 @@
+"""Games that run in Chromium, on a clock that moves only during actions."""

@@ -1,0 +1,80 @@
+"""Finding a Chromium on this machine, and the switches with which it is started."""
+
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from framekeep.shared.errors import UsageError, require
+
+_USUAL = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "C:/Program Files/Google/Chrome/Application/chrome.exe",
+)
+
+# Drawn in software and all at once, a picture depends on neither the graphics card nor timing.
+_SAME_PIXELS = (
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-gpu-compositing",
+    "--disable-gpu-rasterization",
+    "--disable-accelerated-2d-canvas",
+    "--disable-partial-raster",
+    "--disable-checker-imaging",
+    "--disable-threaded-animation",
+    "--disable-smooth-scrolling",
+    "--disable-lcd-text",
+)
+
+
+def find_chromium(chosen: str | None = None) -> Path:
+    """The program `chosen`, or else a Chromium or Chrome that is installed, or Playwright's own.
+
+    Raises UsageError if there is none, or if Playwright, which drives it, is not installed.
+    """
+    require("playwright", "browser")
+    if chosen:
+        if found := shutil.which(Path(chosen).expanduser()):
+            return Path(found)
+        raise UsageError(f"Setting env.chromium = {chosen!r} is not a program. Give its full path.")
+    for name in _USUAL:
+        if found := shutil.which(name):
+            return Path(found)
+    # Playwright's blocking API refuses a thread that has a running event loop.
+    with ThreadPoolExecutor(1) as pool:
+        own = pool.submit(_playwrights_own).result()
+    if not own.is_file():
+        raise UsageError(
+            "No Chromium was found. Install Chromium or Chrome, run `playwright install chromium`, "
+            "or name one with --set env.chromium=PATH."
+        )
+    return own
+
+
+def _playwrights_own() -> Path:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        return Path(playwright.chromium.executable_path)
+
+
+def switches(proxy_port: int, allowed_hosts: Sequence[str]) -> list[str]:
+    """Chromium's switches: all traffic but that for `allowed_hosts` goes to a loopback proxy."""
+    names = [host.partition(":")[0] for host in allowed_hosts]
+    lookups = ["MAP * ~NOTFOUND", *(f"EXCLUDE {name}" for name in ["127.0.0.1", *names])]
+    return [
+        *_SAME_PIXELS,
+        f"--proxy-server=http://127.0.0.1:{proxy_port}",
+        # Without <-loopback>, a page could reach the other servers on this machine.
+        f"--proxy-bypass-list={';'.join(['<-loopback>', *allowed_hosts])}",
+        f"--host-resolver-rules={', '.join(lookups)}",
+        # Chrome and its headless shell spell this switch differently.
+        "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+        "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    ]
