@@ -1,0 +1,183 @@
+"""`openai/ID`: the Responses API, with nothing stored on OpenAI's side."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import httpx2
+import openai
+
+from framekeep.models.endpoint import Endpoint, read_key, read_url
+from framekeep.models.faults import classify
+from framekeep.models.provider import Provider, Transport
+from framekeep.models.stream import Json, ended_early
+from framekeep.models.wire import Draw, content, data_url, merged, replayable
+from framekeep.shared.messages import Picture, Reply, ToolCall, Usage, UserMessage
+from framekeep.shared.model import Model, Request
+from framekeep.shared.settings import Settings
+
+NO_REASONING = re.compile(r"gpt-4")
+NO_ORIGINAL_DETAIL = re.compile(r"gpt-4|gpt-5(?!\.[4-9])|o\d")
+CALL_FIELDS = ("call_id", "name", "arguments")
+
+
+def make(model_id: str, settings: Settings, transport: Transport = None) -> Model:
+    endpoint = Endpoint(openai_url(settings.base_url), "OPENAI_API_KEY", read_key("OPENAI_API_KEY"))
+    return Responses(model_id, settings, endpoint, transport)
+
+
+def openai_url(given: str | None) -> httpx2.URL:
+    return read_url(given, "OPENAI_BASE_URL", "https://api.openai.com/v1")
+
+
+def read_usage(usage: Json, prompt: str, answer: str) -> Usage:
+    """Token counts, which OpenAI's two APIs give alike but under different names."""
+    details = usage.get(f"{prompt}_details") or {}
+    return Usage(
+        input_tokens=usage.get(prompt) or 0,
+        output_tokens=usage.get(answer) or 0,
+        cache_read_tokens=details.get("cached_tokens") or 0,
+        cache_write_tokens=details.get("cache_write_tokens") or 0,
+    )
+
+
+class Responses(Provider):
+    """`Reply.native["items"]` is the reply's output, less what `Reply.calls` holds."""
+
+    name = "openai"
+    sdk = openai
+    path = "/responses"
+    messages_field = "input"
+    efforts = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+    max_images = 1_500
+    max_request_bytes = 512_000_000
+
+    def connect(self, **options: Any) -> openai.OpenAI:
+        return openai.OpenAI(api_key=self.endpoint.key, **options)
+
+    def fields(self, request: Request) -> Json:
+        settings = self.settings
+        tools = [
+            {
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.schema,
+                "strict": False,  # Strict mode would make every argument required.
+            }
+            for tool in request.tools
+        ]
+        fields: Json = {
+            "instructions": request.system or None,
+            "tools": tools or None,
+            "store": False,
+            "max_output_tokens": settings.max_output_tokens,
+            "image": _image_options(request),
+        }
+        if request.cache_key:  # The API takes at most 64 characters.
+            fields["prompt_cache_key"] = hashlib.sha256(request.cache_key.encode()).hexdigest()
+        if settings.effort or not NO_REASONING.match(self.model_id):
+            fields["reasoning"] = merged({"summary": "auto"}, {"effort": settings.effort})
+        if settings.context_policy == "provider":
+            compaction = {"type": "compaction", "compact_threshold": settings.context_tokens}
+            fields["context_management"] = [compaction]
+        return fields
+
+    def user_items(self, message: UserMessage, draw: Draw) -> list[Json]:
+        # "original" is never resized, so coordinates hold.
+        detail = "high" if NO_ORIGINAL_DETAIL.match(self.model_id) else "original"
+
+        def image(picture: Picture) -> Json:
+            return {"type": "input_image", "detail": detail, "image_url": data_url(picture, draw)}
+
+        items: list[Json] = [
+            {
+                "type": "function_call_output",
+                "call_id": result.call_id,
+                "output": content(result.parts, "input_text", image),
+            }
+            for result in message.results
+        ]
+        if message.parts or not items:
+            items.append({"role": "user", "content": content(message.parts, "input_text", image)})
+        return items
+
+    def reply_items(self, reply: Reply) -> list[Json]:
+        calls = map(_function_call, reply.calls)
+        plain = [{"type": "message", "role": "assistant", "content": reply.text}]
+        items = [
+            {**item, **next(calls)} if item["type"] == "function_call" else item
+            for item in (reply.native or {}).get("items", plain if reply.text else [])
+        ]
+        items += calls
+        while items and items[-1]["type"] == "reasoning":
+            items.pop()  # The API rejects reasoning that led to nothing.
+        return items
+
+    def read(self, events: Iterator[Json]) -> Reply:
+        # Only these events are sure to carry an item's whole encrypted reasoning.
+        items = []
+        for event in events:
+            match event.get("type"):
+                case "response.output_item.done":
+                    items.append(event["item"])
+                case "response.completed" | "response.incomplete":
+                    response = event["response"]
+                    return _reply(items or response.get("output") or [], response)
+                case "response.failed":
+                    raise classify(event["response"].get("error"))
+        raise ended_early()
+
+
+def _image_options(request: Request) -> Json | None:
+    """How the last response treated pictures. Asking for the same again keeps the cache."""
+    for message in reversed(request.messages):
+        if isinstance(message, Reply):
+            options: Json | None = (message.native or {}).get("image")
+            return options
+    return None
+
+
+def _function_call(call: ToolCall) -> Json:
+    call = replayable(call)
+    values = (call.id, call.name, call.arguments)
+    return {"type": "function_call", **dict(zip(CALL_FIELDS, values, strict=True))}
+
+
+def _reply(items: list[Json], response: Json) -> Reply:
+    def parts(kind: str, *fields: str) -> list[Json]:
+        found = [item for item in items if item["type"] == kind]
+        return [part for item in found for field in fields for part in item.get(field) or ()]
+
+    said = parts("message", "content")
+    native: Json = {"items": [_kept(item) for item in items]}
+    if compression := (response.get("image") or {}).get("context_compression"):
+        native["image"] = {"context_compression": compression}
+    if any(item["type"] == "compaction" for item in items):
+        native["compacted"] = True
+    return Reply(
+        text="\n\n".join(part.get("text") or part.get("refusal") or "" for part in said),
+        calls=[
+            ToolCall(item.get("call_id") or "", item.get("name") or "", item["arguments"] or "{}")
+            for item in items
+            if item["type"] == "function_call"
+        ],
+        reasoning="\n\n".join(part["text"] for part in parts("reasoning", "summary", "content")),
+        stop=_stop(response, said),
+        usage=read_usage(response.get("usage") or {}, "input_tokens", "output_tokens"),
+        native=native,
+    )
+
+
+def _kept(item: Json) -> Json:
+    """An output item without its nulls and the fields that the API does not take back."""
+    dropped = ("created_by", *(CALL_FIELDS if item["type"] == "function_call" else ()))
+    return {key: value for key, value in item.items() if value is not None and key not in dropped}
+
+
+def _stop(response: Json, said: list[Json]) -> Literal["done", "truncated", "refused"]:
+    reason = (response.get("incomplete_details") or {}).get("reason")
+    if reason == "content_filter" or any(part["type"] == "refusal" for part in said):
+        return "refused"
+    return "truncated" if reason or response.get("status") == "incomplete" else "done"

@@ -1,0 +1,187 @@
+"""What the three providers share: building a request cheaply, sending it, and naming its faults.
+
+A provider subclasses `Provider` and says how its API spells a request, a message and a reply.
+"""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from types import ModuleType
+from typing import Any, ClassVar
+
+import httpx2
+
+from framekeep.models.endpoint import Endpoint
+from framekeep.models.faults import advice, classify
+from framekeep.models.pricing import cost_of
+from framekeep.models.stream import EventStream, Json
+from framekeep.models.wire import Draw, merged, to_json, with_unique_ids
+from framekeep.shared.errors import UsageError, unknown
+from framekeep.shared.messages import Message, Reply, Usage, UserMessage
+from framekeep.shared.model import Fault, Model, ModelFault, Request
+from framekeep.shared.settings import Settings
+
+type Transport = httpx2.BaseTransport | None
+"""Takes the network's place, for a benchmark or a test."""
+
+OWN_FIELDS = ("model", "messages", "input", "system", "instructions", "tools", "stream")
+TOOL_FIELDS = ("tool_choice", "parallel_tool_calls")
+CONNECT_SECONDS = 20
+LONGEST_MESSAGE = 400
+
+
+class Provider(Model):
+    """A model behind a streaming HTTP API.
+
+    `Reply.native` is None or a table. Where its "compacted" is true, the reply holds the provider's
+    summary of everything before it, and the conversation is sent from there on.
+    """
+
+    name: ClassVar[str]
+    sdk: ClassVar[ModuleType]
+    path: ClassVar[str]
+    messages_field: ClassVar[str] = "messages"
+    efforts: ClassVar[Sequence[str]] = ()
+    """The levels of effort that the API knows. With none, the server is the judge."""
+
+    def __init__(
+        self, model_id: str, settings: Settings, endpoint: Endpoint, transport: Transport
+    ) -> None:
+        _check_request_setting(settings.request)
+        if self.efforts and settings.effort not in (None, *self.efforts):
+            raise UsageError(unknown("effort", str(settings.effort), self.efforts))
+        self.model_id = model_id
+        self.settings = settings
+        self.endpoint = endpoint
+        self.extra_fields = dict(settings.request)
+        self.headers: Json = {}
+        self.priced = self.cost(Usage()) is not None
+        self._encoded: dict[int, tuple[Message, bytes]] = {}
+        stall = settings.stall_seconds
+        self._client = self.connect(
+            base_url=endpoint.base_url,
+            default_query=dict(endpoint.url.params),
+            max_retries=0,
+            timeout=httpx2.Timeout(stall, connect=min(stall, CONNECT_SECONDS)),
+            http_client=httpx2.Client(transport=transport) if transport else None,
+        )
+
+    # What each API does in its own way
+
+    def connect(self, **options: Any) -> Any:
+        """The SDK's client."""
+        raise NotImplementedError
+
+    def fields(self, request: Request) -> Json:
+        """The request's fields, but for the model and the messages. None leaves one out."""
+        raise NotImplementedError
+
+    def user_items(self, message: UserMessage, draw: Draw) -> list[Json]:
+        raise NotImplementedError
+
+    def reply_items(self, reply: Reply) -> list[Json]:
+        raise NotImplementedError
+
+    def read(self, events: Iterator[Json]) -> Reply:
+        """The reply in a stream, once its terminal event has come."""
+        raise NotImplementedError
+
+    def cost(self, usage: Usage) -> float | None:
+        return cost_of(usage, f"{self.name}/{self.model_id}", self.settings.price)
+
+    # What is the same for all
+
+    def reply(self, request: Request) -> Reply:
+        body = self._body(request)
+        self.request_bytes = len(body)
+        with self._as_faults(), closing(self._post(body)) as response:
+            events = iter(EventStream(response, self.settings.stall_seconds))
+            reply = self.read(events)
+            # A connection is used again only if its response was read to the end.
+            with suppress(ModelFault, httpx2.HTTPError, self.sdk.APIError):
+                list(events)
+        return replace(
+            reply,
+            calls=with_unique_ids(reply.calls, request.messages),
+            usage=replace(reply.usage, cost=self.cost(reply.usage)),
+            native=reply.native if reply.stop in ("done", "paused") else None,
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def conversation(self, request: Request) -> list[bytes]:
+        """The JSON of each message to send. A message is encoded once, and kept while in use."""
+        messages = _since_compaction(request.messages)
+        # An entry holds on to its message, so that no other object can take its id.
+        self._encoded = {
+            id(message): self._encoded.get(id(message))
+            or (message, self._encode(message, request.png))
+            for message in messages
+        }
+        return [self._encoded[id(message)][1] for message in messages]
+
+    def _encode(self, message: Message, draw: Draw) -> bytes:
+        if isinstance(message, Reply):
+            return b",".join(map(to_json, self.reply_items(message)))
+        return b",".join(map(to_json, self.user_items(message, draw)))
+
+    def _body(self, request: Request) -> bytes:
+        fields = merged({"model": self.model_id, "stream": True}, self.fields(request))
+        fields = merged(fields, self.extra_fields)
+        if not request.tools:
+            fields = merged(fields, dict.fromkeys(TOOL_FIELDS))
+        opening = to_json({**fields, self.messages_field: []}).removesuffix(b"]}")
+        return b"".join([opening, b",".join(filter(None, self.conversation(request))), b"]}"])
+
+    def _post(self, body: bytes) -> httpx2.Response:
+        response: httpx2.Response = self._client.post(
+            self.path,
+            cast_to=httpx2.Response,
+            content=body,
+            options={"headers": self.headers},
+            stream=True,
+        )
+        return response
+
+    @contextmanager
+    def _as_faults(self) -> Iterator[None]:
+        """Turn whatever goes wrong into a ModelFault of one line, with no key in it."""
+        try:
+            yield
+        except ModelFault as error:
+            fault = error
+        except self.sdk.APIStatusError as error:
+            fault = classify(error.body, error.status_code, error.response.headers)
+        except (self.sdk.APITimeoutError, httpx2.TimeoutException):
+            fault = ModelFault(Fault.STALLED, "no answer in time (the stall_seconds setting)")
+        except (self.sdk.APIConnectionError, httpx2.HTTPError) as error:
+            fault = ModelFault(Fault.CONNECTION, f"connection failed: {error.__cause__ or error}")
+        except (LookupError, TypeError, AttributeError) as error:
+            fault = ModelFault(Fault.SERVER, f"the reply is not in this API's format ({error!r})")
+        else:
+            return
+        words = textwrap.shorten(self.endpoint.redact(str(fault)), LONGEST_MESSAGE).rstrip(".")
+        message = f"{self.endpoint.name}: {words}. {advice(fault, self.endpoint.key_variable)}"
+        raise ModelFault(
+            fault.fault, message.strip(), retry_after=fault.retry_after, limit=fault.limit
+        ) from None
+
+
+def _since_compaction(messages: Sequence[Message]) -> Sequence[Message]:
+    for index in reversed(range(len(messages))):
+        message = messages[index]
+        if isinstance(message, Reply) and message.native and message.native.get("compacted"):
+            return messages[index:]
+    return messages
+
+
+def _check_request_setting(extra: Mapping[str, Any]) -> None:
+    for name in OWN_FIELDS:
+        if name in extra:
+            raise UsageError(f"Framekeep fills in request.{name} itself. Remove that setting.")
+    try:
+        to_json(extra)
+    except (TypeError, ValueError):
+        raise UsageError("The request setting must be plain JSON: no dates, inf or nan.") from None
