@@ -3,25 +3,23 @@
 from collections import defaultdict
 
 from framekeep.inspect_tools.changes.facts import Account, Box, Grid, Mask, Move, Patch
-from framekeep.inspect_tools.changes.moves import find_moves, footprint
-from framekeep.inspect_tools.changes.patches import find_patches
+from framekeep.inspect_tools.changes.moves import find_moves
+from framekeep.inspect_tools.changes.patches import find_patches, plain_patches
 from framekeep.inspect_tools.changes.scroll import find_scroll
 
 MOST_FACTS = 6
+MOST_BESIDE_SCROLL = 3
 
 
 def explain(before: Grid, after: Grid, changed: Mask) -> Account:
     """An account of the pixels in `changed`."""
     if not changed.any():
         return Account()
-    scroll, moves = None, []
     if scrolled := find_scroll(before, after, changed):
-        scroll, changed = scrolled
-    else:
-        moves = find_moves(before, after, changed)
-        had, have = footprint(moves, changed.shape)
-        changed = changed & ~(had | have)
-    account = Account(scroll, _grouped(moves), tuple(find_patches(before, after, changed)))
+        scroll, rest = scrolled
+        return shortened(Account(scroll, patches=plain_patches(rest)), MOST_BESIDE_SCROLL)
+    moves, rest = find_moves(before, after, changed)
+    account = Account(moves=_grouped(moves), patches=find_patches(before, after, rest))
     return shortened(account, MOST_FACTS)
 
 

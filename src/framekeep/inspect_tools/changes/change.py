@@ -4,13 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from framekeep.inspect_tools.changes.account import explain
 from framekeep.inspect_tools.changes.counter import Counter, without_counters
-from framekeep.inspect_tools.changes.facts import Account, Glimpse, Grid, Mask, bounds
-from framekeep.inspect_tools.changes.patches import few_colours
-from framekeep.inspect_tools.changes.regions import as_grid
+from framekeep.inspect_tools.changes.facts import Account, Glimpse, Grid, Mask
+from framekeep.inspect_tools.changes.glimpse import find_glimpse
 from framekeep.shared.game import Frame
 
 
@@ -62,36 +59,14 @@ class Change:
 
     @cached_property
     def glimpse(self) -> Glimpse | None:
-        """The animation frame with most to show beyond objects on their way."""
+        """The animation frame that shows most beyond the reported changes being under way."""
         if self.before is None or not self.animation:
             return None
-        before, after = self._plain(self.before), self._plain(self.after)
-        best, most = None, 0
-        for number, frame in enumerate(self.animation):
-            if frame.shape[:2] != after.shape:
-                continue
-            grid = as_grid(frame)
-            plain = self._plain(grid)
-            passing = (plain != before) & (plain != after)
-            for path, colours in self._paths:
-                for colour in colours:
-                    passing[path] &= grid[path] != colour
-            if (count := int(np.count_nonzero(passing))) > most:
-                best, most = (number, grid, passing), count
-        if best is None:
-            return None
-        number, grid, passing = best
-        return Glimpse(number, bounds(passing), few_colours(grid[passing]))
-
-    @cached_property
-    def _paths(self) -> list[tuple[tuple[slice, slice], tuple[int, ...]]]:
-        return [(move.span.slices, move.colours) for group in self.account.moves for move in group]
+        return find_glimpse(self.before, self.after, self.animation, self.counters, self.account)
 
     @cached_property
     def _changed(self) -> Mask:
         assert self.before is not None
-        changed: Mask = self._plain(self.before) != self._plain(self.after)
+        before, after = (without_counters(g, self.counters) for g in (self.before, self.after))
+        changed: Mask = before != after
         return changed
-
-    def _plain(self, grid: Grid) -> Grid:
-        return without_counters(grid, self.counters)

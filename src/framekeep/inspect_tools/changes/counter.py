@@ -14,11 +14,14 @@ from framekeep.inspect_tools.changes.regions import blobs
 
 TICKS_NEEDED = 3
 MOST_BLOBS = 60
+BUSIEST = 0.1
+"""Where more of the frame than this changes, what looks like a new counter may be scenery."""
 MOST_TRAILS = 32
 MOST_COUNTERS = 2
 
 # As shares of the frame's side:
-THICKEST = 1 / 16
+THICKEST = 1 / 24
+FINE = 1 / 32
 LONGEST_TICK = 1 / 6
 SHORTEST = 1 / 4
 NEAR_EDGE = 1 / 12
@@ -97,9 +100,11 @@ class CounterFinder:
 
     def watch(self, before: Grid, after: Grid) -> None:
         changed = without_counters(before, self.counters) != without_counters(after, self.counters)
+        calm = np.count_nonzero(changed) <= BUSIEST * changed.size
         found = blobs(changed, MOST_BLOBS) or []
         solid = [box for box, mask in found if mask.all()]
-        trails = [self._continued(tick) for tick in _ticks(before, after, solid)]
+        ticks = [tick for tick in _ticks(before, after, solid) if calm or tick.lane in self._proven]
+        trails = [self._continued(tick) for tick in ticks]
         for trail in trails:
             if trail.ticks >= TICKS_NEEDED:
                 self._try(trail, after.T if trail.upright else after)
@@ -156,15 +161,16 @@ def _leading(lane: Grid, colour: int) -> int:
 def _is_gauge(trail: Trail, strip: Box, flat: Grid) -> bool:
     """Tells a counter from something that grows across the board.
 
-    It runs along the frame's edge; or it is a bar unlike the ground on either side, near the edge
-    or from one side of the frame to the other.
+    It is a bar unlike the ground beside it, near the frame's edge or from one side of the frame to
+    the other; or it is a fine line that grows along the very edge.
     """
     height, width = flat.shape
     margin = min(strip.y, height - strip.bottom)
     if strip.width < SHORTEST * width or strip.width <= strip.height:
         return False
-    if margin == 0:
+    if margin == 0 and strip.height <= FINE * height:
         return True
-    beside = flat[[strip.y - 1, strip.bottom], strip.x : strip.right]
+    rows = [row for row in (strip.y - 1, strip.bottom) if 0 <= row < height]
+    beside = flat[rows, strip.x : strip.right]
     stands_out = (beside == trail.fresh).mean() < 0.25
     return bool(stands_out) and (margin <= NEAR_EDGE * height or strip.width == width)

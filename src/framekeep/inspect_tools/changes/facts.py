@@ -66,6 +66,12 @@ def bounds(mask: Mask) -> Box:
     return Box(x, y, int(columns[-1]) + 1 - x, int(rows[-1]) + 1 - y)
 
 
+def overlap(shape: tuple[int, ...], dx: int, dy: int) -> tuple[tuple[slice, slice], ...]:
+    """After a shift: where the part that stays in view was, and where it is now."""
+    size = shape[1] - abs(dx), shape[0] - abs(dy)
+    return Box(max(-dx, 0), max(-dy, 0), *size).slices, Box(max(dx, 0), max(dy, 0), *size).slices
+
+
 @dataclass(frozen=True, eq=False)
 class Move:
     """The pixels of `mask` within `source` are now found within `target`."""
@@ -76,14 +82,18 @@ class Move:
     colours: Colours
     spin: Spin = ""
     """Mirrored swaps left and right; flipped swaps top and bottom."""
-    onto: Colours = ()
+    covers: Colours = ()
     """Colours that it now hides, other than those it uncovered."""
-    leaving: Colours = ()
+    uncovers: Colours = ()
     """Colours that it uncovered, other than those it now hides."""
 
     @property
     def offset(self) -> tuple[int, int]:
         return self.target.x - self.source.x, self.target.y - self.source.y
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.mask))
 
     @property
     def span(self) -> Box:

@@ -1,84 +1,40 @@
-"""Finds objects that moved.
+"""Finds objects that moved, keeping only the pairings that a person would believe."""
 
-A piece is a connected region of one colour. An object is a group of touching pieces that are all
-found again after the same shift and spin.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, Spin, hull
-from framekeep.inspect_tools.changes.regions import colours_of, split
+from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, hull, overlap
+from framekeep.inspect_tools.changes.matching import SPINS, match_objects
+from framekeep.inspect_tools.changes.regions import blobs, colours_of
 
-MOST_PIECES = 160
-"""With more changed pieces than this, no simple account will fit."""
-NEAREST = 3
-"""How many of a piece's lookalikes are tried as the place it went to."""
 GROUND_RATIO = 3
 """A colour this many times as common as another is taken to lie behind it."""
-
-SPINS: dict[Spin, Callable[[NDArray[Any]], NDArray[Any]]] = {
-    "": lambda pixels: pixels,
-    "rotated cw": lambda pixels: pixels.T[:, ::-1],
-    "rotated ccw": lambda pixels: pixels.T[::-1],
-    "rotated 180": lambda pixels: pixels[::-1, ::-1],
-    "mirrored": lambda pixels: pixels[:, ::-1],
-    "flipped": lambda pixels: pixels[::-1],
-}
-
-type Look = tuple[int, int, bytes]
-"""A piece's colour, width and pixels."""
+STRIDE = 2
+"""An object with a lookalike is believed to move at most this many times its own breadth."""
+SPECK = 3
+"""So few pixels amid other changes are found again by chance."""
+MOST_COMPLETED = 6
+MOST_SCRAPS = 40
 
 
-@dataclass(eq=False)
-class Piece:
-    box: Box
-    colour: int
-    mask: Mask
-    size: int
-    neighbours: list["Piece"] = field(default_factory=list)
-
-    def look(self, spin: Spin = "") -> Look:
-        mask = SPINS[spin](self.mask)
-        return self.colour, mask.shape[1], mask.tobytes()
-
-
-@dataclass
-class Match:
-    """Pieces of the earlier frame, each with the piece of the later frame that it became."""
-
-    pairs: dict[Piece, Piece]
-    spin: Spin
-
-    def rank(self) -> tuple[int, bool, int]:
-        """Sorts the likeliest first: large, unspun, and not gone far."""
-        source = hull(piece.box for piece in self.pairs)
-        target = hull(piece.box for piece in self.pairs.values())
-        distance = abs(target.x - source.x) + abs(target.y - source.y)
-        return -sum(piece.size for piece in self.pairs), bool(self.spin), distance
+def find_moves(before: Grid, after: Grid, changed: Mask) -> tuple[list[Move], Mask]:
+    """The moves, largest first, and the changed pixels that they do not explain."""
+    moves = match_objects(before, after, changed)
+    moves = _without_shadows(_without_ground(moves, before, after), changed)
+    rest = _unexplained(moves, changed)
+    moves = [move for move in moves if not _is_guess(move, moves, rest)]
+    rest = _unexplained(moves, changed)
+    for index, move in enumerate(moves[:MOST_COMPLETED]):
+        if not move.spin and rest.any():
+            moves[index] = _completed(move, before, after, rest)
+            rest = _unexplained([moves[index]], rest)
+    had, have = _footprint(moves, changed.shape)
+    return [_with_ground(move, before, after, had, have) for move in moves], rest
 
 
-def find_moves(before: Grid, after: Grid, changed: Mask) -> list[Move]:
-    """The objects with a changed pixel that are found again elsewhere, largest first."""
-    old, new = _pieces(before, changed), _pieces(after, changed)
-    taken: set[Piece] = set()
-    moves = []
-    for match in sorted(_matches(old, new), key=Match.rank):
-        pieces = {*match.pairs, *match.pairs.values()}
-        if taken.isdisjoint(pieces):
-            taken |= pieces
-            moves.append(_as_move(match, before))
-    moves = _without_ground(moves, before, after)
-    return [_with_ground(move, moves, before, after) for move in moves]
-
-
-def footprint(moves: list[Move], shape: tuple[int, ...]) -> tuple[Mask, Mask]:
+def _footprint(moves: list[Move], shape: tuple[int, ...]) -> tuple[Mask, Mask]:
     """The pixels that these objects had, and those they have now."""
     had, have = np.zeros(shape, bool), np.zeros(shape, bool)
     for move in moves:
@@ -87,82 +43,9 @@ def footprint(moves: list[Move], shape: tuple[int, ...]) -> tuple[Mask, Mask]:
     return had, have
 
 
-def _pieces(grid: Grid, changed: Mask) -> list[Piece]:
-    regions = split(grid)
-    if regions is None or len(labels := regions.under(changed)) > MOST_PIECES:
-        return []
-    pieces = []
-    for label in labels:
-        box = regions.box(label)
-        if box.area * 2 <= grid.size or min(box.x, box.y) > 0:  # Not the backdrop.
-            mask = regions.labels[box.slices] == label
-            colour = int(grid[box.y, box.x + mask[0].argmax()])
-            pieces.append(Piece(box, colour, mask, int(np.count_nonzero(mask))))
-    return pieces
-
-
-def _matches(old: list[Piece], new: list[Piece]) -> Iterator[Match]:
-    """Every object that one of the old pieces and a near lookalike suggest."""
-    kinds = {(piece.colour, piece.size) for piece in new}
-    old = [piece for piece in old if (piece.colour, piece.size) in kinds]
-    for piece in old:
-        piece.neighbours = [other for other in old if piece.box.touches(other.box)]
-    lookalikes: dict[Look, dict[tuple[int, int], Piece]] = defaultdict(dict)
-    for piece in new:
-        lookalikes[piece.look()][piece.box.x, piece.box.y] = piece
-    for spin in SPINS:
-        places = {piece: lookalikes[piece.look(spin)] for piece in old}
-        tried: set[tuple[Piece, Piece]] = set()
-        for piece in old:
-            if spin and len(piece.neighbours) == 1 and piece.look() == piece.look(spin):
-                continue
-            x, y = piece.box[:2]
-            near = sorted(places[piece], key=lambda at: abs(at[0] - x) + abs(at[1] - y))
-            for place in near[:NEAREST]:
-                if (piece, places[piece][place]) not in tried:
-                    match = _grow(piece, places[piece][place], spin, places)
-                    tried.update(match.pairs.items())
-                    yield match
-
-
-def _grow(
-    seed: Piece, twin: Piece, spin: Spin, places: dict[Piece, dict[tuple[int, int], Piece]]
-) -> Match:
-    """The seed and all pieces joined to it that went the same way."""
-    x, y = _spun_corner(seed.box, spin)
-    dx, dy = twin.box.x - x, twin.box.y - y
-    pairs, queue = {seed: twin}, [seed]
-    while queue:
-        for piece in queue.pop().neighbours:
-            if piece not in pairs:
-                x, y = _spun_corner(piece.box, spin)
-                if found := places[piece].get((x + dx, y + dy)):
-                    pairs[piece] = found
-                    queue.append(piece)
-    return Match(pairs, spin)
-
-
-def _spun_corner(box: Box, spin: Spin) -> tuple[int, int]:
-    """The top left corner of the box once the whole plane is spun about its origin."""
-    x, y, width, height = box
-    if spin == "rotated cw":
-        return -y - height, x
-    if spin == "rotated ccw":
-        return y, -x - width
-    return (
-        -x - width if spin in ("mirrored", "rotated 180") else x,
-        -y - height if spin in ("flipped", "rotated 180") else y,
-    )
-
-
-def _as_move(match: Match, before: Grid) -> Move:
-    source = hull(piece.box for piece in match.pairs)
-    target = hull(piece.box for piece in match.pairs.values())
-    whole = np.zeros(before.shape, bool)
-    for piece in match.pairs:
-        whole[piece.box.slices] |= piece.mask
-    mask = whole[source.slices].copy()
-    return Move(source, target, mask, colours_of(before[source.slices][mask]), match.spin)
+def _unexplained(moves: list[Move], changed: Mask) -> Mask:
+    had, have = _footprint(moves, changed.shape)
+    return changed & ~(had | have)
 
 
 def _without_ground(moves: list[Move], before: Grid, after: Grid) -> list[Move]:
@@ -172,20 +55,72 @@ def _without_ground(moves: list[Move], before: Grid, after: Grid) -> list[Move]:
     amount = cache(lambda colour: int(np.count_nonzero(before == colour)))
 
     def is_ground(move: Move) -> bool:
-        was, now = footprint([move], before.shape)
-        swapped = colours_of(np.concatenate([after[was & ~now], before[now & ~was]]))
-        return bool(swapped) and min(map(amount, move.colours)) > GROUND_RATIO * amount(swapped[0])
+        swapped = colours_of(after[move.source.slices][move.mask])
+        swapped += colours_of(before[move.target.slices][SPINS[move.spin](move.mask)])
+        others = [colour for colour in swapped if colour not in move.colours]
+        rarest = min(map(amount, move.colours))
+        return bool(others) and rarest > GROUND_RATIO * max(map(amount, others))
 
     return [move for move in moves if not is_ground(move)] or moves
 
 
-def _with_ground(move: Move, moves: list[Move], before: Grid, after: Grid) -> Move:
+def _without_shadows(moves: list[Move], changed: Mask) -> list[Move]:
+    """Drops small things that only seem to move, as a larger one hides and uncovers their like."""
+    kept: list[Move] = []
+    rest = changed
+    for move in moves:
+        remaining = _unexplained([move], rest)
+        if not kept or move.size * 2 > kept[0].size or (remaining != rest).any():
+            kept.append(move)
+        rest = remaining
+    return kept
+
+
+def _is_guess(move: Move, moves: list[Move], rest: Mask) -> bool:
+    """Whether a speck or a long jump may as well be one thing mistaken for another."""
+    jumped = max(map(abs, move.offset)) > STRIDE * min(move.source[2:])
+    if not jumped and move.size > SPECK:
+        return False
+    around = sum(np.count_nonzero(rest[box.grown(1).slices]) for box in (move.source, move.target))
+    if around * 3 >= move.size:
+        return True
+    others = [other for other in moves if other is not move]
+    if not jumped or any(other.offset == move.offset for other in others):
+        return False
+    return any(set(other.colours[:2]) == set(move.colours[:2]) for other in others)
+
+
+def _completed(move: Move, before: Grid, after: Grid, rest: Mask) -> Move:
+    """Adds parts that went with the object but could not be told from what they touched."""
+    dx, dy = move.offset
+    source, target = overlap(rest.shape, dx, dy)
+    along = np.zeros_like(rest)
+    along[source] = rest[source] & rest[target] & (before[source] == after[target])
+    whole, _ = _footprint([move], rest.shape)
+    boxes = [move.source]
+    for box, mask in blobs(along, MOST_SCRAPS) or []:
+        if box.touches(move.source):
+            whole[box.slices] |= mask
+            boxes.append(box)
+    if len(boxes) == 1:
+        return move
+    box = hull(boxes)
+    mask = whole[box.slices].copy()
+    colours = tuple(dict.fromkeys(move.colours + colours_of(before[box.slices][mask])))
+    return Move(box, Box(box.x + dx, box.y + dy, box.width, box.height), mask, colours)
+
+
+def _with_ground(move: Move, before: Grid, after: Grid, had: Mask, have: Mask) -> Move:
     """Adds what the object hid and uncovered, where those differ."""
-    had, have = footprint(moves, before.shape)
     source, target = move.source.slices, move.target.slices
     hidden = colours_of(before[target][SPINS[move.spin](move.mask) & ~had[target]])
     shown = colours_of(after[source][move.mask & ~have[source]])
-    if not hidden or not shown:
+    if not hidden or not shown or move.offset == (0, 0):
         return move
-    onto = tuple(colour for colour in hidden if colour not in shown)
-    return replace(move, onto=onto, leaving=tuple(c for c in shown if c not in hidden))
+    own = tuple(colour for colour in move.colours if colour not in hidden or colour not in shown)
+    return replace(
+        move,
+        colours=own or move.colours,  # Ground seen through a hole is not the object's colour.
+        covers=tuple(colour for colour in hidden if colour not in shown),
+        uncovers=tuple(colour for colour in shown if colour not in hidden),
+    )

@@ -9,6 +9,8 @@ from framekeep.shared.game import Frame
 
 MOST_RUNS = 30_000
 """A grid with more horizontal runs of one value than this is too busy to split into regions."""
+MOST_COLOURS = 4
+"""More than these are not named."""
 COARSE_CELLS = 24
 """Along the longer side, where only rough boxes are wanted."""
 
@@ -33,6 +35,14 @@ def colours_of(pixels: Grid) -> Colours:
         return tuple(sorted(set(values), key=lambda value: (-values.count(value), value)))
     distinct, counts = np.unique(pixels, return_counts=True)
     return tuple(distinct[np.argsort(-counts, kind="stable")].tolist())
+
+
+def few_colours(pixels: Grid, most: int = MOST_COLOURS) -> Colours:
+    """The colours in a row of pixels, or none if there are too many."""
+    if pixels.size > 4096 and len(colours_of(pixels[:: pixels.size // 64])) > most:
+        return ()
+    colours = colours_of(pixels)
+    return colours if len(colours) <= most else ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Scroll, bounds
+from framekeep.inspect_tools.changes.facts import Grid, Mask, Scroll, bounds, overlap
 
 LEAST_CHANGED = 0.04
 """The share of the frame that a scroll must change."""
 LEAST_SPAN = 0.5
 """The share of the frame that the box round those changes must cover."""
-LEAST_FIT = 0.85
+LEAST_FIT = 0.7
 """The share of outline pixels, in the part that stays in view, that must be found again."""
 SAMPLE_SIDE = 192
 """Larger frames are searched along one axis at a time, on about this many lines."""
@@ -31,7 +31,7 @@ def find_scroll(before: Grid, after: Grid, changed: Mask) -> tuple[Scroll, Mask]
     if not fits or max(fits.values()) < LEAST_FIT:
         return None
     dx, dy = max(fits, key=lambda shift: fits[shift])
-    source, target = _overlap(old.shape, dx, dy)
+    source, target = overlap(old.shape, dx, dy)
     rest = np.zeros_like(changed)
     rest[box.slices][target] = changed[box.slices][target] & (old[source] != new[target])
     return Scroll(box, dx, dy), rest
@@ -65,14 +65,8 @@ def _best_lags(old: Grid, new: Grid) -> list[int]:
     return best
 
 
-def _overlap(shape: tuple[int, ...], dx: int, dy: int) -> tuple[tuple[slice, slice], ...]:
-    """Where the part that stays in view was, and where it is now."""
-    size = shape[1] - abs(dx), shape[0] - abs(dy)
-    return Box(max(-dx, 0), max(-dy, 0), *size).slices, Box(max(dx, 0), max(dy, 0), *size).slices
-
-
 def _fit(old: Grid, new: Grid, old_outline: Mask, new_outline: Mask, dx: int, dy: int) -> float:
-    source, target = _overlap(old.shape, dx, dy)
+    source, target = overlap(old.shape, dx, dy)
     lines = slice(None, None, max(len(old) // SAMPLE_SIDE, 1))
     outline = old_outline[source][lines] | new_outline[target][lines]
     count = int(np.count_nonzero(outline))

@@ -31,14 +31,18 @@ def describe(change: Change, wording: Wording, *, brief: bool = False) -> str:
         return "the picture changed size" if change.resized else ""
     writer = _Writer(wording, brief)
     parts = writer.account(shortened(change.account, BRIEF_FACTS) if brief else change.account)
-    if change.same_as is not None:
-        parts.append(f"same as t{change.same_as}" + ("" if change.exactly else " but for counter"))
     if change.glimpse:
-        parts.append(writer.glimpse(change.glimpse, alone=not parts))
-    ticks = [writer.counter(counter, change) for counter in change.ticked]
-    if not parts:
-        return "only " + "; ".join(ticks) if ticks else "no change"
-    return "; ".join(parts + ticks)
+        parts.append(writer.glimpse(change.glimpse, alone=not parts and change.same_as is None))
+    counters = ", ".join(dict.fromkeys(writer.counter(each, change) for each in change.ticked))
+    if change.same_as is not None and not change.exactly:
+        parts.append(f"same as t{change.same_as} except {counters or 'counter'}")
+    elif change.same_as is not None:
+        parts += [f"same as t{change.same_as}", counters]
+    elif parts:
+        parts.append(counters)
+    else:
+        return f"no change except {counters}" if counters else "no change"
+    return "; ".join(filter(None, parts))
 
 
 @dataclass(frozen=True)
@@ -65,15 +69,19 @@ class _Writer:
         what = self.names(_merged(each.colours for each in group))
         shift = self.shift(move.source, move.target)
         spin = "turned" if self.brief and move.spin else move.spin
-        how = _words(spin, "" if self.brief or not shift else "moved", shift)
+        verb = "" if self.brief or not shift else "and moved" if spin else "moved"
+        how = _words(spin, verb, shift)
         if len(group) > 1 and (self.brief or not self.can_list(targets)):
             within = "" if self.brief else f"now within {self.place(hull(targets))}"
             return _words(f"{len(group)} {what} pieces", how, within)
         size = "" if self.brief else self.size(move.target)
         where = f"{'to' if shift else 'at'} {self.corners(targets)}"
-        onto = self.names(_merged(each.onto for each in group))
-        leaving = "" if self.brief else self.names(_merged(each.leaving for each in group))
-        return _words(what, size, how, where, onto and f"over {onto}", leaving and f"off {leaving}")
+        return _words(what, size, how, where, self.ground(move) if len(group) == 1 else "")
+
+    def ground(self, move: Move) -> str:
+        covers = move.covers and f"covering {self.names(move.covers)}"
+        uncovers = move.uncovers and not self.brief and f"uncovering {self.names(move.uncovers)}"
+        return _words(covers or "", uncovers or "")
 
     def patch(self, patch: Patch) -> str:
         where = self.places(patch.boxes)
@@ -84,15 +92,16 @@ class _Writer:
             return f"{old} {where} vanished"
         if patch.kind == "recoloured":
             return f"{old} {where} became {new}"
-        colours = self.names(patch.new) if set(patch.old) == set(patch.new) else ""
-        return _words(colours, self.place(patch.boxes[0]) if not old else where, "changed")
+        if self.brief:
+            return f"{self.place(hull(patch.boxes))} changed"
+        return _words(self.names(patch.new + patch.old), where, "changed")
 
     def glimpse(self, glimpse: Glimpse, alone: bool) -> str:
         """`alone` is for a turn whose last frame shows nothing new."""
-        lead = f"{'animation only' if alone else 'animation'}, see f{glimpse.frame}"
         if self.brief:
-            return lead
-        return _words(f"{lead}:", self.names(glimpse.colours), f"in {self.place(glimpse.box)}")
+            return f"{'only animation' if alone else 'animation'} f{glimpse.frame}"
+        lead = f"{'no lasting change; ' if alone else ''}animation f{glimpse.frame} showed"
+        return f"{lead} {self.names(glimpse.colours) or 'more'} in {self.place(glimpse.box)}"
 
     def counter(self, counter: Counter, change: Change) -> str:
         side = 3 if counter.upright else 2

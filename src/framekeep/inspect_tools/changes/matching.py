@@ -1,0 +1,160 @@
+"""Pairs the objects of one frame with those of the next.
+
+A piece is a connected region of one colour. An object is a group of touching pieces that are all
+found again after the same shift and spin.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, Spin, hull
+from framekeep.inspect_tools.changes.regions import colours_of, split
+
+MOST_PIECES = 160
+"""With more changed pieces than this, no simple account will fit."""
+NEAREST = 3
+"""How many of a piece's lookalikes are tried as the place it went to."""
+
+SPINS: dict[Spin, Callable[[NDArray[Any]], NDArray[Any]]] = {
+    "": lambda pixels: pixels,
+    "rotated cw": lambda pixels: pixels.T[:, ::-1],
+    "rotated ccw": lambda pixels: pixels.T[::-1],
+    "rotated 180": lambda pixels: pixels[::-1, ::-1],
+    "mirrored": lambda pixels: pixels[:, ::-1],
+    "flipped": lambda pixels: pixels[::-1],
+}
+
+type Look = tuple[int, int, bytes]
+"""A piece's colour, width and pixels."""
+
+
+@dataclass(eq=False)
+class Piece:
+    box: Box
+    colour: int
+    mask: Mask
+    size: int
+    neighbours: list["Piece"] = field(default_factory=list)
+
+    def look(self, spin: Spin = "") -> Look:
+        mask = SPINS[spin](self.mask)
+        return self.colour, mask.shape[1], mask.tobytes()
+
+
+@dataclass
+class Match:
+    """Pieces of the earlier frame, each with the piece of the later frame that it became."""
+
+    pairs: dict[Piece, Piece]
+    spin: Spin
+
+    @cached_property
+    def boxes(self) -> tuple[Box, Box]:
+        return hull(old.box for old in self.pairs), hull(new.box for new in self.pairs.values())
+
+    def rank(self) -> tuple[int, int, bool]:
+        """Sorts the likeliest first: large, not gone far, and unspun."""
+        source, target = self.boxes
+        across = abs(target.x + target.right - source.x - source.right)
+        down = abs(target.y + target.bottom - source.y - source.bottom)
+        return -sum(piece.size for piece in self.pairs), across + down, bool(self.spin)
+
+
+def match_objects(before: Grid, after: Grid, changed: Mask) -> list[Move]:
+    """The objects with a changed pixel that are found again elsewhere, largest first."""
+    old = _pieces(before, changed)
+    new = _pieces(after, changed) if old else []
+    matches = list(_matches(old, new))
+    shifts = {match.boxes for match in matches if not match.spin}
+    matches = [match for match in matches if not (match.spin and match.boxes in shifts)]
+    taken: set[Piece] = set()
+    moves = []
+    for match in sorted(matches, key=Match.rank):
+        pieces = {*match.pairs, *match.pairs.values()}
+        if taken.isdisjoint(pieces):
+            taken |= pieces
+            moves.append(_as_move(match, before))
+    return moves
+
+
+def _pieces(grid: Grid, changed: Mask) -> list[Piece]:
+    regions = split(grid)
+    if regions is None or len(labels := regions.under(changed)) > MOST_PIECES:
+        return []
+    pieces = []
+    for label in labels:
+        box = regions.box(label)
+        if box.area * 2 <= grid.size or min(box.x, box.y) > 0:  # Not the backdrop.
+            mask = regions.labels[box.slices] == label
+            colour = int(grid[box.y, box.x + mask[0].argmax()])
+            pieces.append(Piece(box, colour, mask, int(np.count_nonzero(mask))))
+    return pieces
+
+
+def _matches(old: list[Piece], new: list[Piece]) -> Iterator[Match]:
+    """Every object that one of the old pieces and a near lookalike suggest."""
+    kinds = {(piece.colour, piece.size) for piece in new}
+    old = [piece for piece in old if (piece.colour, piece.size) in kinds]
+    for piece in old:
+        piece.neighbours = [other for other in old if piece.box.touches(other.box)]
+    lookalikes: dict[Look, dict[tuple[int, int], Piece]] = defaultdict(dict)
+    for piece in new:
+        lookalikes[piece.look()][piece.box.x, piece.box.y] = piece
+    for spin in SPINS:
+        places = {piece: lookalikes[piece.look(spin)] for piece in old}
+        tried: set[tuple[Piece, Piece]] = set()
+        for piece in old:
+            if spin and len(piece.neighbours) == 1 and piece.look() == piece.look(spin):
+                continue
+            x, y = piece.box[:2]
+            near = sorted(places[piece], key=lambda at: abs(at[0] - x) + abs(at[1] - y))
+            for place in near[:NEAREST]:
+                if (piece, places[piece][place]) not in tried:
+                    match = _grow(piece, places[piece][place], spin, places)
+                    tried.update(match.pairs.items())
+                    yield match
+
+
+def _grow(
+    seed: Piece, twin: Piece, spin: Spin, places: dict[Piece, dict[tuple[int, int], Piece]]
+) -> Match:
+    """The seed and all pieces joined to it that went the same way."""
+    x, y = _spun_corner(seed.box, spin)
+    dx, dy = twin.box.x - x, twin.box.y - y
+    pairs, queue = {seed: twin}, [seed]
+    while queue:
+        for piece in queue.pop().neighbours:
+            if piece not in pairs:
+                x, y = _spun_corner(piece.box, spin)
+                if found := places[piece].get((x + dx, y + dy)):
+                    pairs[piece] = found
+                    queue.append(piece)
+    return Match(pairs, spin)
+
+
+def _spun_corner(box: Box, spin: Spin) -> tuple[int, int]:
+    """The top left corner of the box once the whole plane is spun about its origin."""
+    x, y, width, height = box
+    if spin == "rotated cw":
+        return -y - height, x
+    if spin == "rotated ccw":
+        return y, -x - width
+    return (
+        -x - width if spin in ("mirrored", "rotated 180") else x,
+        -y - height if spin in ("flipped", "rotated 180") else y,
+    )
+
+
+def _as_move(match: Match, before: Grid) -> Move:
+    source, target = match.boxes
+    whole = np.zeros(before.shape, bool)
+    for piece in match.pairs:
+        whole[piece.box.slices] |= piece.mask
+    mask = whole[source.slices].copy()
+    return Move(source, target, mask, colours_of(before[source.slices][mask]), match.spin)
