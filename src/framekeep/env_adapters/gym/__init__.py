@@ -1,0 +1,83 @@
+"""`gym:ID`: any Gymnasium environment that renders RGB arrays."""
+
+import importlib
+import os
+import sys
+from contextlib import redirect_stdout, suppress
+from typing import TYPE_CHECKING
+
+from framekeep.env_adapters.failures import describe
+from framekeep.env_adapters.gym.options import Options
+from framekeep.shared.errors import UsageError, require
+from framekeep.shared.options import parse_options
+from framekeep.shared.settings import Settings
+
+if TYPE_CHECKING:
+    from framekeep.env_adapters.gym.game import GymGame
+
+# Most environments draw with pygame, which would greet, open devices and swallow signals.
+_QUIET_SDL = {
+    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+    "SDL_AUDIODRIVER": "dummy",
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_NO_SIGNAL_HANDLERS": "1",
+}
+
+
+def resolve(name: str, settings: Settings) -> list[str]:
+    parse_options(Options, settings.env, "env.")
+    module, colon, _ = name.rpartition(":")
+    return [module + colon + _register(name)]
+
+
+def make(name: str, settings: Settings) -> "GymGame":
+    options = parse_options(Options, settings.env, "env.")
+    env_id = _register(name)
+    import gymnasium
+
+    from framekeep.env_adapters.gym.game import GymGame
+
+    try:
+        with redirect_stdout(sys.stderr):
+            env = gymnasium.make(
+                env_id, render_mode="rgb_array", disable_env_checker=True, **options.kwargs
+            )
+    except Exception as error:
+        raise UsageError(f"Gymnasium could not make {env_id}: {describe(error)}") from error
+    return GymGame(env, options)
+
+
+def _register(name: str) -> str:
+    """Import whatever registers the environment, and return its id with the version."""
+    for variable, value in _QUIET_SDL.items():
+        os.environ.setdefault(variable, value)
+    gymnasium = require("gymnasium", "gym")
+    module, _, env_id = name.rpartition(":")
+    if module:
+        try:
+            with redirect_stdout(sys.stderr):
+                importlib.import_module(module)
+        except Exception as error:
+            raise UsageError(f"Could not import {module}: {describe(error)}") from error
+    if env_id not in gymnasium.registry:
+        _register_extras()
+    registration = gymnasium.envs.registration
+    try:
+        namespace, base, version = registration.parse_env_id(env_id)
+        if version is None:
+            version = registration.find_highest_version(namespace, base)
+        return str(gymnasium.spec(registration.get_env_id(namespace, base, version)).id)
+    except gymnasium.error.Error as error:
+        raise UsageError(
+            f"Gymnasium has no {env_id[:80]!r}: {' '.join(str(error).split())} "
+            "Where a package registers it, write gym:PACKAGE:ID."
+        ) from None
+
+
+def _register_extras() -> None:
+    """Atari and MiniGrid join the registry when they are imported."""
+    with suppress(ImportError):
+        ale = importlib.import_module("ale_py")
+        ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+    with suppress(ImportError):
+        importlib.import_module("minigrid")

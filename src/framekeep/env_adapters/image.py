@@ -1,0 +1,31 @@
+"""`image:FILE`: a question of your own about a picture."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from framekeep.env_adapters.pictures import load_picture
+from framekeep.env_adapters.question import Question
+from framekeep.shared.errors import UsageError
+from framekeep.shared.options import parse_options
+from framekeep.shared.settings import Settings
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    question: str = ""
+    answer: str | None = None
+
+
+def resolve(name: str, settings: Settings) -> list[str]:
+    path = str(Path(name).expanduser().resolve())
+    make(path, settings)
+    return [path]
+
+
+def make(name: str, settings: Settings) -> Question:
+    options = parse_options(Options, settings.env, "env.")
+    if not options.question:
+        raise UsageError('A picture needs a question. Add --set env.question="...".')
+    return Question(load_picture(Path(name)), options.question, options.answer)

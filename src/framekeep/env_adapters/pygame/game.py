@@ -1,0 +1,156 @@
+"""A pygame program as an Environment: keys and mouse, each for a stretch of game time."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from framekeep.env_adapters.pygame.process import GameProcess
+from framekeep.env_adapters.pygame.wire import BUTTONS, KEYS, Advance, Input, Report, Start
+from framekeep.env_adapters.versions import source_version
+from framekeep.shared.errors import FramekeepError, unknown
+from framekeep.shared.game import POINT, Action, ActionSpec, EnvSpec, Observation, Param, State
+
+MIN_SECONDS, MAX_SECONDS = 0.01, 2
+RELEASE_MS = 50
+"""The game runs on this long after a release, so that it sees two presses as two."""
+_OPENING = Advance(100)
+_OPENING_TRIES = 300
+_DRAG_STEP_MS = 16
+
+
+class Options(BaseModel):
+    """The `env.` settings. docs/environments.md explains each."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    objective: str = "Play this game as well as you can. Its rules and goal are yours to discover."
+    keys: list[str] = list(KEYS)
+    mouse: bool = True
+    seconds: float = Field(0.2, ge=MIN_SECONDS, le=MAX_SECONDS)
+    score: str | None = Field(None, pattern=r"^\w+(\.\w+)*$")
+    frame_ms: int = Field(16, ge=1)
+    timeout: float = Field(30, gt=0, le=3600)
+    replayable: bool = True
+
+    @field_validator("keys")
+    @classmethod
+    def _known_keys(cls, keys: list[str]) -> list[str]:
+        for key in keys:
+            if key not in KEYS:
+                raise ValueError(unknown("key", key, KEYS).rstrip("."))
+        return keys
+
+
+class PygameGame:
+    """The run is finished when the program exits."""
+
+    spec: EnvSpec
+
+    def __init__(self, file: Path, options: Options) -> None:
+        self._file = file
+        self._options = options
+        self._process: GameProcess | None = None
+
+    def reset(self, seed: int) -> Observation:
+        self.close()
+        options = self._options
+        start = Start(str(self._file), seed, options.score, options.frame_ms)
+        self._process = GameProcess(start, options.timeout)
+        report = self._open(self._process)
+        self.spec = EnvSpec(
+            objective=options.objective,
+            actions=_actions(options),
+            measure="game_score" if options.score else "unscored",
+            replayable=options.replayable,
+            version=source_version(map(Path, report.sources)),
+        )
+        return self._observe(report)
+
+    def step(self, action: Action) -> Observation:
+        assert self._process, "reset comes first"
+        return self._observe(self._process.advance(_advance(action)))
+
+    def close(self) -> None:
+        if self._process:
+            self._process.close()
+            self._process = None
+
+    def _open(self, process: GameProcess) -> Report:
+        for _ in range(_OPENING_TRIES):
+            report = process.advance(_OPENING)
+            if report.frames:
+                return report
+            if report.ended:
+                break
+        raise FramekeepError(
+            f"{self._file.name} showed no picture. Name the script that starts the game: "
+            "it must call pygame.display.flip() or update()."
+        )
+
+    def _observe(self, report: Report) -> Observation:
+        if report.frames:
+            self._shown = report.frames[-1]
+        return Observation(
+            report.frames or [self._shown],
+            State.FINISHED if report.ended else State.PLAYING,
+            text="The game has closed." if report.ended else "",
+            score=report.score,
+            info={"game_seconds": report.milliseconds / 1000},
+        )
+
+
+def _actions(options: Options) -> list[ActionSpec]:
+    seconds = Param(
+        "seconds",
+        "number",
+        "how long, in game time; the game is paused between actions",
+        default=options.seconds,
+        minimum=MIN_SECONDS,
+        maximum=MAX_SECONDS,
+    )
+    actions = [ActionSpec("wait", "lets the game run", [seconds], key=".")]
+    if options.keys:
+        keys = Param("keys", "text", choices=options.keys, items=(1, 4))
+        actions.append(ActionSpec("press", "holds keys together, then lets go", [keys, seconds]))
+    if options.mouse:
+        button = Param("button", "text", default="left", choices=list(BUTTONS))
+        target = (Param("to_x", "x"), Param("to_y", "y"))
+        actions += [
+            ActionSpec("click", "holds a mouse button at a point", [*POINT, button, seconds]),
+            ActionSpec("move", "puts the mouse at a point", [*POINT, seconds]),
+            ActionSpec("drag", "drags from x, y to to_x, to_y", [*POINT, *target, button, seconds]),
+        ]
+    return actions
+
+
+def _advance(action: Action) -> Advance:
+    args = action.args
+    length = round(args["seconds"] * 1000)
+    if action.name == "wait":
+        return Advance(length)
+    if action.name == "press":
+        keys = dict.fromkeys(args["keys"])
+        downs = [Input(0, "key_down", key) for key in keys]
+        ups = [Input(length, "key_up", key) for key in keys]
+        return Advance(length + RELEASE_MS, downs + ups)
+    point = (args["x"], args["y"])
+    if action.name == "move":
+        return Advance(length, [Input(0, "move", point)])
+    path = _glide(point, (args["to_x"], args["to_y"]), length) if action.name == "drag" else []
+    button = BUTTONS[args["button"]]
+    down, up = Input(0, "button_down", button), Input(length, "button_up", button)
+    return Advance(length + RELEASE_MS, [Input(0, "move", point), down, *path, up])
+
+
+def _glide(start: Sequence[int], end: Sequence[int], length: int) -> list[Input]:
+    """Even mouse moves that arrive just before `length`, so that the game sees the end held."""
+    count = max(1, length // _DRAG_STEP_MS - 1)
+    return [
+        Input(
+            length * step // (count + 1),
+            "move",
+            tuple(round(a + (b - a) * step / count) for a, b in zip(start, end, strict=True)),
+        )
+        for step in range(1, count + 1)
+    ]

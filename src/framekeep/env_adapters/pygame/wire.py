@@ -1,0 +1,89 @@
+"""The messages between Framekeep and a game's process, and the names of keys and buttons."""
+
+import pickle
+import queue
+import string
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import IO, Any, Literal
+
+from framekeep.shared.game import Frame
+
+# A player's name for a key: pygame's name for it (after K_), and the character that it types.
+KEYS = {
+    **{name: (name.upper(), "") for name in ("up", "down", "left", "right")},
+    "space": ("SPACE", " "),
+    "enter": ("RETURN", "\r"),
+    "escape": ("ESCAPE", "\x1b"),
+    "tab": ("TAB", "\t"),
+    "backspace": ("BACKSPACE", "\b"),
+    "shift": ("LSHIFT", ""),
+    "ctrl": ("LCTRL", ""),
+    "alt": ("LALT", ""),
+    "minus": ("MINUS", "-"),
+    "equals": ("EQUALS", "="),
+    "comma": ("COMMA", ","),
+    "period": ("PERIOD", "."),
+    **{name: (name, name) for name in string.ascii_lowercase + string.digits},
+    **{f"f{number}": (f"F{number}", "") for number in range(1, 13)},
+}
+BUTTONS = {"left": 1, "middle": 2, "right": 3}
+
+
+@dataclass(frozen=True)
+class Start:
+    file: str
+    seed: int
+    score: str | None
+    frame_ms: int
+
+
+@dataclass(frozen=True)
+class Input:
+    at: int
+    """Milliseconds into the action."""
+    kind: Literal["key_down", "key_up", "move", "button_down", "button_up"]
+    """A method of `Devices`, which takes `value`."""
+    value: Any
+
+
+@dataclass(frozen=True)
+class Advance:
+    milliseconds: int
+    inputs: Sequence[Input] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    """The answer to an Advance."""
+
+    frames: Sequence[Frame]
+    milliseconds: int
+    score: float | None
+    sources: Sequence[str]
+    """The game's own Python files; only in the report with its first frame."""
+    ended: bool = False
+    crash: str = ""
+
+
+def send(pipe: IO[bytes], message: object) -> None:
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()
+
+
+def listen(pipe: IO[bytes], closed: Callable[[], None] = lambda: None) -> "queue.Queue[Any]":
+    """Collect a pipe's messages in the background. At its end, call `closed` and add None."""
+    inbox: queue.Queue[Any] = queue.Queue()
+
+    def read() -> None:
+        with pipe:
+            try:
+                while True:
+                    inbox.put(pickle.load(pipe))
+            except (EOFError, OSError, pickle.UnpicklingError):
+                closed()
+                inbox.put(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    return inbox

@@ -1,0 +1,86 @@
+"""A question about a still picture, and the normalised exact match that scores its answer."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from framekeep.env_adapters.versions import fingerprint
+from framekeep.shared.errors import Refused
+from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, Param, State
+
+MEASURE = "normalised_exact_match"
+ANSWER = ActionSpec(
+    "answer",
+    "gives your one final answer and ends the run",
+    [Param("text", "text", "the answer alone, in the form that the question asks", maximum=4000)],
+)
+
+_SPAN = re.compile(r"<\|begin_of_box\|>(.*?)<\|end_of_box\|>", re.DOTALL)
+_LATEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}")
+_DASHES = str.maketrans(dict.fromkeys("\u2010\u2012\u2013\u2014\u2212", "-"))
+
+
+class Question:
+    """One picture and one answer. It scores 100 or 0 against `truth`, and nothing without one."""
+
+    def __init__(
+        self,
+        picture: Frame,
+        question: str,
+        truth: str | None,
+        details: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._picture = picture
+        self._truth = truth
+        self.spec = EnvSpec(
+            objective=question,
+            actions=[ANSWER],
+            measure="unscored" if truth is None else MEASURE,
+            still=True,
+            version=fingerprint(picture.tobytes(), repr((picture.shape, question, truth)).encode()),
+            details={**(details or {}), "truth": truth},
+        )
+
+    def reset(self, seed: int) -> Observation:
+        return Observation([self._picture], score=None if self._truth is None else 0)
+
+    def validate(self, action: Action) -> None:
+        if not extract_answer(action.args["text"]):
+            raise Refused("The answer is empty. Put your final answer in `text`.")
+
+    def step(self, action: Action) -> Observation:
+        answer = extract_answer(action.args["text"])
+        score = None
+        if self._truth is not None:
+            score = 100 if normalise(answer) == normalise(self._truth) else 0
+        return Observation(
+            [self._picture],
+            State.FINISHED,
+            text="Your answer is recorded.",
+            score=score,
+            info={"answer": answer},
+        )
+
+
+def extract_answer(text: str) -> str:
+    r"""The content of the last \boxed{}, or of the last box span, or else the whole text."""
+    _, boxed, rest = text.rpartition("\\boxed{")
+    depth = 1
+    for index, character in enumerate(rest if boxed else ""):
+        depth += (character == "{") - (character == "}")
+        if depth == 0:
+            return rest[:index].strip()
+    return str((_SPAN.findall(text) or [text])[-1]).strip()
+
+
+def normalise(answer: str) -> str:
+    """Drop what never changes an answer's meaning.
+
+    That is case, the form of dashes, LaTeX text markup, a closing full stop, brackets around the
+    whole, and spaces beside punctuation. Spaces between words stay: "1 2" is not "12".
+    """
+    text = unicodedata.normalize("NFKC", answer).translate(_DASHES).casefold()
+    text = " ".join(_LATEX_TEXT.sub(r"\1", text).split()).strip("$").removesuffix(".").strip()
+    text = re.sub(r"^\(([^()]*)\)$", r"\1", text)
+    return re.sub(r" ?([^\w ]) ?", r"\1", text).strip()
