@@ -7,6 +7,7 @@ import json
 
 import numpy as np
 import PIL.Image
+import pytest
 
 from framekeep.shared.messages import (
     Picture,
@@ -17,17 +18,13 @@ from framekeep.shared.messages import (
     Usage,
     UserMessage,
 )
-from framekeep.shared.model import Request
+from framekeep.shared.model import ModelFault, Request
 from framekeep.shared.settings import Settings
-from tests.models.server import KEY, MODELS
+from tests.models.server import KEY, MODELS, Answer, Call
 
 SCHEMA = {"type": "object", "properties": {"action": {"type": "string"}}}
 TOOLS = (ToolSpec("play", "Play.", SCHEMA), ToolSpec("inspect", "Look.", SCHEMA))
-
-
-def set_keys(monkeypatch):
-    for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "CHAT_API_KEY"):
-        monkeypatch.setenv(name, KEY)
+PLAY = Answer("Going up.", [Call("play", {"action": "UP"})])
 
 
 def make(wire, model_id=None, transport=None, **settings):
@@ -75,3 +72,11 @@ class Talk:
         ]
         self.messages += [reply, UserMessage([] if results else ["Go on."], results)]
         return reply
+
+
+def fault_of(talk):
+    with pytest.raises(ModelFault) as caught:
+        talk.ask()
+    assert KEY not in str(caught.value)
+    assert len(str(caught.value).splitlines()) == 1
+    return caught.value

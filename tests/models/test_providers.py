@@ -4,45 +4,17 @@ import dataclasses
 import datetime
 import gc
 import weakref
-from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
 
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Reply, ToolCall, ToolResult, UserMessage
-from framekeep.shared.model import Fault, ModelFault
-from tests.models.server import KEY, WIRES, Answer, Broken, Call, Failure, Raw, Server
-from tests.models.talk import Talk, make, pixels, set_keys, through_json
+from framekeep.shared.model import Fault
+from tests.models.server import KEY, Answer, Broken, Call, Failure, Raw, Server
+from tests.models.talk import PLAY, Talk, fault_of, make, pixels, through_json
 
-PLAY = Answer("Going up.", [Call("play", {"action": "UP"})])
-
-
-@pytest.fixture(params=WIRES)
-def wire(request, monkeypatch):
-    set_keys(monkeypatch)
-    return request.param
-
-
-@pytest.fixture
-def start(wire):
-    """Starts a server, and a conversation with it."""
-    with ExitStack() as stack:
-
-        def start(script, server=None, **settings):
-            server = stack.enter_context(Server(script, **(server or {})))
-            model = make(wire, base_url=server.url(wire), **settings)
-            return server, Talk(stack.enter_context(closing(model)))
-
-        yield start
-
-
-def fault_of(talk):
-    with pytest.raises(ModelFault) as caught:
-        talk.ask()
-    assert KEY not in str(caught.value)
-    assert len(str(caught.value).splitlines()) == 1
-    return caught.value
+pytestmark = pytest.mark.usefixtures("keys")
 
 
 def test_a_reply_has_text_reasoning_and_several_calls(start):
@@ -278,3 +250,15 @@ def test_a_missing_key_names_its_variable(wire, monkeypatch):
     monkeypatch.delenv(variable)
     with pytest.raises(UsageError, match=f"Set {variable}"):
         make(wire)
+
+
+@pytest.mark.parametrize("wire", ["anthropic", "openai"])
+def test_after_a_compaction_only_the_summary_and_what_follows_are_sent(start):
+    server, talk = start(lambda seen: PLAY, context_policy="provider", context_tokens=50_000)
+    for text in ["long " * 40_000, "short", "short"] * 2:
+        talk.turn(text)
+    talk.messages = [through_json(m) if isinstance(m, Reply) else m for m in talk.messages]
+    talk.ask()
+    assert [len(seen.images) for seen in server.seen] == [1, 2, 1, 2, 3, 1, 2]
+    assert server.seen[-1].raw.count(b'"sealed"') == 1
+    assert talk.model.request_bytes < 50_000

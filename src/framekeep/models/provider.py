@@ -39,7 +39,7 @@ class Provider(Model):
     """
 
     name: ClassVar[str]
-    sdk: ClassVar[ModuleType]
+    sdk: ModuleType
     path: ClassVar[str]
     messages_field: ClassVar[str] = "messages"
     efforts: ClassVar[Sequence[str]] = ()
@@ -101,10 +101,11 @@ class Provider(Model):
             # A connection is used again only if its response was read to the end.
             with suppress(ModelFault, httpx2.HTTPError, self.sdk.APIError):
                 list(events)
+        usage = reply.usage
         return replace(
             reply,
             calls=with_unique_ids(reply.calls, request.messages),
-            usage=replace(reply.usage, cost=self.cost(reply.usage)),
+            usage=replace(usage, cost=self.cost(usage)) if usage.input_tokens else usage,
             native=reply.native if reply.stop in ("done", "paused") else None,
         )
 
@@ -133,7 +134,11 @@ class Provider(Model):
         if not request.tools:
             fields = merged(fields, dict.fromkeys(TOOL_FIELDS))
         opening = to_json({**fields, self.messages_field: []}).removesuffix(b"]}")
-        return b"".join([opening, b",".join(filter(None, self.conversation(request))), b"]}"])
+        # The messages come to megabytes, so they are copied only once.
+        pieces = [encoded for encoded in self.conversation(request) if encoded]
+        pieces[0] = opening + pieces[0]
+        pieces[-1] += b"]}"
+        return b",".join(pieces)
 
     def _post(self, body: bytes) -> httpx2.Response:
         response: httpx2.Response = self._client.post(

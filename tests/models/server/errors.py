@@ -56,7 +56,7 @@ class Rejected(Exception):
         self.status, self.code = status, code
 
     @classmethod
-    def of_kind(cls, kind, wire, limit=0, key=""):
+    def of_kind(cls, kind, wire, limit=10, key=""):
         status, code, message = ERRORS[kind].get(wire) or ERRORS[kind]["openai"]
         return cls(message.format(limit=limit, over=limit + 1, key=key), status, code)
 
