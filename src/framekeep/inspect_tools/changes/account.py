@@ -9,6 +9,8 @@ from framekeep.inspect_tools.changes.scroll import find_scroll
 
 MOST_FACTS = 6
 MOST_BESIDE_SCROLL = 3
+FEW = 3
+"""Up to this many different objects that moved the same way are each named."""
 
 
 def explain(before: Grid, after: Grid, changed: Mask) -> Account:
@@ -47,5 +49,9 @@ def _boxes(fact: tuple[Move, ...] | Patch) -> list[Box]:
 def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
     alike = defaultdict(list)
     for move in moves:
-        alike[move.offset, move.spin].append(move)
-    return tuple(tuple(group) for group in alike.values())
+        alike[move.offset, move.spin, move.partly_hidden].append(move)
+    groups: list[tuple[Move, ...]] = []
+    for group in alike.values():
+        unlike = len({frozenset(move.colours) for move in group}) > 1
+        groups += [(move,) for move in group] if unlike and len(group) <= FEW else [tuple(group)]
+    return tuple(groups)

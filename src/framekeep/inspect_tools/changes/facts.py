@@ -45,6 +45,9 @@ class Box(NamedTuple):
         x, y = max(self.x - margin, 0), max(self.y - margin, 0)
         return Box(x, y, self.right + margin - x, self.bottom + margin - y)
 
+    def shifted(self, dx: int, dy: int) -> "Box":
+        return Box(self.x + dx, self.y + dy, self.width, self.height)
+
     def touches(self, other: "Box") -> bool:
         """Whether the two overlap or meet, if only at a corner."""
         x, y, width, height = other
@@ -86,6 +89,8 @@ class Move:
     """Colours that it now hides, other than those it uncovered."""
     uncovers: Colours = ()
     """Colours that it uncovered, other than those it now hides."""
+    partly_hidden: bool = False
+    """Some of its pixels, fewer than those seen both times, show at only one end of the move."""
 
     @property
     def offset(self) -> tuple[int, int]:

@@ -68,8 +68,8 @@ class Match:
 
 def match_objects(before: Grid, after: Grid, changed: Mask) -> list[Move]:
     """The objects with a changed pixel that are found again elsewhere, largest first."""
-    old = _pieces(before, changed)
-    new = _pieces(after, changed) if old else []
+    old = find_pieces(before, changed)
+    new = find_pieces(after, changed) if old else []
     matches = list(_matches(old, new))
     shifts = {match.boxes for match in matches if not match.spin}
     matches = [match for match in matches if not (match.spin and match.boxes in shifts)]
@@ -83,7 +83,8 @@ def match_objects(before: Grid, after: Grid, changed: Mask) -> list[Move]:
     return moves
 
 
-def _pieces(grid: Grid, changed: Mask) -> list[Piece]:
+def find_pieces(grid: Grid, changed: Mask) -> list[Piece]:
+    """The pieces with a changed pixel, or none if there are too many."""
     regions = split(grid)
     if regions is None or len(labels := regions.under(changed)) > MOST_PIECES:
         return []

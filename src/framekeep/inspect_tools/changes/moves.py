@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, hull, overlap
+from framekeep.inspect_tools.changes.facts import Grid, Mask, Move, hull, overlap
+from framekeep.inspect_tools.changes.hidden import find_hidden_moves
 from framekeep.inspect_tools.changes.matching import SPINS, match_objects
 from framekeep.inspect_tools.changes.regions import blobs, colours_of
 
@@ -20,18 +21,21 @@ MOST_SCRAPS = 40
 
 
 def find_moves(before: Grid, after: Grid, changed: Mask) -> tuple[list[Move], Mask]:
-    """The moves, largest first, and the changed pixels that they do not explain."""
+    """The moves, and the changed pixels that they do not explain."""
     moves = match_objects(before, after, changed)
+    moves = [move for move in moves if not _is_recolouring(move, before, after)]
     moves = _without_shadows(_without_ground(moves, before, after), changed)
     rest = _unexplained(moves, changed)
-    moves = [move for move in moves if not _is_guess(move, moves, rest)]
-    rest = _unexplained(moves, changed)
+    if guesses := [move for move in moves if _is_guess(move, moves, rest)]:
+        moves = [move for move in moves if move not in guesses]
+        rest = _unexplained(moves, changed)
     for index, move in enumerate(moves[:MOST_COMPLETED]):
         if not move.spin and rest.any():
             moves[index] = _completed(move, before, after, rest)
             rest = _unexplained([moves[index]], rest)
     had, have = _footprint(moves, changed.shape)
-    return [_with_ground(move, before, after, had, have) for move in moves], rest
+    hidden, rest = find_hidden_moves(before, after, rest)
+    return [_with_ground(move, before, after, had, have) for move in moves] + hidden, rest
 
 
 def _footprint(moves: list[Move], shape: tuple[int, ...]) -> tuple[Mask, Mask]:
@@ -46,6 +50,18 @@ def _footprint(moves: list[Move], shape: tuple[int, ...]) -> tuple[Mask, Mask]:
 def _unexplained(moves: list[Move], changed: Mask) -> Mask:
     had, have = _footprint(moves, changed.shape)
     return changed & ~(had | have)
+
+
+def _is_recolouring(move: Move, before: Grid, after: Grid) -> bool:
+    """Whether two plain shapes that stand apart have only exchanged colours."""
+    if len(move.colours) > 1:
+        return False
+    left = after[move.source.slices][move.mask]
+    met = before[move.target.slices][SPINS[move.spin](move.mask)]
+    other = left[0]
+    if (left != other).any() or (met != other).any():
+        return False
+    return np.count_nonzero(after[move.source.grown(1).slices] == other) == move.size
 
 
 def _without_ground(moves: list[Move], before: Grid, after: Grid) -> list[Move]:
@@ -66,6 +82,8 @@ def _without_ground(moves: list[Move], before: Grid, after: Grid) -> list[Move]:
 
 def _without_shadows(moves: list[Move], changed: Mask) -> list[Move]:
     """Drops small things that only seem to move, as a larger one hides and uncovers their like."""
+    if len(moves) < 2:
+        return moves
     kept: list[Move] = []
     rest = changed
     for move in moves:
@@ -78,6 +96,8 @@ def _without_shadows(moves: list[Move], changed: Mask) -> list[Move]:
 
 def _is_guess(move: Move, moves: list[Move], rest: Mask) -> bool:
     """Whether a speck or a long jump may as well be one thing mistaken for another."""
+    if move.size <= SPECK and move.source.touches(moves[0].source) and move is not moves[0]:
+        return True
     jumped = max(map(abs, move.offset)) > STRIDE * min(move.source[2:])
     if not jumped and move.size > SPECK:
         return False
@@ -97,17 +117,27 @@ def _completed(move: Move, before: Grid, after: Grid, rest: Mask) -> Move:
     along = np.zeros_like(rest)
     along[source] = rest[source] & rest[target] & (before[source] == after[target])
     whole, _ = _footprint([move], rest.shape)
+    whole[move.source.slices] |= _inner_detail(move, before, after, rest)
     boxes = [move.source]
     for box, mask in blobs(along, MOST_SCRAPS) or []:
         if box.touches(move.source):
             whole[box.slices] |= mask
             boxes.append(box)
-    if len(boxes) == 1:
-        return move
     box = hull(boxes)
     mask = whole[box.slices].copy()
     colours = tuple(dict.fromkeys(move.colours + colours_of(before[box.slices][mask])))
-    return Move(box, Box(box.x + dx, box.y + dy, box.width, box.height), mask, colours)
+    return Move(box, box.shifted(dx, dy), mask, colours)
+
+
+def _inner_detail(move: Move, before: Grid, after: Grid, rest: Mask) -> Mask:
+    """Spots enclosed by the object that kept their colour, as in a pattern that repeats."""
+    source, target = move.source.slices, move.target.slices
+    enclosed = np.ones_like(move.mask)
+    for axis in (0, 1):
+        count = move.mask.cumsum(axis)
+        enclosed &= (count > 0) & (count < move.mask.sum(axis, keepdims=True))
+    detail: Mask = enclosed & (before[source] == after[target]) & (rest[source] | rest[target])
+    return detail
 
 
 def _with_ground(move: Move, before: Grid, after: Grid, had: Mask, have: Mask) -> Move:

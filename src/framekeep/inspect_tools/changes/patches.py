@@ -4,7 +4,13 @@ from collections import defaultdict
 from dataclasses import replace
 
 from framekeep.inspect_tools.changes.facts import Box, Colours, Grid, Mask, Patch, hull
-from framekeep.inspect_tools.changes.regions import MOST_COLOURS, blobs, colours_of, few_colours, rough_boxes
+from framekeep.inspect_tools.changes.regions import (
+    MOST_COLOURS,
+    blobs,
+    colours_of,
+    few_colours,
+    rough_boxes,
+)
 
 MOST_BLOBS = 120
 FRAGMENT_GAP = 1

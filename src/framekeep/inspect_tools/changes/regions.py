@@ -32,7 +32,7 @@ def colours_of(pixels: Grid) -> Colours:
         return ()
     if pixels.size < 200:  # Python is quicker than numpy on so few.
         values = pixels.ravel().tolist()
-        return tuple(sorted(set(values), key=lambda value: (-values.count(value), value)))
+        return tuple(sorted(sorted(set(values)), key=values.count, reverse=True))
     distinct, counts = np.unique(pixels, return_counts=True)
     return tuple(distinct[np.argsort(-counts, kind="stable")].tolist())
 

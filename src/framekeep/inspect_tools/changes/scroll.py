@@ -7,11 +7,11 @@ from framekeep.inspect_tools.changes.facts import Grid, Mask, Scroll, bounds, ov
 LEAST_CHANGED = 0.04
 """The share of the frame that a scroll must change."""
 LEAST_SPAN = 0.5
-"""The share of the frame that the box round those changes must cover."""
-LEAST_FIT = 0.7
+"""The share of the rows, and of the columns, that it must touch."""
+LEAST_FIT = 0.75
 """The share of outline pixels, in the part that stays in view, that must be found again."""
 SAMPLE_SIDE = 192
-"""Larger frames are searched along one axis at a time, on about this many lines."""
+"""A shift is tested on about this many rows of a larger frame."""
 TRIES = 4
 
 
@@ -19,9 +19,9 @@ def find_scroll(before: Grid, after: Grid, changed: Mask) -> tuple[Scroll, Mask]
     """The scroll, if there is one, and the changed pixels that it does not explain."""
     if np.count_nonzero(changed) < LEAST_CHANGED * changed.size:
         return None
-    box = bounds(changed)
-    if box.area < LEAST_SPAN * changed.size:
+    if min(changed.any(axis=0).mean(), changed.any(axis=1).mean()) < LEAST_SPAN:
         return None
+    box = bounds(changed)
     old, new = before[box.slices], after[box.slices]
     old_outline, new_outline = _outline(old), _outline(new)
     fits = {

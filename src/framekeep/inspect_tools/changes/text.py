@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from framekeep.inspect_tools.changes.account import shortened
 from framekeep.inspect_tools.changes.change import Change
 from framekeep.inspect_tools.changes.counter import Counter
-from framekeep.inspect_tools.changes.facts import Account, Box, Colours, Glimpse, Move, Patch, Scroll, hull
+from framekeep.inspect_tools.changes.facts import (
+    Account,
+    Box,
+    Colours,
+    Glimpse,
+    Move,
+    Patch,
+    Scroll,
+    hull,
+)
 
 MOST_PLACES = 3
 """More places than these are counted, not listed."""
@@ -71,6 +80,8 @@ class _Writer:
         spin = "turned" if self.brief and move.spin else move.spin
         verb = "" if self.brief or not shift else "and moved" if spin else "moved"
         how = _words(spin, verb, shift)
+        if move.partly_hidden and not self.brief:
+            what = f"partly hidden {what}"
         if len(group) > 1 and (self.brief or not self.can_list(targets)):
             within = "" if self.brief else f"now within {self.place(hull(targets))}"
             return _words(f"{len(group)} {what} pieces", how, within)

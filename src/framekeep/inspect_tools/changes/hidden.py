@@ -1,0 +1,80 @@
+"""Finds shapes of one colour that moved while partly behind something else."""
+
+from itertools import product
+
+import numpy as np
+
+from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, bounds, overlap
+from framekeep.inspect_tools.changes.matching import Piece, find_pieces
+from framekeep.inspect_tools.changes.regions import few_colours
+
+LEAST_SEEN = 9
+"""Pixels that must be seen both before and after; also more than half of the shape."""
+MOST_COLOURS = 8
+MOST_PAIRS = 12
+
+
+def find_hidden_moves(before: Grid, after: Grid, changed: Mask) -> tuple[list[Move], Mask]:
+    """The moves, and the changed pixels that they do not explain."""
+    if not changed.any():
+        return [], changed
+    lost, gained = (few_colours(grid[changed], MOST_COLOURS) for grid in (before, after))
+    if len(colours := set(lost) & set(gained)) < 2:
+        return [], changed
+    old, new = (
+        [p for p in find_pieces(grid, changed) if p.colour in colours and p.size >= LEAST_SEEN]
+        for grid in (before, after)
+    )
+    pairs = sorted(filter(_could_be_one, product(old, new)), key=lambda pair: -pair[0].size)
+    moves, rest = [], changed.copy()
+    taken: set[Piece] = set()
+    for was, now in pairs[:MOST_PAIRS]:
+        if taken.isdisjoint((was, now)) and (move := _best_move(was, now, before, after)):
+            taken |= {was, now}
+            moves.append(move)
+            for box, grid in ((move.source, before), (move.target, after)):
+                rest[box.slices] &= ~(move.mask & (grid[box.slices] == was.colour))
+    return moves, rest
+
+
+def _could_be_one(pair: tuple[Piece, Piece]) -> bool:
+    was, now = pair
+    return (
+        was.colour == now.colour
+        and was.size < 2 * now.size < 4 * was.size
+        and was.box.grown(min(was.box[2:])).touches(now.box)
+    )
+
+
+def _best_move(was: Piece, now: Piece, before: Grid, after: Grid) -> Move | None:
+    """The shift under which each piece lacks only what something other than ground could hide."""
+    had, have = np.zeros(before.shape, bool), np.zeros(before.shape, bool)
+    had[was.box.slices], have[now.box.slices] = was.mask, now.mask
+    vacated, entered = after[had & ~have], before[have & ~had]
+    behind = few_colours(np.concatenate([vacated, entered]), MOST_COLOURS)
+    if not (vacated.size and entered.size and behind):
+        return None
+    if np.count_nonzero(before == behind[0]) < np.count_nonzero(before == was.colour):
+        return None  # The piece is itself the ground.
+    around = was.box.grown(1).slices
+    if not ((before[around] == behind[0]) & (after[around] == behind[0])).any():
+        return None  # It was recoloured.
+    best, most = None, LEAST_SEEN - 1
+    across = sorted({0, now.box.x - was.box.x, now.box.right - was.box.right}, key=abs)
+    down = sorted({0, now.box.y - was.box.y, now.box.bottom - was.box.bottom}, key=abs)
+    for dx, dy in product(across, down):
+        source, target = overlap(before.shape, dx, dy)
+        shape = had[source] | have[target]
+        seen = int(np.count_nonzero(had[source] & have[target]))
+        on_ground = (before[source] == behind[0]) | (after[target] == behind[0])
+        enough = seen > max(most, np.count_nonzero(shape) // 2)
+        if (dx or dy) and enough and not (shape & on_ground).any():
+            best, most = _as_move(shape, dx, dy, was.colour), seen
+    return best
+
+
+def _as_move(shape: Mask, dx: int, dy: int, colour: int) -> Move:
+    """`shape` spans the part of the frame that stays in view after the shift."""
+    box = bounds(shape)
+    source = Box(box.x + max(-dx, 0), box.y + max(-dy, 0), box.width, box.height)
+    return Move(source, source.shifted(dx, dy), shape[box.slices], (colour,), partly_hidden=True)
