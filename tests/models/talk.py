@@ -78,5 +78,5 @@ def fault_of(talk):
     with pytest.raises(ModelFault) as caught:
         talk.ask()
     assert KEY not in str(caught.value)
-    assert len(str(caught.value).splitlines()) == 1
+    assert str(caught.value).isprintable()
     return caught.value

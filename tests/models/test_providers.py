@@ -182,7 +182,7 @@ def test_each_error_is_classified_wherever_it_comes_and_is_asked_only_once(start
         (Raw(['data: {"type": "mess']), Fault.INCOMPLETE),
         (Raw(["data: [1]"]), Fault.SERVER),
         (Raw("<html>Sign in</html>"), Fault.INCOMPLETE),
-        (Raw("<html>\n<h1>Bad gateway</h1>\n</html>", 502), Fault.SERVER),
+        (Raw("<html>\n<h1>\x1b[2JBad gateway</h1>\n</html>", 502), Fault.SERVER),
         (Raw({"error": {"code": 429, "message": "Slow down"}}), Fault.RATE_LIMIT),
         (Raw({"choices": [], "output": [], "content": []}), Fault.REJECTED),
     ],

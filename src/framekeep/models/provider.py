@@ -167,7 +167,8 @@ class Provider(Model):
             fault = ModelFault(Fault.SERVER, f"the reply is not in this API's format ({error!r})")
         else:
             return
-        words = textwrap.shorten(self.endpoint.redact(str(fault)), LONGEST_MESSAGE).rstrip(".")
+        words = "".join(c if c.isprintable() else " " for c in self.endpoint.redact(str(fault)))
+        words = textwrap.shorten(words, LONGEST_MESSAGE).rstrip(".")
         message = f"{self.endpoint.name}: {words}. {advice(fault, self.endpoint.key_variable)}"
         raise ModelFault(
             fault.fault, message.strip(), retry_after=fault.retry_after, limit=fault.limit
