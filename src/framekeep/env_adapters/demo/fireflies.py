@@ -8,6 +8,7 @@ On a map, `.` is water, `o` a hidden stone, `x` water over which a red wisp hove
 or end on.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 from framekeep.env_adapters.demo import board
@@ -84,20 +85,24 @@ class Crossing:
         return State.WIN if state.walker == self._home else State.PLAYING
 
     def draw(self, state: Scene) -> Frame:
+        frame = self._scenery.copy()
+        for cell in board.find(self._tiles, "ox"):
+            if state.swarm and _distance(cell, state.walker) <= state.swarm:
+                board.stamp(frame, cell, _LIGHTS[self._tiles[cell]])
+        sunk = self.outcome(state) is State.GAME_OVER
+        board.stamp(frame, state.walker, _SPLASH if sunk else _WALKER)
+        return frame
+
+    @cached_property
+    def _scenery(self) -> Frame:
         frame = board.empty_board("black", rim=self._colour)
         island = art(_ISLAND, c=self._colour, s="slate")
+        tiles = {"#": _REEDS} | dict.fromkeys(".ox", _WATER)
         for cell, symbol in self._tiles.items():
-            if symbol in _LIGHTS and _distance(cell, state.walker) <= state.swarm != 0:
-                board.stamp(frame, cell, _LIGHTS[symbol])
-            elif symbol in ".ox":
-                board.stamp(frame, cell, _WATER)
-            else:
-                board.stamp(frame, cell, _REEDS if symbol == "#" else island)
+            board.stamp(frame, cell, tiles.get(symbol, island))
         for cell in board.find(self._tiles, "L"):
             board.stamp(frame, cell, _JAR)
         board.stamp(frame, self._home, _HOUSE)
-        sunk = self.outcome(state) is State.GAME_OVER
-        board.stamp(frame, state.walker, _SPLASH if sunk else _WALKER)
         return frame
 
 

@@ -4,6 +4,7 @@ On a map, `.` is ice, `#` a rock, `~` water, `*` snow, `x` thin ice, `f` a fish,
 `P` the penguin.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 from framekeep.env_adapters.demo import board
@@ -73,15 +74,20 @@ class Lake:
         return State.WIN if state.penguin == self._igloo else State.PLAYING
 
     def draw(self, state: Scene) -> Frame:
-        frame = board.empty_board("sky", rim="white")
-        for cell, symbol in self._tiles.items():
-            board.stamp(
-                frame, cell, _TILES.get("~" if cell in state.holes else symbol, _TILES["."])
-            )
+        frame = self._scenery.copy()
+        for cell in state.holes - self.start.holes:
+            board.stamp(frame, cell, _TILES["~"])
         for cell in state.fish:
             board.stamp(frame, cell, _FISH)
         board.stamp(frame, self._igloo, _SHUT if state.fish else _OPEN)
         board.stamp(frame, state.penguin, _SPLASH if state.penguin in state.holes else _PENGUIN)
+        return frame
+
+    @cached_property
+    def _scenery(self) -> Frame:
+        frame = board.empty_board("sky", rim="white")
+        for cell, symbol in self._tiles.items():
+            board.stamp(frame, cell, _TILES.get(symbol, _TILES["."]))
         return frame
 
     def _is_free(self, cell: Cell, state: Scene) -> bool:
