@@ -21,6 +21,8 @@ class Timeline:
 
     def __init__(self) -> None:
         self.now = 0
+        self.ticks = 0
+        """How often the game has called `Clock.tick`."""
         self._due: list[tuple[int, int, Callable[[], None]]] = []
         self._order = itertools.count()
         self._spins = 0
@@ -94,6 +96,7 @@ def _clock_class(timeline: Timeline) -> type:
             self._lap = 0
 
         def tick(self, framerate: float = 0) -> int:
+            timeline.ticks += 1
             if framerate > 0:
                 timeline.wait(self._last + max(1, int(1000 / framerate)) - timeline.now)
             elif self._last == timeline.now:

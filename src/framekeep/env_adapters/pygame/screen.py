@@ -20,7 +20,8 @@ class Screen:
         self._devices = devices
         self._frame_ms = frame_ms
         self._frames: dict[int, Frame] = {}
-        self._last_flip = (-1, 0)  # Its time, and how often the game had read its events by then.
+        # As they stood after the last flip: the time and the ticks, and the reads of the events.
+        self._pace, self._polls = (-1, 0), 0
 
     def take_frames(self) -> list[Frame]:
         """The frames shown since this was last called."""
@@ -48,10 +49,9 @@ class Screen:
         pixels = np.frombuffer(pygame.image.tobytes(surface, "RGB"), np.uint8)
         frame = pixels.reshape(surface.get_height(), surface.get_width(), 3)
         self._frames[timeline.now // self._frame_ms] = frame
-        last_time, last_polls = self._last_flip
-        if timeline.now == last_time and polls > last_polls:
+        if (timeline.now, timeline.ticks) == self._pace and polls > self._polls:
             # A whole turn of the loop has taken no time: pace it as a monitor would.
             timeline.wait(FRAME_MS)
         else:
             timeline.spin(_SPINS_PER_FLIP)
-        self._last_flip = (timeline.now, polls)
+        self._pace, self._polls = (timeline.now, timeline.ticks), polls

@@ -1,0 +1,164 @@
+"""Each test plants one mistake in a sound game."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from framekeep.env_adapters.check import check_environment
+from framekeep.shared.game import POINT, ActionSpec, EnvSpec, Observation, Param, State
+
+ACTIONS = [ActionSpec("left"), ActionSpec("right")]
+
+
+class Sound:
+    spec = EnvSpec("Walk.", ACTIONS)
+
+    def reset(self, seed):
+        self.x = seed % 8
+        return self.observe()
+
+    def step(self, action):
+        self.x += {"left": -1, "right": 1}[action.name]
+        return self.observe()
+
+    def observe(self):
+        return Observation([self.draw()], score=0, info={"x": self.x})
+
+    def draw(self):
+        frame = np.zeros((6, 8, 3), np.uint8)
+        frame[0, self.x % 8] = 255
+        return frame
+
+
+def planted(**members):
+    return type("Planted", (Sound,), members)
+
+
+def drawing(change):
+    return planted(draw=lambda self: change(Sound.draw(self)))
+
+
+def observing(**fields):
+    return planted(observe=lambda self: replace(Sound.observe(self), **fields))
+
+
+def declaring(**fields):
+    return planted(spec=replace(Sound.spec, **fields))
+
+
+class ReusedBuffer(Sound):
+    def __init__(self):
+        self.buffer = np.zeros((6, 8, 3), np.uint8)
+
+    def draw(self):
+        self.buffer[:] = super().draw()
+        return self.buffer[::-1]
+
+
+class Unseeded(Sound):
+    games = itertools.count()
+
+    def reset(self, seed):
+        return super().reset(next(self.games))
+
+
+class DriftingScore(Sound):
+    steps = itertools.count()
+
+    def step(self, action):
+        return replace(super().step(action), score=next(self.steps))
+
+
+class ChangingSpec(Sound):
+    def step(self, action):
+        self.spec = replace(self.spec, objective="Run.")
+        return super().step(action)
+
+
+MISTAKES = {
+    "not uint8": drawing(lambda frame: frame / 255),
+    "not a numpy array": drawing(lambda frame: frame.tolist()),
+    "put channels last": drawing(lambda frame: frame.transpose(2, 0, 1)),
+    "drop an alpha channel": drawing(lambda frame: np.dstack([frame, frame[..., 0]])),
+    "declare the palette": drawing(lambda frame: frame[..., 0]),
+    "Observation([frame])": planted(observe=lambda self: Observation(self.draw())),
+    "tuple, not an Observation": planted(step=lambda self, action: (self.draw(), 0, False, {})),
+    "reuses a buffer": ReusedBuffer,
+    "step(jump) failed: KeyError": declaring(actions=[*ACTIONS, ActionSpec("jump")]),
+    "does not declare": observing(available=["up"]),
+    "`available` is empty": observing(available=[]),
+    "must hold ActionSpecs": declaring(actions=["left", "right"]),
+    "a name that `play` uses": declaring(
+        actions=[ActionSpec("go", "", [Param("steps", "integer")])]
+    ),
+    "different frames at turn 0": Unseeded,
+    "different outcome at turn 1": DriftingScore,
+    "not a State": observing(state="done"),
+    "`info` cannot be recorded": observing(info={"seen": {1}}),
+    "`spec.details` cannot be recorded": declaring(details={"game": object()}),
+    "not a string": observing(text=3),
+    "`spec.objective` is empty": declaring(objective=""),
+    "the refusal_action": declaring(refusal_action="wait"),
+    "not an EnvSpec": planted(spec=None),
+    "`spec` changed": ChangingSpec,
+    "reset(seed) failed: TypeError": planted(reset=lambda self: None),
+    "Raise Refused instead": planted(validate=lambda self, action: 1 / 0),
+    "close() failed": planted(close=lambda self: 1 / 0),
+}
+DOUBTS = {
+    "the very same frames": planted(step=lambda self, action: self.observe()),
+    "unchecked: right": observing(available=["left"]),
+    "No play ended with a score": observing(score=None),
+    "declared not replayable": type(
+        "Live", (Unseeded,), {"spec": replace(Sound.spec, replayable=False)}
+    ),
+}
+
+
+def test_a_sound_game_passes():
+    report = check_environment(Sound)
+    assert (report.problems, report.warnings, report.actions_played) == ([], [], 40)
+
+
+@pytest.mark.parametrize("words", MISTAKES)
+def test_a_mistake_is_named(words):
+    report = check_environment(MISTAKES[words])
+    assert not report.ok
+    assert words in report.problems[0]
+
+
+@pytest.mark.parametrize("words", DOUBTS)
+def test_a_doubt_is_a_warning(words):
+    report = check_environment(DOUBTS[words])
+    assert report.ok
+    assert [words in warning for warning in report.warnings] == [True]
+
+
+def test_it_plays_only_what_the_controller_would_allow():
+    params = [
+        *POINT,
+        Param("count", "integer", minimum=3, maximum=4),
+        Param("keys", "text", choices=["a", "b"], items=(2, 3)),
+    ]
+
+    class Strict(Sound):
+        spec = EnvSpec("Try.", [ActionSpec("try", "", params), ActionSpec("again", restarts=True)])
+        lost = False
+
+        def step(self, action):
+            if action.name == "try":
+                args = action.args
+                assert not self.lost and args["x"] < 8 and args["y"] < 6
+                assert args["count"] in (3, 4) and len(args["keys"]) == 2
+            self.lost = action.name == "try"
+            return replace(self.observe(), state=State.GAME_OVER if self.lost else State.PLAYING)
+
+    assert check_environment(Strict).problems == []
+
+
+def test_a_failed_game_is_closed():
+    closed = []
+    check_environment(planted(step=None, close=lambda self: closed.append(True)))
+    assert closed == [True]
