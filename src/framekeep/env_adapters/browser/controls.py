@@ -1,0 +1,133 @@
+"""The keyboard and mouse actions of a browser game: what may be played, and its declaration."""
+
+import re
+import string
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from framekeep.shared.errors import Refused
+from framekeep.shared.game import POINT, Action, ActionSpec, Param
+
+USUAL_KEYS = (
+    *("ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"),
+    *("Space", "Enter", "Escape", "Tab", "Backspace", "Shift", "Control"),
+    *string.ascii_lowercase,
+    *string.digits,
+)
+_RARE_KEYS = (
+    *("Alt", "Meta", "CapsLock", "Delete", "Insert", "Home", "End", "PageUp", "PageDown"),
+    *("Minus", "Equal", "Comma", "Period", "Slash", "Backslash", "Semicolon", "Quote"),
+    *("Backquote", "BracketLeft", "BracketRight"),
+)
+_KEY_NAMES = {name.lower(): name for name in USUAL_KEYS + _RARE_KEYS} | {" ": "Space"}
+_OTHER_KEYS = r"[!-~]|Key[A-Z]|(Digit|Numpad)\d|F([1-9]|1[0-2])|(Shift|Control|Alt)(Left|Right)"
+
+
+def _key_name(key: str) -> str:
+    if re.fullmatch(_OTHER_KEYS, key):
+        return key
+    if key.lower() not in _KEY_NAMES:
+        raise ValueError("not the name of a key, such as ArrowUp, Space, Enter or w")
+    return _KEY_NAMES[key.lower()]
+
+
+type Key = Annotated[str, AfterValidator(_key_name)]
+"""A key that the browser knows."""
+
+
+@dataclass(frozen=True)
+class Controls:
+    """What a player may do, and for how many seconds."""
+
+    keys: Sequence[str]
+    mouse: bool
+    hold: float
+    """The length of an action that gives no `duration`."""
+    key_holds: Mapping[str, float] = field(default_factory=dict)
+    """The same, for single keys."""
+    max_seconds: float = 10
+    max_keys: int = 4
+    max_text: int = 80
+
+    def actions(self) -> list[ActionSpec]:
+        duration = Param(
+            "duration",
+            "number",
+            "Seconds of game time.",
+            optional=True,
+            minimum=0,
+            maximum=self.max_seconds,
+        )
+        wait = ActionSpec("wait", "Let time pass.", [duration])
+        return [wait, *self._key_actions(duration), *self._mouse_actions(duration)]
+
+    def timing(self) -> str:
+        """How time passes, in words for the player."""
+        holds = "".join(f", {key} {seconds:g} s" for key, seconds in self.key_holds.items())
+        return (
+            "The game stands still between your actions, and runs only for their `duration` "
+            f"(by default {self.hold:g} s{holds})."
+        )
+
+    def check(self, action: Action) -> None:
+        """Raise Refused if the action uses a key that is not allowed, or one key twice."""
+        keys = self.keys_of(action)
+        if wrong := [key for key in keys if key not in self.keys and key.lower() not in self.keys]:
+            raise Refused(f"The key {wrong[0]!r} is not allowed. Keys: {', '.join(self.keys)}.")
+        if action.name == "press_keys" and len(set(keys)) < len(keys):
+            raise Refused("Name each key once.")
+        if action.name == "type" and not keys:
+            raise Refused("Give some text to type.")
+        if (action.args.get("from_x") is None) != (action.args.get("from_y") is None):
+            raise Refused("Give both from_x and from_y, or neither.")
+
+    def keys_of(self, action: Action) -> list[str]:
+        """The keys that an action presses, in order."""
+        args = action.args
+        if action.name == "type":
+            typed = ["Space" if character == " " else character for character in args["text"]]
+            return [*typed, "Enter"] if args.get("press_enter") else typed
+        return [args["key"]] if action.name == "press_key" else list(args.get("keys", ()))
+
+    def seconds_of(self, action: Action) -> float:
+        if action.args.get("duration") is not None:
+            return float(action.args["duration"])
+        if action.name == "type":
+            return min(self.hold * len(self.keys_of(action)), self.max_seconds)
+        holds = [self.key_holds[key] for key in self.keys_of(action) if key in self.key_holds]
+        return max(holds, default=self.hold)
+
+    def _key_actions(self, duration: Param) -> list[ActionSpec]:
+        actions = []
+        if self.keys:
+            key = Param("key", "text", choices=self.keys)
+            actions.append(ActionSpec("press_key", "Hold a key, then release it.", [key, duration]))
+        if len(self.keys) > 1:
+            keys = Param("keys", "text", choices=self.keys, items=(2, self.max_keys))
+            actions.append(ActionSpec("press_keys", "Hold keys together.", [keys, duration]))
+        if any(len(key) == 1 for key in self.keys):
+            text = Param("text", "text", "Only allowed keys.", maximum=self.max_text)
+            enter = Param("press_enter", "boolean", optional=True)
+            actions.append(ActionSpec("type", "Press keys in turn.", [text, enter, duration]))
+        return actions
+
+    def _mouse_actions(self, duration: Param) -> list[ActionSpec]:
+        if not self.mouse:
+            return []
+        button = Param("button", "text", optional=True, choices=("left", "right", "middle"))
+        origin = [Param("from_x", "x", optional=True), Param("from_y", "y", optional=True)]
+        ends = [Param("x1", "x"), Param("y1", "y"), Param("x2", "x"), Param("y2", "y")]
+        wheel = [
+            Param(name, "number", meaning, optional=True, minimum=-10_000, maximum=10_000)
+            for name, meaning in [("delta_x", "Pixels right."), ("delta_y", "Pixels down.")]
+        ]
+        return [
+            ActionSpec("click", "Click a point.", [*POINT, button]),
+            ActionSpec("click_hold", "Hold a button on a point.", [*POINT, button, duration]),
+            ActionSpec("mouse_move", "Move the pointer to a point.", [*POINT, *origin, duration]),
+            ActionSpec("drag", "Drag from (x1, y1) to (x2, y2).", [*ends, button, duration]),
+            ActionSpec("scroll", "Turn the wheel where the pointer is.", [*wheel, duration]),
+        ]

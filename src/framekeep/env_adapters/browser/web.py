@@ -1,0 +1,140 @@
+"""`web:FOLDER`: any game that is a folder with a web page in it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import unquote, urlsplit
+
+from pydantic import Field
+
+from framekeep.env_adapters.browser.chromium import find_chromium
+from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls, Key
+from framekeep.env_adapters.browser.copies import check_libraries
+from framekeep.env_adapters.browser.folder import file_inside, fingerprint
+from framekeep.env_adapters.browser.options import BrowserOptions, CommaSeparated
+from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage
+from framekeep.env_adapters.browser.perform import perform
+from framekeep.env_adapters.browser.values import is_number
+from framekeep.shared.errors import UsageError
+from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, State
+from framekeep.shared.options import parse_options
+from framekeep.shared.settings import Settings
+
+_RESTART = ActionSpec("restart", "Load the game again from its beginning.", restarts=True)
+_ASK = """([expression, convert]) => {
+  try {
+    return [window[convert](window.eval(expression) ?? undefined), null];
+  } catch (error) {
+    return [null, String(error).slice(0, 200)];
+  }
+}"""
+
+
+class WebOptions(BrowserOptions):
+    """docs/browser-games.md explains each."""
+
+    page: str = "index.html"
+    width: int = Field(800, ge=64, le=4096)
+    height: int = Field(600, ge=64, le=4096)
+    objective: str = "Work out the game's rules and its goal from the screen, and win it."
+    keys: Annotated[tuple[Key, ...], CommaSeparated] = USUAL_KEYS
+    mouse: bool = True
+    hold: float = Field(0.2, gt=0, le=10)
+    warm_up: float = Field(0.5, ge=0, le=60)
+    score: str | None = None
+    won: str | None = None
+    lost: str | None = None
+    replayable: bool = True
+
+
+def resolve(name: str, settings: Settings) -> list[str]:
+    folder, options = _read(name, settings)
+    check_libraries([folder], options, _page_file(options))
+    return [str(folder)]
+
+
+def make(name: str, settings: Settings) -> "WebGame":
+    return WebGame(*_read(name, settings))
+
+
+def _read(name: str, settings: Settings) -> tuple[Path, WebOptions]:
+    options = parse_options(WebOptions, settings.env, "env.")
+    folder = Path(name).expanduser().resolve()
+    if folder.is_file():
+        raise UsageError(
+            f"web: takes a folder. Write web:{folder.parent} --set env.page={folder.name}"
+        )
+    if not folder.is_dir():
+        raise UsageError(f"There is no folder {folder}. Write web:FOLDER, with the game's files.")
+    if not file_inside(folder, _page_file(options)):
+        raise UsageError(
+            f"{folder} has no {_page_file(options)}. Name its page with --set env.page=FILE."
+        )
+    find_chromium(options.chromium)
+    return folder, options
+
+
+def _page_file(options: WebOptions) -> str:
+    return unquote(urlsplit(options.page).path) or "index.html"
+
+
+class WebGame:
+    """A page played by keyboard and mouse. The user's expressions say how the game stands."""
+
+    spec: EnvSpec
+
+    def __init__(self, folder: Path, options: WebOptions) -> None:
+        self._options = options
+        self._version = fingerprint(folder)
+        self._page = GamePage(folder, options, (options.width, options.height))
+        self._controls = Controls(options.keys, options.mouse, options.hold)
+        self._best: float | None = None
+
+    def reset(self, seed: int) -> Observation:
+        self._best = None
+        self._page.open(self._options.page, seed)
+        opening = self._observe(self._warm_up())
+        self.spec = EnvSpec(
+            objective=f"{self._options.objective}\n\n{self._controls.timing()}",
+            actions=[*self._controls.actions(), _RESTART],
+            replayable=self._options.replayable and self._page.replayable,
+            version=self._version,
+            details=self._page.details,
+        )
+        return opening
+
+    def validate(self, action: Action) -> None:
+        self._controls.check(action)
+
+    def step(self, action: Action) -> Observation:
+        if action.name == _RESTART.name:
+            self._page.load(self._options.page)
+            return self._observe(self._warm_up())
+        return self._observe(perform(self._page, action, self._controls))
+
+    def close(self) -> None:
+        self._page.close()
+
+    def _warm_up(self) -> list[Frame]:
+        self._page.advance(round(self._options.warm_up * TICKS_PER_SECOND))
+        return [self._page.screenshot()]
+
+    def _observe(self, frames: list[Frame]) -> Observation:
+        score = self._ask("score", "Number")
+        if is_number(score):
+            self._best = score if self._best is None else max(self._best, score)
+        state = State.PLAYING
+        if self._ask("won", "Boolean"):
+            state = State.WIN
+        elif self._ask("lost", "Boolean"):
+            state = State.GAME_OVER
+        return Observation(frames, state, score=self._best)
+
+    def _ask(self, setting: str, convert: str) -> Any:
+        """The value of one of the user's expressions, if it is set."""
+        expression = getattr(self._options, setting)
+        if expression is None:
+            return None
+        value, error = self._page.evaluate(_ASK, [expression, convert]) or (None, None)
+        if error:
+            raise self._page.failure(f"Setting env.{setting} cannot be read in the page: {error}.")
+        return value

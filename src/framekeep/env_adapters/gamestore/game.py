@@ -1,0 +1,145 @@
+"""One AI GameStore game under the benchmark's protocol."""
+
+from pathlib import Path
+from typing import Any
+
+from framekeep.env_adapters.browser.folder import fingerprint
+from framekeep.env_adapters.browser.options import BrowserOptions
+from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage
+from framekeep.env_adapters.browser.values import decode_png, is_number
+from framekeep.env_adapters.gamestore.segments import KEYS, SEGMENTS, Segment, read_segment
+from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, State
+
+PAGE = "index.html"
+DECISIONS = 120
+_WINDOW = (1280, 900)
+_SEGMENT_TICKS = TICKS_PER_SECOND // SEGMENTS
+_WON = ("GAME_OVER_WIN", "GAME_WON", "WIN")
+_LOST = ("GAME_OVER", "GAME_OVER_LOSE", "ENDED")
+_RESTART = ActionSpec("restart", "Play again once the game has ended.", restarts=True)
+
+_OBJECTIVE = """\
+Reach the highest score that you can in {decisions} actions. Your best score at any time counts, \
+so nothing is lost by restarting a game that has ended. The game stands still between actions.
+It has been started for you: Enter, Escape and R are not among your keys. Its title screen, \
+which may explain the rules and controls, is frame 0 of turn 0."""
+
+_READ_STATE = """() => {
+  const state = window.getGameState?.();
+  return state && { score: state.score, highScore: state.highScore, phase: state.gamePhase };
+}"""
+_READ_INSTRUCTIONS = """() => ["gameDescription", "gameControls"].map(
+  (id) => document.getElementById(id)?.innerText.trim())"""
+# The game's canvas at its own size, with any canvas that lies over it, and none of the page.
+_READ_CANVAS = """() => {
+  const shown = [...document.querySelectorAll("canvas")].filter((each) => each.checkVisibility());
+  const main = shown.find((canvas) => canvas.id === "defaultCanvas0") ?? shown[0];
+  if (!main) return null;
+  const picture = document.createElement("canvas");
+  [picture.width, picture.height] = [main.width, main.height];
+  const pen = picture.getContext("2d", { alpha: false });
+  const box = main.getBoundingClientRect();
+  pen.drawImage(main, 0, 0);
+  pen.scale(main.width / box.width, main.height / box.height);
+  for (const canvas of shown.filter((other) => other !== main)) {
+    const { x, y, width, height } = canvas.getBoundingClientRect();
+    pen.drawImage(canvas, x - box.x, y - box.y, width, height);
+  }
+  return picture.toDataURL().split(",")[1];
+}"""
+
+
+class GameStoreGame:
+    """The run's score is the highest that the game showed after any decision."""
+
+    spec: EnvSpec
+
+    def __init__(self, folder: Path, options: BrowserOptions, human_median: float) -> None:
+        self._page = GamePage(folder, options, _WINDOW)
+        self._version = fingerprint(folder)
+        self._human_median = human_median
+        self._decisions = 0
+        self._best = 0.0
+
+    def reset(self, seed: int) -> Observation:
+        self._decisions = 0
+        self._best = 0.0
+        self._page.open(PAGE, seed)
+        self._page.advance(_SEGMENT_TICKS)
+        title = self._picture()
+        instructions = filter(None, self._page.evaluate(_READ_INSTRUCTIONS))
+        self.spec = EnvSpec(
+            objective="\n\n".join([_OBJECTIVE.format(decisions=DECISIONS), *instructions]),
+            actions=[KEYS, _RESTART],
+            measure="gamestore",
+            replayable=self._page.replayable,
+            max_actions=DECISIONS,
+            version=self._version,
+            details={"human_median": self._human_median, **self._page.details},
+        )
+        return self._observe([title, self._start()])
+
+    def validate(self, action: Action) -> None:
+        for text in action.args.get("segments", ()):
+            read_segment(text)
+
+    def step(self, action: Action) -> Observation:
+        self._decisions += 1
+        if action.name == _RESTART.name:
+            self._press("r", then_ticks=2 * _SEGMENT_TICKS)
+            return self._observe([self._start()])
+        return self._observe([self._play(read_segment(text)) for text in action.args["segments"]])
+
+    def close(self) -> None:
+        self._page.close()
+
+    def _start(self) -> Frame:
+        self._press("Enter", then_ticks=TICKS_PER_SECOND)
+        if self._state()["phase"] == "START":
+            raise self._page.failure("The game did not start when Enter was pressed.")
+        return self._picture()
+
+    def _press(self, key: str, then_ticks: int) -> None:
+        self._page.key(key, down=True)
+        self._page.advance(1)
+        self._page.key(key, down=False)
+        self._page.advance(then_ticks)
+
+    def _play(self, segment: Segment) -> Frame:
+        for key in [*segment.held, *segment.tapped]:
+            self._page.key(key, down=True)
+        # A tap lasts one tick, so that a game which polls the keyboard sees it.
+        self._page.advance(1)
+        for key in segment.tapped:
+            self._page.key(key, down=False)
+        self._page.advance(_SEGMENT_TICKS - 1)
+        for key in segment.held:
+            self._page.key(key, down=False)
+        return self._picture()
+
+    def _picture(self) -> Frame:
+        if png := self._page.evaluate(_READ_CANVAS):
+            return decode_png(png)
+        raise self._page.failure("The game has drawn no canvas.")
+
+    def _state(self) -> dict[str, Any]:
+        if state := self._page.evaluate(_READ_STATE):
+            return dict(state)
+        raise self._page.failure("The game has no getGameState(), so its score cannot be read.")
+
+    def _observe(self, frames: list[Frame]) -> Observation:
+        found = self._state()
+        phase = found["phase"]
+        scores = {key: found[key] for key in ("score", "highScore") if is_number(found[key])}
+        self._best = float(max([self._best, *scores.values()]))
+        state = State.GAME_OVER if phase in _LOST else State.PLAYING
+        if self._decisions >= DECISIONS:
+            state = State.FINISHED
+        return Observation(
+            frames,
+            state,
+            available=[_RESTART.name if phase in _WON + _LOST else KEYS.name],
+            text="The game has ended." if phase in _WON else "",
+            score=self._best,
+            info={"phase": phase, **scores},
+        )

@@ -1,0 +1,132 @@
+"""GameWorld's catalog: a YAML file for each game and for each task. Unused keys are ignored."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from framekeep.env_adapters.browser.controls import Key
+from framekeep.shared.errors import UsageError, require
+
+MAX_BYTES = 1024**2
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_empty_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None}
+
+
+class RolePrompt(_Entry):
+    role_section: str = ""
+    computer_use_controls_section: str = ""
+
+
+class RoleControls(_Entry):
+    allowed_keys: list[Key] = []
+    allow_clicks: bool = True
+    hold_duration: NonNegativeFloat = 0.2
+    key_durations: dict[Key, NonNegativeFloat] = {}
+
+
+class Role(_Entry):
+    name: str = "player"
+    prompt: RolePrompt = RolePrompt()
+    computer_use_controls: RoleControls = RoleControls()
+
+
+class Game(_Entry):
+    game_rules: str = ""
+    game_roles: list[Role] = Field(min_length=1)
+    speed_multiplier: float = Field(1, gt=0, le=100)
+    width: int = Field(1280, ge=64, le=4096)
+    height: int = Field(720, ge=64, le=4096)
+
+    @model_validator(mode="after")
+    def _roles_differ(self) -> Self:
+        if len({role.name for role in self.game_roles}) < len(self.game_roles):
+            raise ValueError("give each of game_roles a name of its own")
+        return self
+
+
+class Span(_Entry):
+    """Progress is how far a value has come from `start` to `target`."""
+
+    start: float = 0
+    target: float
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_number_is_target(cls, data: Any) -> Any:
+        return data if isinstance(data, dict) else {"target": data}
+
+
+class Objective(_Entry):
+    reach: dict[str, Span] = Field(min_length=1)
+    require: dict[str, Any] = {}
+
+
+class EvaluatorConfig(_Entry):
+    metrics_fields: list[str] = []
+    objective: Objective | None = None
+    # The older schema, which has no `objective`:
+    score_field: str = ""
+    score_fallback_fields: list[str] = []
+    aggregate_score_fields: list[str] = []
+    score_accumulation: Literal["cumulative_gain"] | None = None
+    end_field: str = ""
+    end_value: Any = True
+    terminal_status: str = "unknown"
+    no_progress_patience: int = 0
+    no_progress_min_delta: float = 0
+
+
+class Task(_Entry):
+    game_id: str
+    task_prompt: str
+    game_url_suffix: str = ""
+    evaluator_config: EvaluatorConfig
+    max_steps: PositiveInt | None = None
+    # The older schema:
+    evaluator_id: Literal["game_api_metric"] = "game_api_metric"
+    task_start_score_field: float = 0
+    task_target_score_field: float | None = None
+    continue_on_fail: bool = True
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        config = self.evaluator_config
+        scores = config.score_field or config.score_fallback_fields or config.aggregate_score_fields
+        if not (config.objective or scores):
+            raise ValueError("evaluator_config needs an objective or a score_field")
+        return self
+
+
+def read_entry[T: BaseModel](kind: type[T], file: Path) -> T:
+    """Raises UsageError, naming the file and the place, if it does not describe a `kind`."""
+    yaml = require("yaml", "browser")
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{file} is over 1 MiB, too large for a catalog file.")
+        return kind.model_validate(yaml.safe_load(file.read_bytes()))
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        raise UsageError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the file"
+        raise UsageError(f"{file}, {place}: {first['msg']}.") from None
