@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import add
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -56,10 +57,9 @@ class Box(NamedTuple):
 
 def hull(boxes: Iterable[Box]) -> Box:
     """The smallest box that holds all of these."""
-    lefts, tops, rights, bottoms = zip(
-        *((x, y, x + width, y + height) for x, y, width, height in boxes), strict=True
-    )
-    return Box(min(lefts), min(tops), max(rights) - min(lefts), max(bottoms) - min(tops))
+    xs, ys, widths, heights = zip(*boxes, strict=True)
+    x, y = min(xs), min(ys)
+    return Box(x, y, max(map(add, xs, widths)) - x, max(map(add, ys, heights)) - y)
 
 
 def bounds(mask: Mask) -> Box:

@@ -67,7 +67,7 @@ def _best_move(was: Piece, now: Piece, before: Grid, after: Grid) -> Move | None
         shape = had[source] | have[target]
         seen = int(np.count_nonzero(had[source] & have[target]))
         on_ground = (before[source] == behind[0]) | (after[target] == behind[0])
-        enough = seen > max(most, np.count_nonzero(shape) // 2)
+        enough = seen > most and seen * 2 > np.count_nonzero(shape)
         if (dx or dy) and enough and not (shape & on_ground).any():
             best, most = _as_move(shape, dx, dy, was.colour), seen
     return best

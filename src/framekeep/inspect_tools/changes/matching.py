@@ -32,6 +32,8 @@ SPINS: dict[Spin, Callable[[NDArray[Any]], NDArray[Any]]] = {
 
 type Look = tuple[int, int, bytes]
 """A piece's colour, width and pixels."""
+type Places = dict[tuple[int, int], Piece]
+"""Pieces by their top left corner."""
 
 
 @dataclass(eq=False)
@@ -41,6 +43,7 @@ class Piece:
     mask: Mask
     size: int
     neighbours: list["Piece"] = field(default_factory=list)
+    """Those whose boxes touch this one's, itself included."""
 
     def look(self, spin: Spin = "") -> Look:
         mask = SPINS[spin](self.mask)
@@ -70,12 +73,9 @@ def match_objects(before: Grid, after: Grid, changed: Mask) -> list[Move]:
     """The objects with a changed pixel that are found again elsewhere, largest first."""
     old = find_pieces(before, changed)
     new = find_pieces(after, changed) if old else []
-    matches = list(_matches(old, new))
-    shifts = {match.boxes for match in matches if not match.spin}
-    matches = [match for match in matches if not (match.spin and match.boxes in shifts)]
     taken: set[Piece] = set()
     moves = []
-    for match in sorted(matches, key=Match.rank):
+    for match in sorted(_matches(old, new), key=Match.rank):
         pieces = {*match.pairs, *match.pairs.values()}
         if taken.isdisjoint(pieces):
             taken |= pieces
@@ -98,33 +98,40 @@ def find_pieces(grid: Grid, changed: Mask) -> list[Piece]:
     return pieces
 
 
-def _matches(old: list[Piece], new: list[Piece]) -> Iterator[Match]:
-    """Every object that one of the old pieces and a near lookalike suggest."""
+def _matches(old: list[Piece], new: list[Piece]) -> list[Match]:
+    """Every pairing worth considering. They may lay claim to the same pieces."""
     kinds = {(piece.colour, piece.size) for piece in new}
     old = [piece for piece in old if (piece.colour, piece.size) in kinds]
     for piece in old:
         piece.neighbours = [other for other in old if piece.box.touches(other.box)]
-    lookalikes: dict[Look, dict[tuple[int, int], Piece]] = defaultdict(dict)
+    lookalikes: dict[Look, Places] = defaultdict(dict)
     for piece in new:
         lookalikes[piece.look()][piece.box.x, piece.box.y] = piece
-    for spin in SPINS:
-        places = {piece: lookalikes[piece.look(spin)] for piece in old}
-        tried: set[tuple[Piece, Piece]] = set()
-        for piece in old:
-            if spin and len(piece.neighbours) == 1 and piece.look() == piece.look(spin):
-                continue
-            x, y = piece.box[:2]
-            near = sorted(places[piece], key=lambda at: abs(at[0] - x) + abs(at[1] - y))
-            for place in near[:NEAREST]:
-                if (piece, places[piece][place]) not in tried:
-                    match = _grow(piece, places[piece][place], spin, places)
-                    tried.update(match.pairs.items())
-                    yield match
+    shifted = list(_matches_after("", old, lookalikes))
+    if any(len(match.pairs) == len(old) for match in shifted):
+        return shifted
+    plain = {match.boxes for match in shifted}
+    spun = (match for spin in SPINS if spin for match in _matches_after(spin, old, lookalikes))
+    return shifted + [match for match in spun if match.boxes not in plain]
 
 
-def _grow(
-    seed: Piece, twin: Piece, spin: Spin, places: dict[Piece, dict[tuple[int, int], Piece]]
-) -> Match:
+def _matches_after(spin: Spin, old: list[Piece], lookalikes: dict[Look, Places]) -> Iterator[Match]:
+    """The objects that each old piece, spun in this way, and its nearest lookalikes suggest."""
+    places = {piece: lookalikes.get(piece.look(spin), {}) for piece in old}
+    tried: set[tuple[Piece, Piece]] = set()
+    for piece in old:
+        if spin and len(piece.neighbours) == 1 and piece.look() == piece.look(spin):
+            continue
+        x, y = piece.box[:2]
+        near = sorted(places[piece], key=lambda at: abs(at[0] - x) + abs(at[1] - y))
+        for twin in (places[piece][place] for place in near[:NEAREST]):
+            if (piece, twin) not in tried:
+                match = _grow(piece, twin, spin, places)
+                tried.update(match.pairs.items())
+                yield match
+
+
+def _grow(seed: Piece, twin: Piece, spin: Spin, places: dict[Piece, Places]) -> Match:
     """The seed and all pieces joined to it that went the same way."""
     x, y = _spun_corner(seed.box, spin)
     dx, dy = twin.box.x - x, twin.box.y - y

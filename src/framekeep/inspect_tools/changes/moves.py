@@ -18,6 +18,7 @@ SPECK = 3
 """So few pixels amid other changes are found again by chance."""
 MOST_COMPLETED = 6
 MOST_SCRAPS = 40
+"""Bounds on the search for further parts of objects."""
 
 
 def find_moves(before: Grid, after: Grid, changed: Mask) -> tuple[list[Move], Mask]:
@@ -61,7 +62,7 @@ def _is_recolouring(move: Move, before: Grid, after: Grid) -> bool:
     other = left[0]
     if (left != other).any() or (met != other).any():
         return False
-    return np.count_nonzero(after[move.source.grown(1).slices] == other) == move.size
+    return int(np.count_nonzero(after[move.source.grown(1).slices] == other)) == move.size
 
 
 def _without_ground(moves: list[Move], before: Grid, after: Grid) -> list[Move]:
@@ -151,6 +152,6 @@ def _with_ground(move: Move, before: Grid, after: Grid, had: Mask, have: Mask) -
     return replace(
         move,
         colours=own or move.colours,  # Ground seen through a hole is not the object's colour.
-        covers=tuple(colour for colour in hidden if colour not in shown),
-        uncovers=tuple(colour for colour in shown if colour not in hidden),
+        covers=tuple(colour for colour in hidden if colour not in shown + own),
+        uncovers=tuple(colour for colour in shown if colour not in hidden + own),
     )

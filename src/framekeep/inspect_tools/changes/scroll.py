@@ -10,9 +10,12 @@ LEAST_SPAN = 0.5
 """The share of the rows, and of the columns, that it must touch."""
 LEAST_FIT = 0.75
 """The share of outline pixels, in the part that stays in view, that must be found again."""
+LEAST_OUTLINE = 60
+"""With fewer outline pixels than this, a fit may be chance."""
 SAMPLE_SIDE = 192
 """A shift is tested on about this many rows of a larger frame."""
 TRIES = 4
+"""Shifts tested along each axis."""
 
 
 def find_scroll(before: Grid, after: Grid, changed: Mask) -> tuple[Scroll, Mask] | None:
@@ -70,6 +73,6 @@ def _fit(old: Grid, new: Grid, old_outline: Mask, new_outline: Mask, dx: int, dy
     lines = slice(None, None, max(len(old) // SAMPLE_SIDE, 1))
     outline = old_outline[source][lines] | new_outline[target][lines]
     count = int(np.count_nonzero(outline))
-    if count < sum(old.shape):
+    if count < max(sum(old.shape), LEAST_OUTLINE):
         return 0.0
     return int(np.count_nonzero(outline & (old[source][lines] == new[target][lines]))) / count

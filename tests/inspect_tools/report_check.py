@@ -1,0 +1,217 @@
+"""Checks change reports against the pixels, using none of the code that made them.
+
+`faults` applies a report's facts to the earlier frame. `text_faults` does the same with the words
+that the player reads, taking from the facts only where the counters and a scrolled view lie. Both
+return what is false or missing.
+"""
+
+import re
+
+import numpy as np
+
+from framekeep.inspect_tools.changes import Tracker, Wording, describe
+
+SCALE = 8
+WORDING = Wording(box=lambda *box: tuple(SCALE * n for n in box), colour=lambda value: f"c{value}")
+SPUN = {
+    "": lambda pixels: pixels,
+    "rotated cw": lambda pixels: np.rot90(pixels, -1),
+    "rotated ccw": np.rot90,
+    "rotated 180": lambda pixels: np.rot90(pixels, 2),
+    "mirrored": np.fliplr,
+    "flipped": np.flipud,
+}
+
+
+def check_run(turns):
+    """Feeds (frames, new_level, restarted) to a tracker; yields each change once it is checked."""
+    tracker, finals = Tracker(), []
+    for turn, (frames, new_level, restarted) in enumerate(turns):
+        change = tracker.observe(turn, frames, new_level=new_level, restarted=restarted)
+        if not new_level:
+            text = describe(change, WORDING)
+            found = faults(change, finals, frames) + text_faults(text, change, finals, frames)
+            assert not found, f"t{turn}: {found} in {text!r}"
+        finals.append(frames[-1])
+        yield change
+
+
+def faults(change, finals, frames):
+    """`finals` holds the last frame of each earlier turn, and `frames` this turn's."""
+    before, after = numbers(finals[-1]), numbers(frames[-1])
+    ledger, account = Ledger(before, after), change.account
+    for counter in change.ticked:
+        ledger.counter(counter)
+    if account.scroll:
+        ledger.scroll(account.scroll.box, account.scroll.dx, account.scroll.dy)
+    for group in account.moves:
+        for move in group:
+            ledger.move(move)
+    for patch in account.patches:
+        ledger.patch(patch)
+    for box in account.left_out:
+        ledger.box(box)
+    if change.same_as is not None:
+        ledger.same_as(numbers(finals[change.same_as]), change)
+    if change.glimpse:
+        ledger.glimpse(change.glimpse, numbers(frames[change.glimpse.frame]))
+    if not change.effective:
+        still = (not differs(before, numbers(frame), change.counters).any() for frame in frames)
+        ledger.claim(all(still), "ineffective")
+    return ledger.close()
+
+
+def text_faults(text, change, finals, frames):
+    before, after = numbers(finals[-1]), numbers(frames[-1])
+    ledger = Ledger(before, after)
+    if "counter" in text:
+        for counter in change.counters:
+            ledger.open &= differs(before, after, [counter])
+    if same := re.search(r"same as t(\d+)", text):
+        ledger.same_as(numbers(finals[int(same[1])]), change)
+    for part in text.split("; "):
+        if "scene shifted" in part:
+            ledger.scroll(change.account.scroll.box, *read_shift(part))
+        elif not re.search("animation|counter", part):
+            ledger.words(part)
+    return ledger.close()
+
+
+class Ledger:
+    """Ticks off changed pixels as facts account for them."""
+
+    def __init__(self, before, after):
+        self.before, self.after = before, after
+        self.changed = before != after
+        self.open = self.changed.copy()
+        self.found = []
+
+    def claim(self, holds, what):
+        if not holds:
+            self.found.append(f"false: {what}")
+
+    def close(self):
+        return self.found + ([f"unaccounted: {self.open.sum()}"] if self.open.any() else [])
+
+    def box(self, box):
+        self.claim(self.changed[at(box)].any(), f"a change in {box}")
+        self.open[at(box)] = False
+
+    def counter(self, counter):
+        ticked = self.changed & ~differs(self.before, self.after, [counter])
+        self.claim(ticked.any(), "counter")
+        self.open &= ~ticked
+
+    def scroll(self, box, dx, dy):
+        old, new = self.before[at(box)], self.after[at(box)]
+        ys, xs = np.indices(old.shape)
+        stayed = (ys >= dy) & (ys - dy < old.shape[0]) & (xs >= dx) & (xs - dx < old.shape[1])
+        fits = np.roll(old, (dy, dx), (0, 1)) == new
+        self.claim(fits[stayed].mean() > max(0.7, (old == new).mean()), "scroll")
+        self.open[at(box)] &= stayed & ~fits
+
+    def move(self, move):
+        source, target, spin = at(move.source), at(move.target), SPUN[move.spin]
+        carried, mask, there = spin(self.before[source]), spin(move.mask), self.after[target]
+        if carried.shape != there.shape:
+            self.claim(False, "a move off the frame")
+            return
+        kept = (carried == there)[mask]
+        self.claim(self.changed[source].any() or self.changed[target].any(), "a move at all")
+        self.claim(set(move.colours) <= set(carried[mask].tolist()), "a move's colours")
+        self.claim(set(move.covers) <= set(self.before[target][mask].tolist()), "covers")
+        self.claim(set(move.uncovers) <= set(self.after[source][move.mask].tolist()), "uncovers")
+        if move.partly_hidden:
+            was, now = carried == move.colours[0], there == move.colours[0]
+            self.claim(kept.mean() > 0.5 and (was | now)[mask].all(), "a hidden move")
+            self.open[source] &= ~(mask & was)
+            self.open[target] &= ~(mask & now)
+        else:
+            self.claim(kept.all(), "a move")
+            self.open[source] &= ~move.mask
+            self.open[target] &= ~mask
+
+    def patch(self, patch):
+        for box in patch.boxes:
+            if not patch.old:
+                self.claim(patch.kind == "changed", "a patch without colours")
+                self.box(box)
+                continue
+            old, new = self.before[at(box)], self.after[at(box)]
+            meant = (old != new) & np.isin(old, patch.old) & np.isin(new, patch.new)
+            self.claim(set(old[meant].tolist()) == set(patch.old), f"old colours in {box}")
+            self.claim(set(new[meant].tolist()) == set(patch.new), f"new colours in {box}")
+            ground = {"appeared": patch.old, "vanished": patch.new}.get(patch.kind)
+            self.claim(ground is None or len(ground) == 1, f"{patch.kind} on plain ground")
+            self.open[at(box)] &= ~meant
+
+    def same_as(self, earlier, change):
+        counters = [] if change.exactly else change.counters
+        self.claim(not differs(earlier, self.after, counters).any(), "same as")
+        self.claim(change.exactly or (earlier != self.after).any(), "except counter")
+        if change.restarted:
+            self.open[:] = False
+
+    def glimpse(self, glimpse, frame):
+        passing = ((frame != self.before) & (frame != self.after))[at(glimpse.box)]
+        shown = set(frame[at(glimpse.box)][passing].tolist())
+        self.claim(shown and set(glimpse.colours) <= shown, "animation")
+
+    def words(self, part):
+        """One phrase of a report: its colours must be where it says, moved as it says."""
+        dx, dy = read_shift(part)
+        spin = next((name for name in SPUN if name and name in part), "")
+        first = re.search(r"c(\d+)", part)
+        boxes, seen = read_boxes(part), set()
+        for x, y, width, height in boxes:
+            box = x, y, width, height
+            self.open[at(box)] = False
+            if "moved" in part or spin:
+                size = (height, width) if "cw" in spin else (width, height)
+                if "within" in part and spin:
+                    size = (max(size),) * 2
+                self.open[at((x - dx, y - dy, *size))] = False
+                was, now = SPUN[spin](self.before[at((x - dx, y - dy, *size))]), self.after[at(box)]
+                kept = now if "within" in part and spin else now[was == now]
+            else:
+                ends = [self.after] if "appeared" in part else [self.before]
+                ends += [self.after] if "changed" in part else []
+                kept = np.concatenate([end[at(box)][self.changed[at(box)]] for end in ends])
+            self.claim(kept.size, part)
+            seen |= set(kept.ravel().tolist())
+        self.claim(not first or int(first[1]) in seen, part)
+
+
+def numbers(frame):
+    return frame if frame.ndim == 2 else frame.astype(int) @ [1 << 16, 1 << 8, 1]
+
+
+def at(box):
+    x, y, width, height = box
+    return np.s_[y : y + height, x : x + width]
+
+
+def differs(first, second, counters):
+    """Where two grids differ, other than by a counter's two colours changing places."""
+    different = first != second
+    for counter in counters:
+        strip, colours = at(counter.box), [counter.fresh, counter.spent]
+        different[strip] &= ~(np.isin(first[strip], colours) & np.isin(second[strip], colours))
+    return different
+
+
+def read_shift(part):
+    steps = {way: int(n) // SCALE for way, n in re.findall(r"(left|right|up|down) (\d+)", part)}
+    return steps.get("right", 0) - steps.get("left", 0), steps.get("down", 0) - steps.get("up", 0)
+
+
+def read_boxes(part):
+    """Each place takes the size last mentioned."""
+    boxes, size = [], None
+    for first, mark, second in re.findall(r"(\d+)([x,])(\d+)", part):
+        pair = int(first) // SCALE, int(second) // SCALE
+        if mark == "x":
+            size = pair
+        else:
+            boxes.append((*pair, *size))
+    return boxes
