@@ -78,6 +78,15 @@ def test_every_way_to_wait_follows_game_time(script):
     assert [observation.state for observation in seen[-2:]] == [State.PLAYING, State.FINISHED]
 
 
+def test_waiting_for_another_program_takes_no_game_time(script):
+    name = script("""
+        subprocess.run([sys.executable, "-Sc", "import time; time.sleep(0.05)"], timeout=30)
+        score = pygame.time.get_ticks() + 1
+    """)
+    with opened(name, score="score") as (_, opening):
+        assert opening.score == 1
+
+
 def test_frames_are_kept_and_timers_fire(script):
     name = script("""
         pygame.time.set_timer(pygame.USEREVENT, 250)

@@ -3,9 +3,11 @@
 import asyncio
 import heapq
 import itertools
+import subprocess
 import threading
 import time
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import pygame
@@ -73,6 +75,8 @@ def install(timeline: Timeline, post: Callable[[pygame.event.Event], None]) -> N
         delay=lambda milliseconds: timeline.wait(int(milliseconds)),
         set_timer=_Timers(timeline, post).set,
     )
+    # Waiting for another program, as SysFont does, takes real time and no game time.
+    vars(subprocess).update(time=SimpleNamespace(**vars(time)))
     for name, start in (("time", _EPOCH), ("monotonic", 0), ("perf_counter", 0)):
         setattr(time, name, lambda start=start: start + timeline.read() / 1000)
         setattr(time, f"{name}_ns", lambda start=start: start * 10**9 + timeline.read() * 10**6)
