@@ -7,6 +7,8 @@
     return; // A frame from another host cannot be stepped, so it keeps real time.
   }
 
+  if (window.__framekeep) return; // A new frame's first document keeps the blank one's window.
+
   const real = {
     Date,
     setTimeout: setTimeout.bind(window),
@@ -53,6 +55,14 @@
   defineGetter(performance, "timeOrigin", () => EPOCH);
   defineGetter(Event.prototype, "timeStamp", () => now);
   defineGetter(BaseAudioContext.prototype, "currentTime", () => now / 1000);
+
+  // A worker thread keeps real time, so a page that starts one cannot be replayed.
+  window.Worker = new Proxy(Worker, {
+    construct(...call) {
+      top.__framekeep.usesWorkers = true;
+      return Reflect.construct(...call);
+    },
+  });
 
   // Timers and animation frames.
 
@@ -137,7 +147,8 @@
     for (const animation of document.getAnimations()) {
       if (animation.playState !== "running") continue;
       animation.currentTime += tickMs * animation.playbackRate;
-      const stage = `${animation.playState} ${animation.effect.getComputedTiming().currentIteration}`;
+      const { currentIteration } = animation.effect.getComputedTiming();
+      const stage = `${animation.playState} ${currentIteration}`;
       eventsDue ||= stages.get(animation) !== stage;
       stages.set(animation, stage);
     }
@@ -206,9 +217,11 @@
 
   let leaving = false;
   navigation.addEventListener("navigate", (event) => {
-    if (event.destination.sameDocument || window !== top) return;
+    if (event.destination.sameDocument) return;
     const elsewhere = new URL(event.destination.url).origin !== location.origin;
-    if (location.protocol === "http:" && (elsewhere || event.downloadRequest !== null)) {
+    if (window !== top) {
+      top.__framekeep.waitForFrame(frameElement);
+    } else if (elsewhere || event.downloadRequest !== null) {
       event.preventDefault();
     } else {
       leaving = true;
@@ -243,6 +256,8 @@
     value: {
       tick,
       nextPaint,
+      usesWorkers: false,
+      waitForFrame: (element) => waitFor(firstEvent(element, "load")),
       // Whether this document has loaded and is here to stay.
       async ready() {
         if (document.readyState !== "complete") await loaded.then(nextTask);

@@ -75,7 +75,8 @@ class Controls:
     def check(self, action: Action) -> None:
         """Raise Refused if the action uses a key that is not allowed, or one key twice."""
         keys = self.keys_of(action)
-        if wrong := [key for key in keys if key not in self.keys and key.lower() not in self.keys]:
+        allowed = {*self.keys, *(key.swapcase() for key in self.keys if len(key) == 1)}
+        if wrong := [key for key in keys if key not in allowed]:
             raise Refused(f"The key {wrong[0]!r} is not allowed. Keys: {', '.join(self.keys)}.")
         if action.name == "press_keys" and len(set(keys)) < len(keys):
             raise Refused("Name each key once.")

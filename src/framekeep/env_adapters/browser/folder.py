@@ -60,5 +60,5 @@ def _game_files(folder: Path) -> Iterator[Path]:
 
 def _belongs_to_game(folder: Path) -> bool:
     # A folder of runs may lie inside the game's, and it grows as the game is played.
-    holds_runs = any(folder.glob("*/WORKING.md"))
+    holds_runs = any(folder.glob("*/run.sqlite"))
     return not (holds_runs or folder.name.startswith(".") or folder.name == "node_modules")

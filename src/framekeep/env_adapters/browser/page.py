@@ -52,6 +52,7 @@ class GamePage:
     def __init__(
         self, folder: Path, options: BrowserOptions, size: tuple[int, int], speed: float = 1
     ) -> None:
+        self.timeout = options.timeout
         self._folder = folder
         self._options = options
         self._size = size
@@ -61,7 +62,7 @@ class GamePage:
         self._cleanup = AsyncExitStack()
         self._browser_version = ""
         self._crashed = False
-        self._blocked_scripts: list[str] = []
+        self._blocked_scripts: set[str] = set()
         self._problems: dict[str, None] = {}
 
     def open(self, address: str, seed: int) -> None:
@@ -102,7 +103,7 @@ class GamePage:
     @property
     def replayable(self) -> bool:
         """Other hosts and worker threads are beyond the clock's reach."""
-        return not (self._options.allow_hosts or self._page.workers)
+        return not (self._options.allow_hosts or self.evaluate("__framekeep.usesWorkers"))
 
     @property
     def details(self) -> dict[str, Any]:
@@ -119,6 +120,7 @@ class GamePage:
         # In short stretches, so that a game which is only slow does not seem to hang.
         for done in range(0, ticks, _STRETCH):
             self.evaluate("count => __framekeep.advance(count)", min(_STRETCH, ticks - done))
+        self._copies.require_libraries(self._blocked_scripts)
 
     def evaluate(self, script: str, argument: Any = None) -> Any:
         """The value of a script, or None if the page was replaced while it ran."""
@@ -149,7 +151,7 @@ class GamePage:
         """Do one thing to the page once it has finished loading, or say why it cannot be done."""
 
         async def when_ready() -> T:
-            async with asyncio.timeout(self._options.timeout):
+            async with asyncio.timeout(self.timeout):
                 await self._until_ready()
                 return await operation()
 
@@ -165,7 +167,7 @@ class GamePage:
             return "The game's page crashed. It may have run out of memory."
         if isinstance(error, TimeoutError):
             return (
-                f"The game's page hung: no answer in {self._options.timeout:g} s. "
+                f"The game's page hung: no answer in {self.timeout:g} s. "
                 "If the game is only slow, raise env.timeout."
             )
         return f"The game's page failed: {_first_line(error)}."
@@ -225,7 +227,7 @@ class GamePage:
             else:
                 self._note(f"{urlsplit(url).netloc} is blocked (see env.routes, env.allow_hosts)")
                 if route.request.resource_type == "script":
-                    self._blocked_scripts.append(url)
+                    self._blocked_scripts.add(url)
                 await route.abort("blockedbyclient")
 
     def _note_crash(self, _: Page) -> None:

@@ -14,6 +14,7 @@ PAGE = "index.html"
 DECISIONS = 120
 _WINDOW = (1280, 900)
 _SEGMENT_TICKS = TICKS_PER_SECOND // SEGMENTS
+_TITLE = "START"
 _WON = ("GAME_OVER_WIN", "GAME_WON", "WIN")
 _LOST = ("GAME_OVER", "GAME_OVER_LOSE", "ENDED")
 _RESTART = ActionSpec("restart", "Play again once the game has ended.", restarts=True)
@@ -77,7 +78,10 @@ class GameStoreGame:
             version=self._version,
             details={"human_median": self._human_median, **self._page.details},
         )
-        return self._observe([title, self._start()])
+        opening = self._observe([title, self._start()])
+        if opening.info["phase"] == _TITLE:
+            raise self._page.failure("The game did not start when Enter was pressed.")
+        return opening
 
     def validate(self, action: Action) -> None:
         for text in action.args.get("segments", ()):
@@ -95,8 +99,6 @@ class GameStoreGame:
 
     def _start(self) -> Frame:
         self._press("Enter", then_ticks=TICKS_PER_SECOND)
-        if self._state()["phase"] == "START":
-            raise self._page.failure("The game did not start when Enter was pressed.")
         return self._picture()
 
     def _press(self, key: str, then_ticks: int) -> None:
@@ -135,11 +137,12 @@ class GameStoreGame:
         state = State.GAME_OVER if phase in _LOST else State.PLAYING
         if self._decisions >= DECISIONS:
             state = State.FINISHED
+        stopped = phase in (_TITLE, *_WON, *_LOST)
         return Observation(
             frames,
             state,
-            available=[_RESTART.name if phase in _WON + _LOST else KEYS.name],
-            text="The game has ended." if phase in _WON else "",
+            available=[_RESTART.name if stopped else KEYS.name],
+            text="The game has ended." if stopped and state is State.PLAYING else "",
             score=self._best,
             info={"phase": phase, **scores},
         )

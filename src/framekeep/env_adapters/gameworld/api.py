@@ -9,32 +9,33 @@ from framekeep.env_adapters.gameworld.judges import GameState
 _POLL_TICKS = 6
 _MENU_POLLS = 5 * TICKS_PER_SECOND // _POLL_TICKS
 
-_API = """(function find(view) {
+_VIEW = """(function find(view) {
   try {
     const frames = Array.from({ length: view.length }, (_, index) => view[index]);
-    return view.gameAPI ?? frames.map(find).find(Boolean);
+    return view.gameAPI ? view : frames.map(find).find(Boolean);
   } catch {}
 })(window)"""
-_EXISTS = f"() => Boolean({_API})"
-_GET_STATE = f"async () => JSON.parse(JSON.stringify((await {_API}?.getState()) ?? null))"
+_EXISTS = f"() => Boolean({_VIEW})"
+_GET_STATE = f"async () => JSON.parse(JSON.stringify((await {_VIEW}?.gameAPI.getState()) ?? null))"
 # Not awaited here: a game may finish the call only on an animation frame, or by reloading.
 _CALL = f"""(method) => {{
-  window.__framekeepCall = "running";
-  const finish = (ok) => (window.__framekeepCall = ok ? "done" : "failed");
-  (async () => {_API}[method]({{}}))().then(
+  const view = {_VIEW};
+  if (!view) return;
+  const call = (view.__framekeepCall = {{ status: "running" }});
+  const finish = (ok) => (call.status = ok ? "done" : "failed");
+  (async () => view.gameAPI[method]({{}}))().then(
     (result) => finish(result !== false && result?.ok !== false),
     (error) => (reportError(error), finish(false)),
   );
 }}"""
-_CALL_STATUS = "() => window.__framekeepCall ?? 'reloaded'"
+_CALL_STATUS = f"() => {_VIEW}?.__framekeepCall?.status ?? 'reloaded'"
 
 
 class GameApi:
-    """The game's clock runs while these methods wait, for at most `timeout` real seconds each."""
+    """The game's clock runs while these methods wait, for at most the page's timeout each."""
 
-    def __init__(self, page: GamePage, timeout: float) -> None:
+    def __init__(self, page: GamePage) -> None:
         self._page = page
-        self._timeout = timeout
 
     def state(self) -> GameState:
         state = self._page.evaluate(_GET_STATE)
@@ -52,7 +53,7 @@ class GameApi:
         if self.state().get("status") == "menu" and self.reset():
             return
         if not self._wait_until(self._actionable):
-            raise self._page.failure(f"The game was not ready to play in {self._timeout:g} s.")
+            raise self._page.failure(f"The game was not ready to play in {self._page.timeout:g} s.")
 
     def reset(self) -> bool:
         """Begin a new episode. Returns whether the game did."""
@@ -78,7 +79,7 @@ class GameApi:
         return bool(state.get("is_actionable", state.get("status") in ("ready", "playing")))
 
     def _wait_until(self, condition: Callable[[], bool]) -> bool:
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + self._page.timeout
         while not condition():
             if time.monotonic() > deadline:
                 return False

@@ -43,7 +43,7 @@ class GameWorldTask:
         described = "".join([fingerprint(folder), *entries])
         self._version = hashlib.sha256(described.encode()).hexdigest()[:16]
         self._page = GamePage(folder, options, (game.width, game.height), game.speed_multiplier)
-        self._api = GameApi(self._page, options.timeout)
+        self._api = GameApi(self._page)
         self._judge = judge_for(task)
         self._spent = 0
 
