@@ -74,6 +74,7 @@ def test_pictures_are_drawn_once_on_one_connection_and_old_messages_are_let_go(s
     server, talk = start(lambda seen: PLAY)
     for _ in range(4):
         talk.turn()
+        Talk(talk.model, tools=()).ask()
     assert len(talk.drawn) == len(set(talk.drawn)) == 4
     assert server.connections == 1
     old = weakref.ref(talk.messages[0])

@@ -116,12 +116,13 @@ class Provider(Model):
         """The JSON of each message to send. A message is encoded once, and kept while in use."""
         messages = _since_compaction(request.messages)
         # An entry holds on to its message, so that no other object can take its id.
-        self._encoded = {
-            id(message): self._encoded.get(id(message))
-            or (message, self._encode(message, request.png))
+        entries = [
+            self._encoded.get(id(message)) or (message, self._encode(message, request.png))
             for message in messages
-        }
-        return [self._encoded[id(message)][1] for message in messages]
+        ]
+        if request.tools:  # A tool's own question, asked in passing, must not displace the game.
+            self._encoded = {id(entry[0]): entry for entry in entries}
+        return [encoded for _, encoded in entries]
 
     def _encode(self, message: Message, draw: Draw) -> bytes:
         if isinstance(message, Reply):
