@@ -64,6 +64,11 @@ def test_a_floor_tile_is_not_said_to_move():
     assert report(before, after) == "red/white 32x32 moved right 40 to 120,80"
 
 
+def test_crossing_a_tile_does_not_mirror_it():
+    before, after = (scene((GREY, 8, 8, 4, 8), (GREEN, x, 10, 2, 2)) for x in (8, 10))
+    assert report(before, after) == "green 16x16 moved right 16 to 80,80"
+
+
 def test_a_move_behind_something():
     post = (GREEN, 19, 0, 3, 30)
     before, after = scene((BLUE, 10, 10, 8, 4), post), scene((BLUE, 13, 10, 8, 4), post)

@@ -14,12 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, Spin, hull
-from framekeep.inspect_tools.changes.regions import colours_of, split
+from framekeep.inspect_tools.changes.regions import colours_of, split_frame
 
 MOST_PIECES = 160
 """With more changed pieces than this, no simple account will fit."""
 NEAREST = 3
 """How many of a piece's lookalikes are tried as the place it went to."""
+SPECK = 3
+"""So few pixels are a detail, and amid other changes may be found again by chance."""
 
 SPINS: dict[Spin, Callable[[NDArray[Any]], NDArray[Any]]] = {
     "": lambda pixels: pixels,
@@ -85,7 +87,7 @@ def match_objects(before: Grid, after: Grid, changed: Mask) -> list[Move]:
 
 def find_pieces(grid: Grid, changed: Mask) -> list[Piece]:
     """The pieces with a changed pixel, or none if there are too many."""
-    regions = split(grid)
+    regions = split_frame(grid)
     if regions is None or len(labels := regions.under(changed)) > MOST_PIECES:
         return []
     pieces = []
@@ -112,7 +114,19 @@ def _matches(old: list[Piece], new: list[Piece]) -> list[Match]:
         return shifted
     plain = {match.boxes for match in shifted}
     spun = (match for spin in SPINS if spin for match in _matches_after(spin, old, lookalikes))
-    return shifted + [match for match in spun if match.boxes not in plain]
+    return shifted + [
+        match for match in spun if match.boxes not in plain and not _is_a_step(match, shifted)
+    ]
+
+
+def _is_a_step(spun: Match, shifted: list[Match]) -> bool:
+    """Whether this is only something that crossed a tile, which leaves the tile looking spun."""
+    if spun.boxes[0] != spun.boxes[1] or len(spun.pairs) < 2:
+        return False
+    riders = set(spun.pairs) - {max(spun.pairs, key=lambda piece: piece.size)}
+    if sum(piece.size for piece in riders) <= SPECK:
+        return False
+    return any(set(match.pairs) == riders for match in shifted)
 
 
 def _matches_after(spin: Spin, old: list[Piece], lookalikes: dict[Look, Places]) -> Iterator[Match]:

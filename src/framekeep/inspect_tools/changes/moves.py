@@ -7,15 +7,13 @@ import numpy as np
 
 from framekeep.inspect_tools.changes.facts import Grid, Mask, Move, hull, overlap
 from framekeep.inspect_tools.changes.hidden import find_hidden_moves
-from framekeep.inspect_tools.changes.matching import SPINS, match_objects
+from framekeep.inspect_tools.changes.matching import SPECK, SPINS, match_objects
 from framekeep.inspect_tools.changes.regions import blobs, colours_of
 
 GROUND_RATIO = 3
 """A colour this many times as common as another is taken to lie behind it."""
 STRIDE = 2
 """An object with a lookalike is believed to move at most this many times its own breadth."""
-SPECK = 3
-"""So few pixels amid other changes are found again by chance."""
 MOST_COMPLETED = 6
 MOST_SCRAPS = 40
 """Bounds on the search for further parts of objects."""
@@ -100,6 +98,8 @@ def _is_guess(move: Move, moves: list[Move], rest: Mask) -> bool:
     if move.size <= SPECK and move.source.touches(moves[0].source) and move is not moves[0]:
         return True
     jumped = max(map(abs, move.offset)) > STRIDE * min(move.source[2:])
+    if jumped and move.spin and move.mask.all() and len(move.colours) == 1:
+        return True
     if not jumped and move.size > SPECK:
         return False
     around = sum(np.count_nonzero(rest[box.grown(1).slices]) for box in (move.source, move.target))

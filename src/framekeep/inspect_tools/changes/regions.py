@@ -1,6 +1,7 @@
 """Connected regions and colours of a grid."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -64,6 +65,16 @@ class Regions:
         return found
 
 
+def split_frame(grid: Grid) -> Regions | None:
+    """As `split`, but remembered: one turn's last frame is the next turn's earlier one."""
+    return _split_bytes(grid.tobytes(), grid.dtype.str, grid.shape)
+
+
+@lru_cache(maxsize=2)
+def _split_bytes(data: bytes, dtype: str, shape: tuple[int, ...]) -> Regions | None:
+    return split(np.frombuffer(data, dtype).reshape(shape))
+
+
 def split(grid: Grid | Mask) -> Regions | None:
     """The grid's regions, or None if it is too busy."""
     width = grid.shape[1]
@@ -73,14 +84,14 @@ def split(grid: Grid | Mask) -> Regions | None:
         return None
     first = starts.ravel().nonzero()[0]
     lengths = np.append(first[1:], grid.size) - first
-    runs = np.repeat(np.arange(len(first), dtype=np.int32), lengths)
+    runs = np.arange(len(first)).repeat(lengths)
     roots = _roots(len(first), *_touching_runs(grid, first, runs))
     y, x = np.divmod(first, width)
     edges = np.array([x, y, x + lengths, y + 1])
     np.minimum.at(edges[0], roots, x)
     np.maximum.at(edges[2], roots, x + lengths)
     np.maximum.at(edges[3], roots, y + 1)
-    return Regions(np.repeat(roots, lengths).reshape(grid.shape), edges)
+    return Regions(roots.repeat(lengths).reshape(grid.shape), edges)
 
 
 def _touching_runs(grid: Grid | Mask, first: Grid, runs: Grid) -> tuple[Grid, Grid]:
@@ -97,11 +108,11 @@ def _touching_runs(grid: Grid | Mask, first: Grid, runs: Grid) -> tuple[Grid, Gr
 
 def _roots(count: int, left: Grid, right: Grid) -> Grid:
     """For each of `count` nodes, the lowest node that the links left[i]-right[i] join it to."""
-    roots = np.arange(count, dtype=np.int32)
+    roots = np.arange(count)
     while len(left):
         np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
-        while ((higher := roots[roots]) != roots).any():
-            roots = higher
+        for _ in range(count.bit_length()):  # Each pass halves the longest chain.
+            roots = roots[roots]
         left, right = roots[left], roots[right]
         apart = left != right
         left, right = left[apart], right[apart]

@@ -54,8 +54,9 @@ class Tracker:
         same_as, exactly = self._remember(turn, after)
         if not restarted and self._same(before, after):
             same_as, exactly = None, False
+        animation = tuple(frames[:-1])
         return Change(
-            before, after, frames[:-1], self.counters, newly, same_as, exactly, restarted=restarted
+            before, after, animation, self.counters, newly, same_as, exactly, restarted=restarted
         )
 
     def same_picture(self, first: Frame, second: Frame) -> bool:
