@@ -127,7 +127,7 @@ def test_only_an_early_animation_tells_the_way_through_a_late_marsh():
 
     assert all(np.array_equal(one.frames[-1], other.frames[-1]) for one, other in pairs)
     assert [turn for turn, pair in enumerate(pairs) if not same_frames(*pair)] == [1]
-    assert len(to_the_fork) == 58
+    assert len(to_the_fork) == 34
     for step, survivor, victim in [(RIGHT, game, twin), (DOWN, twin, game)]:
         assert play(survivor, [*to_the_fork, step])[-1].state is State.PLAYING
         assert play(victim, [*to_the_fork, step])[-1].state is State.GAME_OVER

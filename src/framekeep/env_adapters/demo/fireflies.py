@@ -126,27 +126,27 @@ GREEN = Marsh(
 PURPLE = Marsh(
     "purple",
     """
-    1#.xoo.3
-    Loxoo=oo
-    #o.ox..#
-    xoxoo.x.
-    .oo.ooo4
-    #xox..x#
-    .oo.ooo.
-    #=ooox2#
+    1#.xoo=3
+    Lo#xo#x#
+    #o.#oo..
+    xoo#xo4#
+    .#ox#.x.
+    #xo=o#.o
+    .o#xo2#x
+    #=o.x#.#
 """,
 )
 MAROON = Marsh(
     "maroon",
     """
-    #ooo.#L1
-    .ox=ooo#
-    xo.x..x.
-    .oo#ooo.
-    #xoxox=x
-    .oo.o.oo
-    x=xooxxo
-    #ooo.#.2
+    #o.x.#L1
+    .ox#ooo#
+    xo.xo#x.
+    .=#oo.o.
+    #xxo#x=x
+    .2oo.#oo
+    x#x.oxxo
+    #.oo.#.=
 """,
 )
 
