@@ -33,8 +33,8 @@ class WebOptions(BrowserOptions):
     """docs/browser-games.md explains each."""
 
     page: str = "index.html"
-    width: int = Field(800, ge=64, le=4096)
-    height: int = Field(600, ge=64, le=4096)
+    width: int = Field(1024, ge=64, le=4096)
+    height: int = Field(768, ge=64, le=4096)
     objective: str = "Work out the game's rules and its goal from the screen, and win it."
     keys: Annotated[tuple[Key, ...], CommaSeparated] = USUAL_KEYS
     mouse: bool = True
