@@ -1,0 +1,51 @@
+"""`framekeep judge`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from framekeep.cli import options
+from framekeep.shared.errors import UsageError
+
+
+def command(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Runs, or their folders.")],
+    model: Annotated[str, typer.Option(metavar="SPEC", help="Who judges.")],
+    base_url: options.BaseUrl = None,
+    effort: options.Effort = None,
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
+) -> None:
+    """Have a model judge the answers to questions about pictures."""
+    from framekeep.agent.presets import make_settings
+    from framekeep.evaluation.judge import judge_run, question_runs, summarise
+    from framekeep.models.registry import PROVIDERS, make_model
+
+    values = options.gather(None, assignments, model=model, base_url=base_url, effort=effort)
+    settings = make_settings(values)
+    if settings.model.partition("/")[0] not in PROVIDERS:
+        forms = ", ".join(f"{provider}/ID" for provider in PROVIDERS)
+        raise UsageError(f"{settings.model} cannot judge. Give --model one of {forms}.")
+    folders = question_runs(paths)
+    with closing(make_model(settings)) as judge:
+        verdicts = [judge_run(folder, judge, settings) for folder in folders]
+    summary = summarise(verdicts, settings.model)
+    if as_json:
+        options.print_json(summary)
+    else:
+        _print(summary)
+
+
+def _print(summary: dict[str, Any]) -> None:
+    runs, deviation = summary["runs"], summary["deviation"]
+    spread = "" if deviation is None else f" (deviation over passes {deviation:.2f})"
+    print(f"Questions: {summary['questions']}. Runs: {len(runs)}.", end=" ")
+    print(f"Without an answer, counted as wrong: {summary['unanswered']}.")
+    if marks := sorted({mark for run in runs for mark in run["marks"]}):
+        print(f"Runs are marked: {', '.join(marks)}.")
+    print(f"{summary['normalised_exact_match']:6.2f}%  normalised exact match")
+    print(f"{summary['model_judged']:6.2f}%  model-judged by {summary['judge']}{spread}")
+    for subtype, percent in summary["model_judged_by_subtype"].items():
+        print(f"{percent:6.2f}%    {subtype}")
