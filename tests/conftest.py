@@ -38,5 +38,5 @@ def arc_games():
 def no_real_keys(monkeypatch):
     """No test may reach a real service with the user's key."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "ARC_")):
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "CHAT_API_KEY", "ARC_")):
             monkeypatch.delenv(name)

@@ -1,1 +1,55 @@
-"""Framekeep lets a multimodal model play long visual games."""
+"""Framekeep lets a multimodal model play long visual games.
+
+What `__all__` lists is public. Names are imported on first use, so that commands start quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from framekeep.api import Run, open_run, run
+    from framekeep.env_adapters.check import check_environment
+    from framekeep.env_adapters.protocol import Environment
+    from framekeep.shared.errors import FramekeepError, Refused, UsageError
+    from framekeep.shared.game import (
+        POINT,
+        Action,
+        ActionSpec,
+        Colour,
+        EnvSpec,
+        Observation,
+        Param,
+        State,
+        Turn,
+    )
+
+__all__ = [
+    "POINT",
+    "Action",
+    "ActionSpec",
+    "Colour",
+    "EnvSpec",
+    "Environment",
+    "FramekeepError",
+    "Observation",
+    "Param",
+    "Refused",
+    "Run",
+    "State",
+    "Turn",
+    "UsageError",
+    "check_environment",
+    "open_run",
+    "run",
+]
+
+# Lightest first.
+_HOMES = ("shared.errors", "shared.game", "env_adapters.protocol", "api", "env_adapters.check")
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        module = importlib.import_module(f"framekeep.{home}")
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'framekeep' has no attribute {name!r}")

@@ -1,1 +1,23 @@
-"""The command line."""
+"""The command line. Each command imports what it needs only when it runs."""
+
+import signal
+import sys
+
+from framekeep.shared.errors import FramekeepError, UsageError
+from framekeep.shared.secrets import without_secrets
+
+
+def main() -> None:
+    """Exit with 0, or 1 for a failure, 2 for a wrong call, 130 when interrupted."""
+    from framekeep.cli.app import make_app
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        # Text from a model or a file must not fail to print on a narrow code page.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        make_app(sys.argv[1:])(prog_name="framekeep")
+    except FramekeepError as error:
+        print(f"framekeep: {without_secrets(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

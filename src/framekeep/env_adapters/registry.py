@@ -1,7 +1,9 @@
 """From a name such as `demo:NAME` to an environment."""
 
 import importlib
+import re
 from importlib.metadata import entry_points
+from pathlib import PurePath
 from typing import Protocol, cast
 
 from framekeep.env_adapters.protocol import Environment
@@ -58,6 +60,16 @@ def make_environment(name: str, settings: Settings) -> Environment:
     return adapter.make(rest, settings)
 
 
+def short_name(name: str) -> str:
+    """A full name without its version or folders, fit to be a folder's name.
+
+    An adapter whose names hold a version has a function `without_version(name)`.
+    """
+    kind, adapter, rest = _split(name)
+    rest = getattr(adapter, "without_version", str)(rest)
+    return re.sub(r"[^\w.]+", "-", f"{kind}-{PurePath(rest).name}")[:80]
+
+
 def _split(name: str) -> tuple[str, Adapter, str]:
     kind, _, rest = name.partition(":")
     if not rest:
@@ -70,4 +82,7 @@ def _split(name: str) -> tuple[str, Adapter, str]:
     plugins = entry_points(group=ENTRY_POINTS)
     if kind not in plugins.names:
         raise UsageError(unknown("kind of environment", kind, [*_KINDS, *plugins.names]))
-    return kind, cast(Adapter, plugins[kind].load()), rest
+    plugin = plugins[kind].load()
+    if isinstance(plugin, type):
+        raise UsageError(f"{kind} is a single game. Write py:{kind}.")
+    return kind, cast(Adapter, plugin), rest

@@ -44,6 +44,8 @@ class ToolResult:
     call_id: str
     ok: bool
     parts: Sequence[Part]
+    halted: bool = False
+    """A `play` stopped early or was refused, so later ones of the same reply must not run."""
 
     @property
     def text(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from framekeep.shared.errors import FramekeepError
-from framekeep.shared.game import State
+from framekeep.shared.game import ActionSpec, State
 from framekeep.shared.messages import Message, Picture, Reply, ToolSpec
 
 
@@ -21,6 +21,8 @@ class Status:
     """The current frame, as the last result showed it."""
     frame_size: tuple[int, int]
     """Its width and height in the game's own pixels."""
+    actions: Sequence[ActionSpec] = ()
+    """The declared actions, which `play`'s description spells out."""
 
 
 @dataclass(frozen=True)

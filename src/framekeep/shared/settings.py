@@ -82,4 +82,5 @@ class Settings(BaseModel):
     max_cost: PositiveFloat | None = None
     max_seconds: PositiveFloat | None = None
     max_idle_calls: PositiveInt = 100
+    max_nudges: PositiveInt = 4
     max_argument_bytes: PositiveInt = 500_000

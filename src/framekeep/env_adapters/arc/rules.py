@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from arcengine import ActionInput, ARCBaseGame, FrameDataRaw, GameAction
 
+from framekeep.env_adapters.arc.recordings import ACTION_NAMES
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import POINT, Action, ActionSpec, Colour, EnvSpec, Observation, State
 
@@ -33,7 +34,6 @@ PALETTE = (
     Colour("purple", "A356D6"),
 )
 
-# In the order of their ids.
 ACTIONS = (
     ActionSpec(RESET, "restarts the level", restarts=True, key="r"),
     ActionSpec("ACTION1", "usually up", short="A1", key="ArrowUp"),
@@ -44,7 +44,6 @@ ACTIONS = (
     ActionSpec(CLICK, "click", POINT, short="A6"),
     ActionSpec("ACTION7", "usually undo", short="A7", key="z"),
 )
-ACTION_NAMES = tuple(action.name for action in ACTIONS)
 
 SPEC = EnvSpec(
     objective="Complete every level in as few actions as you can. "

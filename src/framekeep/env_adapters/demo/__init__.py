@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from framekeep.env_adapters.arc.options import read_options
 from framekeep.env_adapters.arc.rules import SPEC, EngineGame
 from framekeep.env_adapters.demo import fireflies, glacier, prism
 from framekeep.env_adapters.demo.engine import start_game
@@ -28,6 +29,7 @@ VERSION = "1"
 
 def resolve(name: str, settings: Settings) -> list[str]:
     """The bundled games that `name` stands for."""
+    read_options(settings)
     if name == "all":
         return list(GAMES)
     if name not in GAMES:
@@ -44,4 +46,4 @@ def make(name: str, settings: Settings) -> Environment:
         baseline_source="shortest solution",
         version=VERSION,
     )
-    return EngineGame(lambda _seed: start_game(name, levels), spec)
+    return read_options(settings).rendered(EngineGame(lambda _seed: start_game(name, levels), spec))

@@ -1,0 +1,3 @@
+from framekeep.cli import main
+
+main()

@@ -1,0 +1,162 @@
+"""The one controller: every kind of player calls its tools, and gets the same rules and record."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from framekeep.agent import prompts
+from framekeep.agent.game import Game
+from framekeep.agent.narrator import Narrator
+from framekeep.agent.play import PLAY, Play
+from framekeep.agent.toolset import make_tools
+from framekeep.env_adapters.protocol import Environment
+from framekeep.inspect_tools.gallery import Gallery
+from framekeep.inspect_tools.reports import Reports
+from framekeep.memory.events import Kind
+from framekeep.memory.recorder import Recorder
+from framekeep.notes.notebook import Notebook
+from framekeep.notes.tools import CHECKPOINT
+from framekeep.shared.errors import EndReason, Refused, unknown
+from framekeep.shared.game import Turn
+from framekeep.shared.messages import Part, ToolCall, ToolResult
+from framekeep.shared.model import Model, Status
+from framekeep.shared.settings import Settings
+from framekeep.shared.tools import parse_arguments
+
+_FOR_GAMES_ONLY = {"notes": False, "plans": False, "reports": False, "tiles": False}
+_ARGUMENTS_KEPT = 1000
+"""How much of an oversized call is recorded."""
+
+
+class Controller:
+    """Serves one call at a time, from the thread that made the environment."""
+
+    def __init__(
+        self, env: Environment, recorder: Recorder, settings: Settings, model: Model | None = None
+    ) -> None:
+        spec = recorder.header.spec
+        self.settings = settings = settings.model_copy(update=_FOR_GAMES_ONLY if spec.still else {})
+        self.recorder = recorder
+        self.gallery = Gallery(recorder)
+        self.notebook = Notebook(recorder)
+        self.game = Game(env, recorder, self.notebook, settings)
+        screens = self.gallery.screens
+        reports = Reports(screens)
+        self._narrator = Narrator(screens, reports, self.notebook, settings)
+        self._play = Play(self.game, screens, reports, self._narrator, plans=settings.plans)
+        others = make_tools(recorder, screens, self.notebook, settings, model)
+        self._tools = {tool.name: tool for tool in others}
+        self.prompt = prompts.system_prompt(spec, settings)
+        self.tools = (self._play.spec, *(tool.spec for tool in others))
+        self.examples: Mapping[str, Mapping[str, Any]] = {
+            PLAY: self._play.example,
+            **{tool.name: tool.example for tool in others},
+        }
+        self.handoff_due = False
+        """While set, every tool but the checkpoint is refused."""
+
+    @property
+    def ended(self) -> EndReason | None:
+        """Why no further action may be played. The other tools still work."""
+        return self.game.ended
+
+    def briefing(self) -> list[Part]:
+        """The notes, recent history and current frame. It costs no action."""
+        return self._narrator.briefing(self.game.latest)
+
+    def status(self) -> Status:
+        turn = self.game.latest
+        screen = self.gallery.screens.get(turn.number)
+        size = screen.geometry.frame_width, screen.geometry.frame_height
+        return Status(
+            turn.number,
+            turn.state,
+            turn.levels_completed,
+            turn.available,
+            screen.picture,
+            size,
+            self.game.spec.actions,
+        )
+
+    def call(
+        self,
+        call: ToolCall,
+        *,
+        earlier: Sequence[ToolResult] = (),
+        later: Sequence[ToolCall] = (),
+        start: int | None = None,
+    ) -> ToolResult:
+        """Run and record one tool call. A bad call is a result that is not `ok`.
+
+        `earlier` and `later` are the other calls of the same reply: its `play` calls stop as one
+        plan does. `start` is the turn at which the call was first made, if a crash cut it short.
+        Raises RunStopped if the run cannot go on.
+        """
+        before = self.game.latest if start is None else self.recorder.turn(start)
+        try:
+            self._admit(call, earlier, before)
+            if call.name == PLAY:
+                result = self._call_play(call, before, any(c.name == PLAY for c in later))
+            else:
+                tool = self._tools[call.name]
+                arguments = parse_arguments(tool.arguments, call.arguments)
+                # A tool's effects and its result land together, so a resume never repeats them.
+                with self.recorder.transaction():
+                    result = ToolResult(call.id, True, tool.run(arguments))
+                    self._record(call, result, before)
+        except Refused as refusal:
+            played = " Nothing was played." if call.name == PLAY else ""
+            result = ToolResult(call.id, False, [f"{refusal}{played}"], halted=call.name == PLAY)
+            self._record(call, result, before, refusal.cause)
+        self.notebook.publish()
+        return result
+
+    def _admit(self, call: ToolCall, earlier: Sequence[ToolResult], before: Turn) -> None:
+        if call.name != PLAY and call.name not in self._tools:
+            raise Refused(unknown("tool", call.name, self.examples), "unknown_tool")
+        if self._oversized(call):
+            limit = self.settings.max_argument_bytes
+            raise Refused(f"A call's arguments may take at most {limit:,} bytes.", "too_large")
+        if self.handoff_due and call.name != CHECKPOINT:
+            raise Refused(prompts.HANDOFF_AGAIN, "handoff_due")
+        if call.name == PLAY and self.ended and before.number == self.game.latest.number:
+            raise Refused(self._ending(), "run_ended")
+        if call.name == PLAY and any(result.halted for result in earlier):
+            raise Refused("Skipped, because an earlier `play` of this reply stopped.", "skipped")
+
+    def _call_play(self, call: ToolCall, before: Turn, more_follow: bool) -> ToolResult:
+        refusal = None
+        try:
+            plan = self._play.read(call.arguments, before)
+        except Refused as error:
+            if (penalty := self._play.penalty()) is None:
+                raise
+            plan, refusal = penalty, error
+        parts, halted = self._play.run(plan, before, more_follow=more_follow)
+        if refusal:
+            parts.insert(0, f"{refusal} In this game a refused action costs a step:")
+        if self.ended:
+            parts.append(self._ending())
+        result = ToolResult(call.id, not refusal, parts, halted or bool(refusal))
+        self._record(call, result, before, refusal.cause if refusal else None)
+        return result
+
+    def _ending(self) -> str:
+        if self.ended and self.ended.final:
+            return "The game has ended."
+        return "The action limit is reached: play goes on only if it is raised."
+
+    def _oversized(self, call: ToolCall) -> bool:
+        return len(call.arguments.encode(errors="replace")) > self.settings.max_argument_bytes
+
+    def _record(
+        self, call: ToolCall, result: ToolResult, before: Turn, cause: str | None = None
+    ) -> None:
+        arguments = call.arguments[:_ARGUMENTS_KEPT] if cause == "too_large" else call.arguments
+        self.recorder.add_event(
+            Kind.CALL,
+            name=call.name,
+            arguments=arguments,
+            **vars(result),
+            start=before.number,
+            cause=cause,
+        )

@@ -1,0 +1,114 @@
+"""The only place where an environment is stepped: its rules, its limits and its record."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from framekeep.agent.actions import Move
+from framekeep.env_adapters.contract import observation_problem
+from framekeep.env_adapters.protocol import GAP, Environment, Remote, Validates
+from framekeep.memory.header import Mark
+from framekeep.memory.recorder import Recorder
+from framekeep.notes.notebook import WORKING, Notebook
+from framekeep.shared.errors import EndReason, FramekeepError, Refused, RunStopped, UsageError
+from framekeep.shared.game import Action, EnvSpec, Observation, State, Turn
+from framekeep.shared.settings import Settings
+
+
+class Game:
+    def __init__(
+        self, env: Environment, recorder: Recorder, notebook: Notebook, settings: Settings
+    ) -> None:
+        self._env = env
+        self._recorder = recorder
+        self._notebook = notebook
+        self._settings = settings
+        self.spec = recorder.header.spec
+        self.latest = recorder.latest
+        self._level_start = recorder.level_start(self.latest)
+
+    def validate(self, action: Action) -> None:
+        """Apply the environment's own rules for arguments."""
+        if isinstance(self._env, Validates):
+            self._env.validate(action)
+
+    def explain(self, reasoning: str) -> None:
+        if isinstance(self._env, Remote):
+            self._env.explain(reasoning)
+
+    def require_available(self, name: str, turn: Turn) -> None:
+        """Refuse an action that may not follow `turn`."""
+        if name in turn.available:
+            return
+        if turn.state == State.GAME_OVER:
+            why = "this attempt is over"
+        elif any(action.restarts and action.name == name for action in self.spec.actions):
+            why = "the level is at its start already"
+        else:
+            why = "the game does not offer it"
+        raise Refused(
+            f"{name} is not available: {why}. Available: {', '.join(turn.available)}.",
+            "unavailable_action",
+        )
+
+    def act(self, move: Move) -> Turn:
+        """Play a valid move. It is recorded before it is sent, and its result before it is seen."""
+        self._recorder.announce(self.latest.number + 1, move.action, move.label)
+        with environment_errors():
+            observation = self._env.step(move.action)
+        return self.record(move, observation)
+
+    def record(self, move: Move, observation: Observation) -> Turn:
+        observation = checked(self.spec, observation)
+        with self._recorder.transaction():
+            turn = self._recorder.add_turn(move.action, move.label, observation)
+            if turn.levels_completed != self.latest.levels_completed:
+                self._level_start = turn.number
+                self._notebook.write(WORKING, "")
+            if turn.info.get(GAP):
+                self._recorder.mark(Mark.GAP)
+        self.latest = turn
+        return turn
+
+    @property
+    def ended(self) -> EndReason | None:
+        """Why no further action may be played, if that is so."""
+        turn, settings = self.latest, self._settings
+        if turn.state == State.WIN:
+            return EndReason.WIN
+        if turn.state == State.FINISHED or not turn.available:
+            return EndReason.GAME_OVER if turn.state == State.GAME_OVER else EndReason.FINISHED
+        if turn.number >= min(settings.max_actions, self.spec.max_actions or settings.max_actions):
+            return EndReason.MAX_ACTIONS
+        if settings.max_level_factor and turn.levels_completed < len(self.spec.baselines):
+            allowed = settings.max_level_factor * self.spec.baselines[turn.levels_completed]
+            if turn.number - self._level_start >= allowed:
+                return EndReason.MAX_LEVEL_ACTIONS
+        return None
+
+
+def checked(spec: EnvSpec, observation: Observation) -> Observation:
+    """The observation, with `available` naming exactly the actions that may follow it."""
+    if problem := observation_problem(spec, observation):
+        raise RunStopped(EndReason.ENVIRONMENT_ERROR, f"The environment is at fault: {problem}.")
+    offered = observation.available
+    allowed = [
+        action.name
+        for action in sorted(spec.actions, key=lambda action: action.restarts)
+        if (offered is None or action.name in offered)
+        and (observation.state == State.PLAYING or action.restarts)
+        and observation.state in (State.PLAYING, State.GAME_OVER)
+    ]
+    return replace(observation, available=allowed)
+
+
+@contextlib.contextmanager
+def environment_errors() -> Iterator[None]:
+    """Turn whatever an environment raises into the end of the run."""
+    try:
+        yield
+    except (RunStopped, UsageError):
+        raise
+    except Exception as error:
+        cause = str(error) if isinstance(error, FramekeepError) else repr(error)
+        raise RunStopped(EndReason.ENVIRONMENT_ERROR, f"The environment failed: {cause}") from error

@@ -1,0 +1,122 @@
+"""`play`'s arguments and description, built from the actions that an environment declares."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field, create_model
+
+from framekeep.agent.actions import signature, value_type
+from framekeep.agent.expectations import Expect
+from framekeep.agent.plan_text import MAX_STEPS
+from framekeep.shared.game import ActionSpec, EnvSpec, Param
+from framekeep.shared.tools import Arguments
+
+_PLANS = (
+    "Give one `action`, or several as `plan` (text) or `steps` (each may `expect` a result). "
+    "They run in order, and stop at a new level, GAME_OVER, a failed `expect`, or a step that "
+    "changes nothing. You get each step's changes and the last frame."
+)
+
+
+def step_model(spec: EnvSpec) -> type[Arguments]:
+    """One step of a plan."""
+    fields: dict[str, Any] = {
+        "action": (str, ...),
+        **_param_fields(spec, described=False),
+        "expect": (Expect | None, None),
+    }
+    return create_model("Step", __base__=Arguments, **fields)
+
+
+def play_model(spec: EnvSpec, step: type[Arguments] | None) -> type[Arguments]:
+    """A whole call. Without `step` it holds a single action."""
+    names: dict[str, Any] = {"enum": [action.name for action in spec.actions]}
+    fields: dict[str, Any] = {
+        "action": (str | None, Field(None, json_schema_extra=names))
+        if step
+        else (str, Field(json_schema_extra=names)),
+        **_param_fields(spec, described=True),
+    }
+    if step:
+        fields |= {
+            "plan": (str | None, Field(None, description=f"As in: {example_plan(spec)}")),
+            "steps": (list[step] | None, Field(None, max_length=MAX_STEPS)),  # type: ignore[valid-type]
+            "keep_going": (bool, Field(False, description="Do not stop where nothing changes")),
+        }
+    return create_model("Play", __base__=Arguments, **fields)
+
+
+def play_description(spec: EnvSpec, *, plans: bool) -> str:
+    actions = "; ".join(
+        f"{signature(action)}: {action.description}" if action.description else signature(action)
+        for action in spec.actions
+    )
+    return " ".join(["Act in the game.", *([_PLANS] if plans else []), f"Actions: {actions}."])
+
+
+def example_call(spec: EnvSpec) -> dict[str, Any]:
+    action = _examples(spec)[0]
+    return {"action": action.name, **{p.name: _example_value(p) for p in _required(action)}}
+
+
+def example_plan(spec: EnvSpec) -> str:
+    def written(action: ActionSpec) -> str:
+        values = ",".join(str(_example_value(param)) for param in _required(action))
+        return (action.short or action.name) + (f"({values})" if values else "")
+
+    actions = _examples(spec)
+    first, second = written(actions[0]), written(actions[1 % len(actions)])
+    with_arguments = [written(action) for action in actions[2:] if _required(action)]
+    return " ".join([f"{first}*3", *with_arguments[:1], f"({second} {first})*2"])
+
+
+def _examples(spec: EnvSpec) -> Sequence[ActionSpec]:
+    return [action for action in spec.actions if not action.restarts] or spec.actions
+
+
+def _required(action: ActionSpec) -> list[Param]:
+    return [param for param in action.params if param.default is None and not param.optional]
+
+
+def _example_value(param: Param) -> Any:
+    number = param.maximum if param.maximum is not None else param.minimum or 1
+    value = {
+        "x": 100,
+        "y": 60,
+        "integer": int(number),
+        "number": number,
+        "boolean": True,
+        "text": param.choices[0] if param.choices else "text"[: int(param.maximum or 4)],
+    }[param.kind]
+    return [value] * max(1, param.items[0]) if param.items else value
+
+
+def _param_fields(spec: EnvSpec, *, described: bool) -> dict[str, Any]:
+    """The arguments of all actions together. `make_move` holds each action to its own."""
+    uses: dict[str, list[Param]] = {}
+    for action in spec.actions:
+        for param in action.params:
+            uses.setdefault(param.name, []).append(param)
+    return {
+        name: (
+            value_type(params[0]) | None,
+            Field(None, description=_describe(params) if described else None),
+        )
+        for name, params in uses.items()
+    }
+
+
+def _describe(params: Sequence[Param]) -> str | None:
+    def one(param: Param) -> str:
+        length = "length " if param.kind == "text" else ""
+        facts = [
+            param.description.removesuffix("."),
+            f"one of {' '.join(param.choices)}" if param.choices else "",
+            f"{length}at least {param.minimum:g}" if param.minimum is not None else "",
+            f"{length}at most {param.maximum:g}" if param.maximum is not None else "",
+            f"{'-'.join(map(str, dict.fromkeys(param.items)))} items" if param.items else "",
+            f"default {param.default}" if param.default is not None else "",
+        ]
+        return ", ".join(filter(None, facts))
+
+    return "; or ".join(dict.fromkeys(filter(None, map(one, params)))) or None

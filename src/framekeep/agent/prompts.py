@@ -1,0 +1,61 @@
+"""The words that the harness says. They are the same for every game."""
+
+from framekeep.notes.tools import CHECKPOINT
+from framekeep.shared.game import EnvSpec
+from framekeep.shared.settings import Settings
+
+_GAME = (
+    "You are playing a game by sight, through tools. Only `play` spends actions, and each one "
+    "counts. Hold a small working theory of the rules and the goal: know what you expect before "
+    "you act, note everything that changed, and revise the theory when they disagree."
+)
+_QUESTION = "Answer a question about a picture, through tools. Give your answer with `play`."
+_COORDINATES = "Coordinates are pixels of the picture as shown, from its top left corner."
+_LOOK_CLOSER = "Look as closely as you need to first."
+_MEMORY = (
+    "Every frame is kept, animations too, under an address such as t12 f3 (turn 12, frame 3). "
+    "Looking is free: look again rather than guess."
+)
+_PLANS = "Test an idea with one action; once you trust it, play the whole sequence in one call."
+_REPORTS = (
+    "Each action comes with a mechanical report of what changed: x,y there is a top left corner, "
+    "and a counter's numbers are its pixels left."
+)
+_NOTES = (
+    "Your context will be replaced from time to time, so keep what you learn in GUIDE.md and "
+    "where you are in WORKING.md."
+)
+_GO_ON = "Nobody will answer questions: go on until the game ends."
+
+HANDOFF = (
+    f"This context is nearly full. Call `{CHECKPOINT}` now; no other tool works until then. "
+    "You will go on with only the two notes, the latest turns and the current frame, and all old "
+    "frames can still be inspected. In `guide`, put the game's rules, marking what is unsure. In "
+    "`working_memory`, put the state of this level, what has failed, turns worth another look, "
+    "and the next moves."
+)
+HANDOFF_AGAIN = f"Only `{CHECKPOINT}` works now. Call it with your game notes."
+PICTURES_DROPPED = "(not shown: the context is full)"
+NUDGES = {
+    "no_call": "The game is not over. Go on by calling a tool.",
+    "truncated": "Your reply was cut off, so none of it was run. Reply again, more briefly.",
+    "refused": "That reply did not come through. This is only a game: go on by calling a tool.",
+}
+
+
+def system_prompt(spec: EnvSpec, settings: Settings) -> str:
+    """The general prompt, or the user's own, and then the environment's objective and roles."""
+    if spec.still:
+        general = [_QUESTION, _LOOK_CLOSER * settings.inspect, _COORDINATES]
+    else:
+        general = [
+            _GAME,
+            _MEMORY * settings.inspect,
+            _PLANS * settings.plans,
+            _REPORTS * settings.reports,
+            _NOTES * settings.notes,
+            _COORDINATES,
+            _GO_ON,
+        ]
+    roles = [f"Role {name}: {instructions}" for name, instructions in spec.roles.items()]
+    return "\n\n".join([settings.prompt or " ".join(filter(None, general)), spec.objective, *roles])

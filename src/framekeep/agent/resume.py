@@ -1,0 +1,106 @@
+"""Whether a recorded run may go on under the settings now given, and bringing its game back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from framekeep.agent.game import environment_errors
+from framekeep.agent.rebuild import replay
+from framekeep.env_adapters.protocol import Environment, Remote
+from framekeep.memory.header import Mark
+from framekeep.memory.record import Record
+from framekeep.shared.errors import FramekeepError, UsageError
+from framekeep.shared.game import Observation
+from framekeep.shared.secrets import without_secrets
+from framekeep.shared.settings import Settings
+
+LIMITS = frozenset(
+    (
+        "max_actions",
+        "max_level_factor",
+        "max_tokens",
+        "max_cost",
+        "max_seconds",
+        "max_idle_calls",
+        "max_nudges",
+        "max_argument_bytes",
+    )
+)
+CONTEXT_LIMITS = frozenset(
+    ("context_tokens", "context_images", "context_bytes", "max_output_tokens")
+)
+PLUMBING = frozenset(
+    ("games_dir", "base_url", "price", "retries", "retry_seconds", "stall_seconds")
+)
+"""Settings that have no bearing on how a game is played."""
+
+
+def as_recorded(settings: Settings) -> dict[str, Any]:
+    recorded: dict[str, Any] = without_secrets(settings.model_dump(mode="json"))
+    return recorded
+
+
+def recorded_settings(record: Record) -> Settings:
+    return Settings.model_validate(record.header.settings)
+
+
+def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, Any]:
+    """The settings that differ from the run's. Raises UsageError if any makes it another run."""
+    then = {"environment": record.header.env, **as_recorded(recorded_settings(record))}
+    now = {"environment": env, **as_recorded(settings)}
+    changed = {key: value for key, value in now.items() if value != then[key]}
+    if fixed := [key for key in changed if key not in LIMITS | CONTEXT_LIMITS | PLUMBING]:
+        differences = "; ".join(
+            f"{key} was {then[key]!r:.80}, not {now[key]!r:.80}" for key in fixed
+        )
+        raise UsageError(
+            f"{record.folder} holds another run: {differences}. "
+            "Give the same settings to go on with it, or another --out."
+        )
+    return changed
+
+
+def is_finished(record: Record, changed: Mapping[str, Any]) -> bool:
+    """Whether the run is to be left alone: its game is over, or it stands at unchanged limits."""
+    reason = record.end_reason
+    if reason is None or reason.failed:
+        return False
+    return reason.final or not LIMITS & changed.keys()
+
+
+def played_elsewhere(record: Record) -> bool:
+    """Whether another machine drew the frames, whose animations may be random there."""
+    return bool({Mark.ONLINE, Mark.IMPORTED} & set(record.header.marks))
+
+
+def restore_game(env: Environment, record: Record, seed: int) -> Observation | None:
+    """Bring `env` to the record's latest turn, writing nothing.
+
+    Returns the result of the record's pending action, if a server shows that it was played.
+    """
+    spec, latest = record.header.spec, record.latest
+    if isinstance(env, Remote):
+        pending = record.pending
+        with environment_errors():
+            return env.reattach(
+                latest, record.frame(latest.number), pending[0] if pending else None
+            )
+    if not spec.replayable:
+        raise FramekeepError(
+            f"{record.folder} cannot go on: its game cannot be rebuilt by replay. The record is "
+            "kept, and can be scored and viewed. Start again in another --out; --guide takes "
+            "this run's GUIDE.md."
+        )
+    with environment_errors():
+        opening = env.reset(seed)
+    if env.spec.version != spec.version:
+        raise UsageError(
+            f"{record.folder} was played on version {spec.version} of the game, and this is "
+            f"{env.spec.version}. Use that version to go on, or another --out."
+        )
+    for difference in replay(env, record, opening, latest.number):
+        if not (difference.animation_only and played_elsewhere(record)):
+            raise FramekeepError(
+                f"The game no longer plays as {record.folder} recorded it ({difference}). "
+                "Nothing was written. Restore the game's files, or use another --out."
+            )
+    return None

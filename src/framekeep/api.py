@@ -1,0 +1,93 @@
+"""The Python counterparts of the commands."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from framekeep.evaluation.scores import RunScore, score_run, summarise
+from framekeep.memory.database import find_run
+from framekeep.memory.record import NoteVersion, Record
+from framekeep.shared.game import Frame, Turn
+
+type PathLike = str | os.PathLike[str]
+
+
+class Run:
+    """A stored run, read-only. It may still be going on."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._record = Record(path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._record.close()
+
+    @property
+    def env(self) -> str:
+        return self._record.header.env
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self._record.header.settings)
+
+    @property
+    def turns(self) -> list[Turn]:
+        """Turn 0 is the opening screen, and each later one follows an action."""
+        return list(self._record.turns())
+
+    def frame(self, turn: int, index: int = -1) -> Frame:
+        """One frame as the environment returned it. By default the turn's last."""
+        return self._record.frame(turn, index)
+
+    def frames(self, turn: int) -> list[Frame]:
+        return self._record.frames(turn)
+
+    def all_frames(self) -> Iterator[Frame]:
+        """Every frame of every turn, in order."""
+        for turn in range(self._record.last_turn + 1):
+            yield from self._record.frames(turn)
+
+    @property
+    def guide(self) -> str:
+        return self._record.note("GUIDE.md")
+
+    @property
+    def working(self) -> str:
+        return self._record.note("WORKING.md")
+
+    @property
+    def note_versions(self) -> list[NoteVersion]:
+        return self._record.note_versions()
+
+    @property
+    def score(self) -> RunScore:
+        return score_run(self._record)
+
+
+def open_run(path: PathLike) -> Run:
+    """Open a run's folder, or a folder with exactly one run in it."""
+    return Run(find_run(Path(path)))
+
+
+def run(
+    envs: str | Sequence[str] = "demo:all", *, out: PathLike | None = None, **settings: Any
+) -> dict[str, Any]:
+    """Do what `framekeep run` does, and return what `framekeep score --json` prints."""
+    from framekeep.agent.presets import make_settings
+    from framekeep.evaluation.sweep import run_sweep
+
+    folder = Path(out or f"runs/{time.strftime('%Y%m%d-%H%M%S')}")
+    folders = run_sweep([envs] if isinstance(envs, str) else envs, folder, make_settings(settings))
+    scores = []
+    for each in folders:
+        with Record(each) as record:
+            scores.append(score_run(record))
+    return summarise(scores)

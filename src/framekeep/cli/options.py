@@ -1,0 +1,91 @@
+"""The options that several commands share, and how they become settings."""
+
+import json
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from framekeep.shared.errors import UsageError
+
+MAX_TEXT_BYTES = 1_000_000
+
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+RunPath = Annotated[
+    Path, typer.Argument(metavar="RUN", help="A run's folder, or a folder with one run in it.")
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of runs.")]
+GamesDir = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where the games are. Nothing is downloaded.")
+]
+Preset = Annotated[
+    str | None, typer.Option(metavar="NAME", help="default, paper, toolbox; see `list`.")
+]
+MaxActions = Annotated[int | None, typer.Option(metavar="N", help="For each game (default 2000).")]
+ContextTokens = Annotated[
+    int | None, typer.Option(metavar="N", help="Hand off near this size (default 100000).")
+]
+BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The provider's endpoint.")]
+Effort = Annotated[str | None, typer.Option(metavar="LEVEL", help="The model's reasoning effort.")]
+Tools = Annotated[str | None, typer.Option(metavar="NAME,...", help="Optional tools to add.")]
+Prompt = Annotated[Path | None, typer.Option(metavar="FILE", help="Replaces the general prompt.")]
+Guide = Annotated[Path | None, typer.Option(metavar="FILE", help="The GUIDE.md to start with.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="The game's seed (default 0).")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings in a file.")]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting. Repeatable.")
+]
+
+
+def gather(config: Path | None, assignments: Sequence[str] | None, **flags: Any) -> dict[str, Any]:
+    """Values for `make_settings`. `--set` overrides the flags, and they override the file."""
+    values = _read_config(config) if config else {}
+    for name, value in flags.items():
+        if value is not None:
+            values[name] = read_text(value) if name in ("prompt", "guide") else value
+    for assignment in assignments or ():
+        _assign(values, assignment)
+    return values
+
+
+def read_text(path: Path) -> str:
+    """A small text file, with or without a byte order mark, with any line endings."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+        if len(data) > MAX_TEXT_BYTES:
+            raise UsageError(f"{path} is larger than {MAX_TEXT_BYTES:,} bytes. Shorten it.")
+        text = data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text (byte {error.start}). Save it so.") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def print_json(data: Mapping[str, Any]) -> None:
+    print(json.dumps(data, indent=2, default=vars))
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from error
+
+
+def _assign(values: dict[str, Any], assignment: str) -> None:
+    key, equals, text = assignment.partition("=")
+    if not equals or not key.strip():
+        raise UsageError(f"--set takes KEY=VALUE, as in --set scale=4, not {assignment!r}.")
+    *tables, name = key.strip().split(".")
+    for table in tables:
+        values = values.setdefault(table, {})
+        if not isinstance(values, dict):
+            raise UsageError(f"Cannot set {key}: {table} is already set to a single value.")
+    try:
+        values[name] = json.loads(text)
+    except ValueError:
+        values[name] = text

@@ -1,0 +1,86 @@
+"""ARC-AGI-3 games (`arc:NAME`), from a folder or downloaded on first use."""
+
+import hashlib
+import shutil
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from framekeep.env_adapters.arc import library, toolkit
+from framekeep.env_adapters.arc.library import LocalGame
+from framekeep.env_adapters.arc.options import read_options
+from framekeep.env_adapters.arc.rules import SPEC, EngineGame
+from framekeep.env_adapters.protocol import Environment
+from framekeep.shared.errors import FramekeepError, UsageError, unknown
+from framekeep.shared.secrets import without_secrets
+from framekeep.shared.settings import Settings
+
+_HAS_ALL = "all-downloaded"
+"""A file that says that the download folder holds the whole set."""
+
+
+def resolve(name: str, settings: Settings) -> list[str]:
+    read_options(settings)
+    return [game.id for game in find_games(name, settings.games_dir)]
+
+
+def make(name: str, settings: Settings) -> Environment:
+    [game] = find_games(name, settings.games_dir)
+    sources = b"".join(path.read_bytes() for path in sorted(game.folder.glob("*.py")))
+    digest = hashlib.sha256(sources.replace(b"\r\n", b"\n")).hexdigest()[:12]
+    spec = replace(
+        SPEC, baselines=game.baselines, version=game.id, details={"source_sha256": digest}
+    )
+    env = EngineGame(partial(toolkit.start_local, game.metadata, game.folder), spec)
+    return read_options(settings).rendered(env)
+
+
+def without_version(name: str) -> str:
+    return name.partition("-")[0]
+
+
+def find_games(name: str, games_dir: Path | None) -> list[LocalGame]:
+    """The games that `name` stands for. Only without `games_dir` is anything downloaded."""
+    if games_dir is None:
+        return _cached_or_downloaded(name)
+    games = library.scan(games_dir)
+    if not games:
+        problem = "holds no ARC game" if games_dir.is_dir() else "is not a folder"
+        raise UsageError(
+            f"{games_dir} {problem}. Give --games-dir the toolkit's environment_files folder "
+            "(GAME/VERSION/metadata.json), or leave it out to download the games."
+        )
+    if not (found := library.select(games, name)):
+        known = [f"arc:{game.id if '-' in name else game.name}" for game in games]
+        raise UsageError(unknown(f"game in {games_dir}:", f"arc:{name}", dict.fromkeys(known)))
+    return found
+
+
+def _cached_or_downloaded(name: str) -> list[LocalGame]:
+    folder = library.download_folder()
+    found = library.select(library.scan(folder), name)
+    if found and (name != "all" or (folder / _HAS_ALL).exists()):
+        return found
+    try:
+        _download(name, folder)
+    except (FramekeepError, OSError) as error:
+        raise UsageError(
+            f"Could not download arc:{name} ({without_secrets(str(error))}). Check the name and "
+            "the network, or give --games-dir a folder that holds the games."
+        ) from error
+    return find_games(name, folder)
+
+
+def _download(name: str, folder: Path) -> None:
+    """A game appears in `folder` only when all its files have arrived."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        toolkit.download([name], Path(scratch))
+        for game in library.scan(Path(scratch)):
+            target = folder / game.folder.relative_to(scratch)
+            if not target.exists():
+                target.parent.mkdir(exist_ok=True)
+                shutil.move(game.folder, target)
+    if name == "all":
+        (folder / _HAS_ALL).touch()

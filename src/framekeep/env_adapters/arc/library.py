@@ -1,0 +1,62 @@
+"""The ARC games on disk: a folder laid out as the toolkit's `environment_files`."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from framekeep.shared.errors import UsageError
+
+PUBLIC_GAMES = 25
+"""How many games the public set has."""
+MAX_METADATA_BYTES = 1_000_000
+_DEPTHS = ("metadata.json", "*/metadata.json", "*/*/metadata.json", "*/*/*/metadata.json")
+
+
+@dataclass(frozen=True)
+class LocalGame:
+    id: str
+    """With its version, as in "ab12-0123abcd"."""
+    folder: Path
+    baselines: Sequence[int]
+    metadata: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.id.partition("-")[0]
+
+
+def download_folder() -> Path:
+    """Where games go when no folder is given."""
+    cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    return Path(cache or Path.home() / ".cache") / "framekeep" / "environment_files"
+
+
+def scan(folder: Path) -> list[LocalGame]:
+    """The games below `folder`, by name, the most recently downloaded version of each last."""
+    games = [_read(path) for pattern in _DEPTHS for path in folder.glob(pattern)]
+    found = [game for game in games if game]
+    return sorted(found, key=lambda g: (g.name, str(g.metadata.get("date_downloaded", "")), g.id))
+
+
+def select(games: Sequence[LocalGame], name: str) -> list[LocalGame]:
+    """The games that "all", a name or a full id stands for: one version of each."""
+    named = [game for game in games if name.lower() in ("all", game.name.lower(), game.id.lower())]
+    return list({game.name: game for game in named}.values())
+
+
+def _read(path: Path) -> LocalGame | None:
+    try:
+        if path.stat().st_size > MAX_METADATA_BYTES:
+            raise ValueError(f"it is larger than {MAX_METADATA_BYTES:,} bytes")
+        metadata = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read {path}: {error}. Download that game again.") from error
+    if not isinstance(metadata, dict) or "game_id" not in metadata:
+        return None
+    baselines = metadata.get("baseline_actions") or []
+    if not isinstance(baselines, list) or not all(type(n) is int and n > 0 for n in baselines):
+        raise UsageError(f"In {path}, baseline_actions must be a list of positive whole numbers.")
+    return LocalGame(str(metadata["game_id"]), path.parent, baselines, metadata)

@@ -1,0 +1,83 @@
+"""The `arc-agi` toolkit, kept from our environment variables and our standard output."""
+
+import contextlib
+import functools
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from arcengine import ARCBaseGame, FrameDataRaw
+
+from framekeep.shared.errors import FramekeepError
+
+
+class _Complaints(logging.Handler):
+    """The toolkit logs a failure and returns None. This keeps the cause."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.logger = logging.Logger("arc_agi")
+        self.logger.addHandler(self)
+        self.first = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.first = self.first or " ".join(record.getMessage().split())[:300]
+
+
+@contextlib.contextmanager
+def _environment(**variables: str) -> Iterator[None]:
+    saved = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - saved.keys():
+            del os.environ[name]
+        os.environ.update(saved)
+
+
+@functools.cache
+def load() -> Any:
+    """Import the toolkit. It would read ./.env into our environment, and log to standard output."""
+    # It does without matplotlib, which is half of its import time, when that cannot be imported.
+    absent = {} if "matplotlib" in sys.modules else {"matplotlib": None}
+    sys.modules.update(absent)  # type: ignore[arg-type]
+    try:
+        with _environment(PYTHON_DOTENV_DISABLED="1"):
+            import arc_agi
+    finally:
+        for name in absent:
+            del sys.modules[name]
+    logging.getLogger("arc_agi.scorecard").disabled = True
+    return arc_agi
+
+
+def start_local(
+    metadata: dict[str, Any], folder: Path, seed: int
+) -> tuple[ARCBaseGame, FrameDataRaw]:
+    """Load a game from its folder. No Arcade is made, so no mode and no server is involved."""
+    toolkit, complaints = load(), _Complaints()
+    info = toolkit.EnvironmentInfo.model_validate({**metadata, "local_dir": str(folder)})
+    wrapper = toolkit.LocalEnvironmentWrapper(info, complaints.logger, scorecard_id="", seed=seed)
+    if wrapper.observation_space is None:
+        raise FramekeepError(f"The game in {folder} does not start: {complaints.first}")
+    return wrapper._game, wrapper.observation_space
+
+
+def download(game_ids: list[str], into: Path) -> None:
+    """Fetch games from ARC_BASE_URL or the public server. "all" stands for all that it lists."""
+    toolkit, complaints = load(), _Complaints()
+    try:
+        with _environment(OPERATION_MODE="normal"):
+            arcade = toolkit.Arcade(environments_dir=str(into), logger=complaints.logger)
+        listed = [info.game_id for info in arcade.get_environments()]
+        for game_id in listed if game_ids == ["all"] else game_ids:
+            if arcade.make(game_id) is None:
+                break
+    except OSError as error:
+        complaints.first = type(error).__name__
+    if complaints.first:
+        raise FramekeepError(complaints.first)

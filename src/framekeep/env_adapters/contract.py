@@ -1,0 +1,65 @@
+"""What is wrong with an environment's spec or observation, in words that name the likely slip."""
+
+import math
+
+import numpy as np
+
+from framekeep.shared.game import EnvSpec, Observation, State
+
+MAX_FRAME_PIXELS = 64_000_000
+RESERVED_PARAMS = ("action", "steps", "plan", "expect", "keep_going")
+
+
+def spec_problem(spec: object) -> str | None:
+    if not isinstance(spec, EnvSpec):
+        return f"`spec` is {type(spec).__name__}, not an EnvSpec"
+    names = [action.name.upper() for action in spec.actions]
+    if not names or len(set(names)) < len(names):
+        return "`spec.actions` must hold at least one ActionSpec, and no name twice"
+    kinds: dict[str, tuple[str, bool]] = {}
+    for action in spec.actions:
+        for param in action.params:
+            kind = (param.kind, bool(param.items))
+            if param.name in RESERVED_PARAMS:
+                return f"{action.name} has an argument {param.name!r}, a name that `play` uses"
+            if kinds.setdefault(param.name, kind) != kind:
+                return f"two actions give the argument {param.name!r} different kinds"
+    return None
+
+
+def observation_problem(spec: EnvSpec, observation: object) -> str | None:
+    if not isinstance(observation, Observation):
+        return f"it returned {type(observation).__name__}, not an Observation"
+    if isinstance(observation.frames, np.ndarray) or not observation.frames:
+        return "`frames` must be a list of at least one array, as in Observation([frame])"
+    for frame in observation.frames:
+        if problem := _frame_problem(spec, frame):
+            return problem
+    if not isinstance(observation.state, State):
+        return f"`state` is {observation.state!r}, not a State"
+    if observation.score is not None and not math.isfinite(observation.score):
+        return f"`score` is {observation.score}, not a finite number"
+    declared = {action.name for action in spec.actions}
+    if undeclared := set(observation.available or ()) - declared:
+        return f"`available` names {sorted(undeclared)}, which `spec.actions` does not declare"
+    return None
+
+
+def _frame_problem(spec: EnvSpec, frame: object) -> str | None:
+    if not isinstance(frame, np.ndarray):
+        return f"a frame is {type(frame).__name__}, not a numpy array"
+    if frame.dtype != np.uint8:
+        return f"a frame has type {frame.dtype}, not uint8 with values from 0 to 255"
+    if frame.ndim < 2 or frame.shape[2:] not in ((), (3,)) or not frame.size:
+        return (
+            f"a frame has shape {frame.shape}, not (height, width, 3) for RGB or (height, width) "
+            "for palette indices: drop an alpha channel, and put channels last"
+        )
+    if frame.shape[0] * frame.shape[1] > MAX_FRAME_PIXELS:
+        return f"a frame has shape {frame.shape}, more than {MAX_FRAME_PIXELS:,} pixels"
+    if frame.ndim == 2 and frame.max() >= len(spec.palette):
+        return (
+            f"a frame holds the index {frame.max()}, and `spec.palette` has {len(spec.palette)} "
+            "colours: declare the palette, or return RGB"
+        )
+    return None

@@ -1,0 +1,39 @@
+"""Playing one game with one player, to its end."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+from framekeep.agent.loop import Loop
+from framekeep.agent.session import needs_playing, open_session
+from framekeep.models.registry import make_model, marks_of
+from framekeep.shared.errors import RunStopped
+from framekeep.shared.settings import Settings
+
+
+def check_player(env: str, settings: Settings) -> None:
+    """Raise UsageError if the player could not start. Nothing is spent."""
+    make_model(settings, env).close()
+
+
+def play_run(
+    env: str, folder: Path, settings: Settings, gate: Callable[[], None] = lambda: None
+) -> None:
+    """Begin or resume the run in `folder`, and leave it alone if it is finished.
+
+    Returns when the game or a limit has ended it. A fault is recorded, and raised as RunStopped.
+    `gate` is called before each request to the model.
+    """
+    if not needs_playing(env, folder, settings):
+        return
+    try:
+        with (
+            contextlib.closing(make_model(settings, env)) as model,
+            open_session(
+                env, folder, settings, marks=marks_of(settings.model), model=model
+            ) as game,
+        ):
+            Loop(game, model, gate).run()
+    except RunStopped as stop:
+        if stop.reason.failed:
+            raise

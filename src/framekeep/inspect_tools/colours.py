@@ -1,0 +1,73 @@
+"""Names and symbols for colours, the same throughout a run."""
+
+import string
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framekeep.shared.game import Colour, Frame
+
+_SYMBOLS = string.digits + string.ascii_uppercase
+_RGB_SYMBOLS = string.ascii_uppercase
+
+
+def as_numbers(frame: Frame) -> NDArray[np.int32]:
+    """One number for each pixel: its palette index, or 0xRRGGBB."""
+    wide = frame.astype(np.int32)
+    return wide if frame.ndim == 2 else wide[..., 0] << 16 | wide[..., 1] << 8 | wide[..., 2]
+
+
+class Legend:
+    """The colours of one kind of frame, by the numbers of `as_numbers`.
+
+    A palette's colours have a symbol each, and so have those of a flat-coloured RGB opening
+    frame. Any other colour is written as RRGGBB, which needs no legend.
+    """
+
+    def __init__(self, palette: Sequence[Colour], symbols: dict[int, str]) -> None:
+        self._palette = palette
+        self._symbols = symbols
+
+    @classmethod
+    def of_palette(cls, palette: Sequence[Colour]) -> "Legend":
+        return cls(palette, dict(enumerate(_SYMBOLS[: len(palette)])))
+
+    @classmethod
+    def of_rgb(cls, opening: Frame) -> "Legend":
+        step = max(1, max(opening.shape) // 256)
+        numbers, counts = np.unique(as_numbers(opening[::step, ::step]), return_counts=True)
+        if opening.ndim == 2 or len(numbers) > len(_RGB_SYMBOLS):
+            return cls((), {})
+        commonest_first = numbers[np.argsort(-counts, kind="stable")].tolist()
+        return cls((), dict(zip(commonest_first, _RGB_SYMBOLS, strict=False)))
+
+    def rgb(self, number: int) -> str:
+        return self._palette[number].rgb.upper() if self._palette else f"{number:06X}"
+
+    def name(self, number: int) -> str:
+        return self._palette[number].name if self._palette else f"#{self.rgb(number)}"
+
+    def symbol(self, number: int) -> str:
+        return self._symbols.get(number) or self.rgb(number)
+
+    def matches(self, number: int, word: str) -> bool:
+        """Whether `word` is the colour's name, symbol or RRGGBB."""
+        words = (self.name(number), self.symbol(number), self.rgb(number))
+        return word.strip().removeprefix("#").upper() in map(str.upper, words)
+
+    def knows(self, word: str) -> bool:
+        """Whether any pixel could match `word`."""
+        digits = word.strip().removeprefix("#")
+        if not self._palette and len(digits) == 6 and set(digits) <= set(string.hexdigits):
+            return True
+        return any(self.matches(n, word) for n in (*self._symbols, *range(len(self._palette))))
+
+    def explain(self, numbers: Iterable[int] | None = None) -> str:
+        """What the symbols of these colours, or of all, stand for."""
+        wanted = set(self._symbols if numbers is None else numbers)
+        return ", ".join(
+            f"{symbol}={self.name(number) + ' ' if self._palette else ''}#{self.rgb(number)}"
+            for number, symbol in self._symbols.items()
+            if number in wanted
+        )

@@ -1,0 +1,92 @@
+"""How a frame's pixels map to those of the picture that the player is shown."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+USUAL_SIDE = 512
+# The largest picture that every provider takes without shrinking it.
+MAX_SIDE = 1568
+MAX_PATCHES = 1568
+PATCH = 28
+
+
+class Rect(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height} at ({self.x},{self.y})"
+
+
+def patches(width: int, height: int) -> int:
+    """About the number of tokens that a picture costs."""
+    return math.ceil(width / PATCH) * math.ceil(height / PATCH)
+
+
+def _fits(width: int, height: int) -> bool:
+    return max(width, height) <= MAX_SIDE and patches(width, height) <= MAX_PATCHES
+
+
+def fitted(width: int, height: int, side: int) -> tuple[int, int]:
+    """The shape with its longer side at `side`, or as near to that as a provider takes."""
+    longer, side = max(width, height), min(side, MAX_SIDE)
+    while True:
+        size = max(1, round(width * side / longer)), max(1, round(height * side / longer))
+        if _fits(*size):
+            return size
+        side -= 1
+
+
+@dataclass(frozen=True)
+class Geometry:
+    frame_width: int
+    frame_height: int
+    width: int
+    height: int
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...], scale: int | None) -> Self:
+        """Enlarge by a whole number. A frame is shrunk only if a provider would shrink it."""
+        height, width = shape[:2]
+        for factor in range(scale or max(1, round(USUAL_SIDE / max(width, height))), 0, -1):
+            if _fits(width * factor, height * factor):
+                return cls(width, height, width * factor, height * factor)
+        return cls(width, height, *fitted(width, height, MAX_SIDE))
+
+    @property
+    def whole(self) -> Rect:
+        return Rect(0, 0, self.width, self.height)
+
+    def column(self, x: int) -> int:
+        """The frame's column under the centre of the picture's column `x`."""
+        return (2 * x + 1) * self.frame_width // (2 * self.width)
+
+    def row(self, y: int) -> int:
+        return (2 * y + 1) * self.frame_height // (2 * self.height)
+
+    def centre(self, column: int, row: int) -> tuple[int, int]:
+        """The picture's pixel at the centre of a frame's pixel."""
+        return (
+            (2 * column + 1) * self.width // (2 * self.frame_width),
+            (2 * row + 1) * self.height // (2 * self.frame_height),
+        )
+
+    def to_picture(self, x: int, y: int, width: int, height: int) -> Rect:
+        """The part of the picture that covers a rectangle of the frame."""
+        return _covering(
+            Rect(x, y, width, height), (self.frame_width, self.frame_height), self.whole[2:]
+        )
+
+    def to_frame(self, rect: Rect) -> Rect:
+        """The part of the frame that covers a rectangle of the picture."""
+        return _covering(rect, self.whole[2:], (self.frame_width, self.frame_height))
+
+
+def _covering(rect: Rect, source: tuple[int, ...], target: tuple[int, ...]) -> Rect:
+    left, top = rect.x * target[0] // source[0], rect.y * target[1] // source[1]
+    right = -(-(rect.x + rect.width) * target[0] // source[0])
+    bottom = -(-(rect.y + rect.height) * target[1] // source[1])
+    return Rect(left, top, right - left, bottom - top)

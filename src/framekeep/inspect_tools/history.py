@@ -1,0 +1,116 @@
+"""The `history` tool: what was played, turn by turn or attempt by attempt."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from framekeep.memory.record import Record
+from framekeep.shared.errors import Refused
+from framekeep.shared.game import State, Turn
+from framekeep.shared.tools import Arguments, Tool
+
+DEFAULT_LIMIT = 64
+MAX_LIMIT = 128
+_MOVES_SHOWN = 60
+_TEXT_SHOWN = 200
+
+
+class History(Arguments):
+    view: Literal["events", "attempts"] = "events"
+    start_turn: int | None = Field(None, ge=0)
+    end_turn: int | None = Field(None, ge=0)
+    limit: int = Field(DEFAULT_LIMIT, ge=1, le=MAX_LIMIT)
+
+
+def history_tool(record: Record) -> Tool[History]:
+    def run(args: History) -> list[str]:
+        end = record.last_turn if args.end_turn is None else min(args.end_turn, record.last_turn)
+        if args.start_turn is not None and args.start_turn > end:
+            raise Refused(f"start_turn must be from 0 to {end}.")
+        if args.view == "attempts":
+            return [attempts(record, args.start_turn, end, args.limit)]
+        start = max(0, end - args.limit + 1) if args.start_turn is None else args.start_turn
+        stop = min(end, start + args.limit - 1)
+        more = f"\nFor more, use start_turn={stop + 1}." if stop < end else ""
+        return [events(record, start, stop) + more]
+
+    return Tool(
+        "history",
+        "What was played: `events` lists turns (default: the latest), `attempts` the actions of "
+        "each try at this level.",
+        History,
+        run,
+        {"view": "attempts"},
+    )
+
+
+def events(record: Record, start: int, end: int) -> str:
+    turns = list(record.turns(max(start - 1, 0), end))
+    lines = [] if start else [headline(turns[0], None)]
+    for before, turn in itertools.pairwise(turns):
+        said = f" | {' '.join(turn.text.split())[:_TEXT_SHOWN]}" if turn.text else ""
+        lines.append(headline(turn, before) + said)
+    return "\n".join(lines)
+
+
+def headline(turn: Turn, before: Turn | None) -> str:
+    """A turn in a few words: "t12 ACTION1 (5 frames), level 1 complete"."""
+    words = [f"t{turn.number} {turn.label or 'start'}"]
+    if turn.frame_count > 1:
+        words[0] += f" ({turn.frame_count} frames)"
+    if before and turn.levels_completed > before.levels_completed:
+        words.append(f"level {turn.levels_completed} complete")
+    if turn.state != State.PLAYING:
+        words.append(turn.state)
+    return ", ".join(words)
+
+
+def attempts(record: Record, start: int | None, end: int, limit: int) -> str:
+    """The last `limit` attempts from `start`, or else from the start of `end`'s level."""
+    first = record.level_start(record.turn(end)) if start is None else max(start - 1, 0)
+    lines = list(_attempt_lines(record, record.turns(first, end)))
+    if len(lines) > limit:
+        lines[:-limit] = [f"({len(lines) - limit} earlier attempts left out)"]
+    return "\n".join(lines) or "No action has been played in this level."
+
+
+def _attempt_lines(record: Record, turns: Iterable[Turn]) -> Iterator[str]:
+    actions = record.header.spec.actions
+    restarting = {action.name for action in actions if action.restarts}
+    short = {action.name: action.short or action.name for action in actions}
+
+    def line(attempt: Sequence[Turn], outcome: str) -> str:
+        labels = [
+            turn.label.replace(turn.action.name, short[turn.action.name], 1)
+            for turn in attempt
+            if turn.action
+        ]
+        span = f"t{attempt[0].number}-t{attempt[-1].number}"
+        return f"{span}, {len(attempt)} actions, {outcome}: {_as_plan(labels)}"
+
+    attempt: list[Turn] = []
+    for before, turn in itertools.pairwise(turns):
+        if turn.action and turn.action.name in restarting:
+            if attempt:
+                yield line(attempt, f"given up by {turn.label}")
+            attempt = []
+            continue
+        attempt.append(turn)
+        if turn.levels_completed > before.levels_completed:
+            yield line(attempt, f"level {turn.levels_completed} complete")
+            attempt = []
+        elif turn.state != State.PLAYING:
+            yield line(attempt, turn.state)
+            attempt = []
+    if attempt:
+        yield line(attempt, "going on")
+
+
+def _as_plan(labels: Sequence[str]) -> str:
+    moves = [(label, len(list(run))) for label, run in itertools.groupby(labels)]
+    words = [label if count == 1 else f"{label}*{count}" for label, count in moves]
+    if len(words) > _MOVES_SHOWN:
+        words[_MOVES_SHOWN // 2 : -_MOVES_SHOWN // 2] = ["..."]
+    return " ".join(words)

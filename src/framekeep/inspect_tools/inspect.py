@@ -1,0 +1,147 @@
+"""The `inspect` tool: any stored frame again, cropped, compared, marked or as a contact sheet."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from framekeep.inspect_tools.geometry import USUAL_SIDE, Rect
+from framekeep.inspect_tools.recipes import panel, sheet
+from framekeep.inspect_tools.screens import Screen, Screens, View
+from framekeep.inspect_tools.sheets import animation_sheet, turns_sheet
+from framekeep.shared.errors import Refused
+from framekeep.shared.messages import Part, Picture
+from framekeep.shared.tools import Arguments, Tool
+
+MAX_VIEWS = 16
+MAX_MARKS = 200
+PACKED_SIDE = 224
+SMALL_CROP = 128
+"""Crops whose longer side is at most this many picture pixels may be packed."""
+_FAR = 100_000
+
+Point = Annotated[list[int], Field(min_length=2, max_length=2)]
+Box = Annotated[list[int], Field(min_length=4, max_length=4)]
+
+
+class Marks(Arguments):
+    points: list[Point] | None = None
+    boxes: list[Box] | None = None
+    path: list[Point] | None = None
+
+
+class RichView(View):
+    show: Literal["animation", "turns", "changes"] | None = Field(
+        None,
+        description="animation: contact sheet of the turn's frames, `since` to `frame`. turns: "
+        "sheet of turns `since` to `turn`. changes: turn `since` (default: the one before) "
+        "beside this frame, differences outlined",
+    )
+    since: int | None = None
+    marks: Marks | None = Field(None, description="Drawn on a copy: [x,y] or [x,y,width,height]")
+
+
+class PlainInspect(Arguments):
+    question: str = ""
+    views: list[View] = Field(min_length=1, max_length=MAX_VIEWS)
+
+
+class RichInspect(Arguments):
+    question: str = ""
+    views: list[RichView] = Field(min_length=1, max_length=MAX_VIEWS)
+    pack: bool = Field(True, description="Several small crops come as one picture")
+
+
+def inspect_tool(screens: Screens, *, rich: bool) -> Tool[Any]:
+    def plain(args: PlainInspect) -> list[Part]:
+        parts: list[Part] = []
+        for view in args.views:
+            screen = screens.of(view)
+            rect = screen.clip(view.region)
+            parts.append(_named(view, panel(screen, rect, _side(screen, rect))))
+        return parts
+
+    def with_extras(args: RichInspect) -> list[Part]:
+        small = [view for view in args.views if _is_small(screens, view)] if args.pack else []
+        packed = small if len(small) > 1 else []
+        parts = [part for view in args.views if view not in packed for part in _show(screens, view)]
+        return [*parts, _pack(screens, packed)] if packed else parts
+
+    description = (
+        "Look again at any frame of any turn, animation frames included, at no cost in actions. "
+        "A region is enlarged without smoothing."
+    )
+    example = {"views": [{"turn": 0, "region": {"x": 0, "y": 0, "width": 160, "height": 120}}]}
+    if rich:
+        return Tool("inspect", description, RichInspect, with_extras, example)
+    return Tool("inspect", description, PlainInspect, plain, example)
+
+
+def _side(screen: Screen, rect: Rect) -> int:
+    """The whole picture comes as it was shown, and a crop with all the detail that is stored."""
+    if rect == screen.geometry.whole:
+        return max(rect.width, rect.height)
+    return max(USUAL_SIDE, *screen.geometry.to_frame(rect)[2:])
+
+
+def _named(view: View, picture: Picture) -> Picture:
+    return replace(picture, label=f"{picture.label}: {view.label[:200]}") if view.label else picture
+
+
+def _show(screens: Screens, view: RichView) -> list[Part]:
+    screen = screens.of(view)
+    rect = screen.clip(view.region)
+    marks = _marks(view)
+    if view.show == "animation":
+        return [_named(view, animation_sheet(screens, view.since, screen, view.region, marks))]
+    if view.show == "turns":
+        return [_named(view, turns_sheet(screens, view.since, screen, view.region, marks))]
+    if view.show == "changes":
+        return _changes(screens, view, screen, rect)
+    if view.since is not None:
+        raise Refused('`since` needs `show`: "animation", "turns" or "changes".')
+    rulers = rect != screen.geometry.whole
+    return [_named(view, panel(screen, rect, _side(screen, rect), rulers=rulers, marks=marks))]
+
+
+def _changes(screens: Screens, view: RichView, after: Screen, rect: Rect) -> list[Part]:
+    if view.since is None and not after.address["turn"]:
+        raise Refused("No turn comes before t0. Give `since`, the turn to compare with.")
+    before = screens.get(after.address["turn"] - 1 if view.since is None else view.since)
+    if before.pixels.shape != after.pixels.shape:
+        raise Refused(f"{before.label} and {after.label} differ in size. Inspect each by itself.")
+    if (before.cut(rect) == after.cut(rect)).all():
+        return [f"{before.label} and {after.label} are identical in {rect}."]
+    rulers, marks = rect != after.geometry.whole, _marks(view)
+    panels = [
+        panel(one, rect, USUAL_SIDE, rulers=rulers, marks=marks, against=other)
+        for one, other in ((before, after), (after, before))
+    ]
+    return [_named(view, sheet(f"{before.label} beside {after.label}, changes outlined", panels))]
+
+
+def _marks(view: RichView) -> dict[str, Any] | None:
+    marks = view.marks.model_dump(exclude_none=True) if view.marks else {}
+    entries = [entry for kind in marks.values() for entry in kind]
+    if len(entries) > MAX_MARKS or any(abs(value) > _FAR for entry in entries for value in entry):
+        raise Refused(f"A view takes at most {MAX_MARKS} marks, in the picture's coordinates.")
+    return marks or None
+
+
+def _is_small(screens: Screens, view: RichView) -> bool:
+    if view.region is None or view.show or view.since is not None:
+        return False
+    screen = screens.of(view)
+    rect = screen.clip(view.region)
+    return max(*rect[2:], *screen.geometry.to_frame(rect)[2:]) <= SMALL_CROP
+
+
+def _pack(screens: Screens, views: Sequence[RichView]) -> Picture:
+    panels, labels = [], []
+    for number, view in enumerate(views, 1):
+        screen = screens.of(view)
+        crop = panel(screen, screen.clip(view.region), PACKED_SIDE, rulers=True, marks=_marks(view))
+        panels.append(replace(crop, label=f"#{number} {screen.label}"))
+        labels.append(f"#{number} {_named(view, crop).label}")
+    return sheet("; ".join(labels), panels)

@@ -1,0 +1,128 @@
+"""Writing a run. Each method commits before it returns, unless it is inside `transaction`."""
+
+import contextlib
+import dataclasses
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from framekeep.memory import database
+from framekeep.memory.events import Kind
+from framekeep.memory.header import Header, Mark
+from framekeep.memory.record import Record
+from framekeep.shared.game import Action, Observation, Turn
+from framekeep.shared.messages import Reply, Usage
+from framekeep.shared.plain import to_json
+
+
+class Recorder(Record):
+    """One run's database, open for writing. The caller holds the run's lock."""
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        return cls(folder, database.connect(folder / database.DATABASE, write=True))
+
+    @classmethod
+    @contextlib.contextmanager
+    def creating(cls, folder: Path, header: Header) -> Iterator[Self]:
+        """Begin a run. It appears in `folder` only if the block ends well, and then whole."""
+        draft = folder / f"{database.DATABASE}.new"
+        for leftover in folder.glob(f"{draft.name}*"):
+            leftover.unlink()
+        try:
+            with cls(folder, database.create(draft)) as recorder, recorder.transaction():
+                recorder.set("header", header)
+                yield recorder
+            draft.replace(folder / database.DATABASE)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        # Folding the log in leaves one file, which can be copied or read from read-only storage.
+        # With a reader attached that fails, and the run is just as whole in two.
+        with contextlib.suppress(sqlite3.Error):
+            self.db.execute("PRAGMA busy_timeout = 200")
+            self.db.execute("PRAGMA journal_mode = DELETE")
+        super().close()
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make all writes in the block land together or not at all. Blocks may nest."""
+        outermost = not self.db.in_transaction
+        try:
+            self.db.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT block")
+            yield
+            self.db.execute("COMMIT" if outermost else "RELEASE block")
+        except BaseException:
+            if self.db.in_transaction and outermost:
+                self.db.execute("ROLLBACK")
+            elif self.db.in_transaction:
+                self.db.execute("ROLLBACK TO block")
+                self.db.execute("RELEASE block")
+            raise
+
+    def set(self, key: str, value: object) -> None:
+        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, to_json(value)))
+
+    def amend_header(self, **changes: Any) -> None:
+        self.header = dataclasses.replace(self.header, **changes)
+        self.set("header", self.header)
+
+    def mark(self, mark: Mark) -> None:
+        if mark not in self.header.marks:
+            self.amend_header(marks=[*self.header.marks, mark])
+
+    def announce(self, turn: int, action: Action, label: str) -> None:
+        """Record an action before it is sent."""
+        self.set("pending", {"turn": turn, "action": action, "label": label})
+
+    def add_turn(self, action: Action | None, label: str, observation: Observation) -> Turn:
+        """Record an action's result with all its frames."""
+        rest = {
+            "args": action.args if action else None,
+            "label": label,
+            "available": observation.available,
+            "text": observation.text,
+            "role": observation.role,
+            "info": observation.info,
+        }
+        with self.transaction():
+            number = self.last_turn + 1
+            self.db.execute(
+                "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    number,
+                    action.name if action else None,
+                    len(observation.frames),
+                    observation.state,
+                    int(observation.levels_completed),
+                    None if observation.score is None else float(observation.score),
+                    time.time(),
+                    to_json({key: value for key, value in rest.items() if value}),
+                ),
+            )
+            self._frames.add(number, observation.frames)
+        return self.turn(number)
+
+    def add_note(self, name: str, content: str) -> None:
+        self.db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?)", (name, self.last_turn, content))
+
+    def add_event(self, kind: Kind, **data: object) -> None:
+        self.db.execute(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?)",
+            (self.last_turn, kind, time.time(), to_json(data)),
+        )
+
+    def add_reply(self, reply: Reply, seconds: float, request_bytes: int = 0) -> None:
+        with self.transaction():
+            self.add_event(Kind.REPLY, **vars(reply), request_bytes=request_bytes)
+            self.add_usage(reply.usage, seconds)
+
+    def add_usage(self, usage: Usage, seconds: float) -> None:
+        """Count a model call, also one that is no part of the conversation."""
+        self.db.execute(
+            "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (self.last_turn, *vars(usage).values(), seconds),
+        )

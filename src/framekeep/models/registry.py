@@ -1,0 +1,45 @@
+"""From a SPEC such as `anthropic/ID` to a model."""
+
+import importlib
+from pathlib import Path
+
+from framekeep.memory.header import Mark
+from framekeep.shared.errors import UsageError
+from framekeep.shared.model import Model
+from framekeep.shared.settings import Settings
+
+PROVIDERS = ("anthropic", "openai", "chat")
+_FORMS = "anthropic/ID, openai/ID, chat/ID, claude-code/ID, codex/ID, explorer or replay/PATH"
+
+
+def make_model(settings: Settings, env: str = "") -> Model:
+    """The model that `settings.model` names. A replay needs `env`, the game's full name.
+
+    It contacts no server, and raises UsageError for a missing key or a limit that it cannot keep.
+    """
+    kind, _, name = settings.model.partition("/")
+    if settings.model == "explorer":
+        from framekeep.models import explorer
+
+        return explorer.make(settings)
+    if kind == "replay" and name:
+        from framekeep.models.replay import Replay
+        from framekeep.models.replay_sources import recorded_actions
+
+        return Replay(recorded_actions(Path(name).expanduser(), env))
+    if kind not in PROVIDERS or not name:
+        raise UsageError(f"Unknown model {settings.model!r}. Write {_FORMS}.")
+    model: Model = importlib.import_module(f"framekeep.models.{kind}").make(name, settings)
+    if settings.max_cost and not model.priced:
+        model.close()
+        raise UsageError(
+            f"The price of {settings.model} is not known, so a dollar limit cannot be kept. Give "
+            "it in dollars per million tokens: --set price.input=N --set price.output=N."
+        )
+    return model
+
+
+def marks_of(spec: str) -> list[Mark]:
+    """What a reader must know of a score by this player."""
+    marks = {"explorer": [Mark.BASELINE], "replay": [Mark.REPLAYED]}
+    return marks.get(spec.partition("/")[0], [])

@@ -1,0 +1,60 @@
+"""The player's two notes. The database keeps every version; the files show the current one."""
+
+from dataclasses import dataclass
+
+from framekeep.memory.recorder import Recorder
+from framekeep.shared.errors import Refused
+
+
+@dataclass(frozen=True)
+class Note:
+    name: str
+    limit: int
+    """In characters."""
+
+
+GUIDE = Note("GUIDE.md", 65_536)
+"""Lasts the whole game."""
+WORKING = Note("WORKING.md", 16_384)
+"""Survives restarts and handoffs, and is cleared when a level is completed."""
+
+
+class Notebook:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._unpublished = {GUIDE, WORKING}
+
+    def read(self, note: Note) -> str:
+        return self._recorder.note(note.name)
+
+    def write(self, note: Note, content: str) -> None:
+        if len(content) > note.limit:
+            raise Refused(
+                f"{note.name} holds at most {note.limit:,} characters, and this would be "
+                f"{len(content):,}. Nothing was saved: shorten it."
+            )
+        if content != self.read(note):
+            self._recorder.add_note(note.name, content)
+            self._unpublished.add(note)
+
+    def edit(self, note: Note, old: str, new: str) -> None:
+        """Replace the one place where `old` stands, or add a line if `old` is empty."""
+        content = self.read(note)
+        if not old:
+            separator = "\n" if content and not content.endswith("\n") else ""
+            self.write(note, content + separator + new)
+        elif content.count(old) == 1:
+            self.write(note, content.replace(old, new))
+        else:
+            raise Refused(
+                f"`old` must match exactly one place in {note.name}, and it matches "
+                f"{content.count(old)}. Nothing was changed."
+            )
+
+    def publish(self) -> None:
+        """Bring the files up to date. Called once the versions are committed."""
+        for note in list(self._unpublished):
+            draft = self._recorder.folder / f".{note.name}.new"
+            draft.write_text(self.read(note), encoding="utf-8", newline="")
+            draft.replace(self._recorder.folder / note.name)
+            self._unpublished.remove(note)
