@@ -10,7 +10,7 @@ import framekeep
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
 from framekeep.notes.tools import CHECKPOINT
-from framekeep.shared.errors import EndReason
+from framekeep.shared.errors import EndReason, RunStopped
 from tests.models import noise
 from tests.models.server import KEY, MODELS, Answer, Broken, Call, Failure, Server
 
@@ -122,8 +122,10 @@ def test_a_lasting_fault_stops_the_run_and_it_resumes_with_the_same_request(
     play, failure, requests, reason
 ):
     with Server(troubled(*[failure] * requests)) as server:
-        record = play(server, retries=2)
-        assert (record.end_reason, record.latest.number) == (reason, 2)
+        with pytest.raises(RunStopped) as stopped:
+            play(server, retries=2)
+        assert stopped.value.reason is reason
+        assert KEY not in str(stopped.value)
         assert len(server.seen) == 2 + requests
         record = play(server, retries=2)
     assert server.seen[2 + requests].raw == server.seen[2].raw
