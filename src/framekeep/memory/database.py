@@ -35,6 +35,12 @@ CREATE TABLE usage (
 CREATE TABLE notes (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL, turn INTEGER NOT NULL, content TEXT NOT NULL
 );
+CREATE TABLE artifacts (
+    handle TEXT PRIMARY KEY, kind TEXT NOT NULL, turn INTEGER NOT NULL, digest TEXT NOT NULL,
+    descriptor TEXT NOT NULL
+);
+CREATE INDEX artifacts_by_digest ON artifacts (digest);
+CREATE TABLE artifact_data (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
 """
 
 
