@@ -36,7 +36,7 @@ def test_a_game_is_played_to_the_end_of_its_decisions(make, monkeypatch):
 
     walked = env.step(keys("HOLD_RIGHT", "RIGHT+SPACE", "NOOP", "HOLD_LEFT"))
     assert [player_column(frame) for frame in walked.frames] == [32, 33, 33, 21, 21]
-    assert (walked.score, walked.available) == (23, ["keys"])
+    assert (walked.score, walked.available) == (23, ["keys", "wait"])
     lost = env.step(keys("HOLD_LEFT", "HOLD_LEFT"))
     assert (lost.state, lost.available) == (State.GAME_OVER, ["restart"])
     again = env.step(RESTART)
@@ -44,7 +44,7 @@ def test_a_game_is_played_to_the_end_of_its_decisions(make, monkeypatch):
     won = env.step(keys(*["HOLD_RIGHT"] * 5))
     assert (won.score, won.state, won.available) == (60, State.PLAYING, ["restart"])
     assert env.step(RESTART).state is State.PLAYING
-    assert env.step(keys()).state is State.FINISHED
+    assert env.step(Action("wait")).state is State.FINISHED
 
 
 def test_segments_are_read_as_players_write_them():

@@ -61,7 +61,7 @@ class Controls:
             minimum=0,
             maximum=self.max_seconds,
         )
-        wait = ActionSpec("wait", "Let time pass.", [duration])
+        wait = ActionSpec("wait", "lets the game run", [duration])
         return [wait, *self._key_actions(duration), *self._mouse_actions(duration)]
 
     def timing(self) -> str:
@@ -105,14 +105,16 @@ class Controls:
         actions = []
         if self.keys:
             key = Param("key", "text", choices=self.keys)
-            actions.append(ActionSpec("press_key", "Hold a key, then release it.", [key, duration]))
+            actions.append(
+                ActionSpec("press_key", "holds a key, then releases it", [key, duration])
+            )
         if len(self.keys) > 1:
             keys = Param("keys", "text", choices=self.keys, items=(2, self.max_keys))
-            actions.append(ActionSpec("press_keys", "Hold keys together.", [keys, duration]))
+            actions.append(ActionSpec("press_keys", "holds keys together", [keys, duration]))
         if any(len(key) == 1 for key in self.keys):
             text = Param("text", "text", "Only allowed keys.", maximum=self.max_text)
             enter = Param("press_enter", "boolean", optional=True)
-            actions.append(ActionSpec("type", "Press keys in turn.", [text, enter, duration]))
+            actions.append(ActionSpec("type", "presses keys in turn", [text, enter, duration]))
         return actions
 
     def _mouse_actions(self, duration: Param) -> list[ActionSpec]:
@@ -126,9 +128,9 @@ class Controls:
             for name, meaning in [("delta_x", "Pixels right."), ("delta_y", "Pixels down.")]
         ]
         return [
-            ActionSpec("click", "Click a point.", [*POINT, button]),
-            ActionSpec("click_hold", "Hold a button on a point.", [*POINT, button, duration]),
-            ActionSpec("mouse_move", "Move the pointer to a point.", [*POINT, *origin, duration]),
-            ActionSpec("drag", "Drag from (x1, y1) to (x2, y2).", [*ends, button, duration]),
-            ActionSpec("scroll", "Turn the wheel where the pointer is.", [*wheel, duration]),
+            ActionSpec("click", params=[*POINT, button]),
+            ActionSpec("click_hold", "holds a mouse button", [*POINT, button, duration]),
+            ActionSpec("mouse_move", "moves the pointer", [*POINT, *origin, duration]),
+            ActionSpec("drag", params=[*ends, button, duration]),
+            ActionSpec("scroll", "turns the wheel where the pointer is", [*wheel, duration]),
         ]

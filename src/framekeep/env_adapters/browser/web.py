@@ -19,7 +19,7 @@ from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observatio
 from framekeep.shared.options import parse_options
 from framekeep.shared.settings import Settings
 
-_RESTART = ActionSpec("restart", "Load the game again from its beginning.", restarts=True)
+_RESTART = ActionSpec("restart", "loads the game again", restarts=True)
 _ASK = """([expression, convert]) => {
   try {
     return [window[convert](window.eval(expression) ?? undefined), null];

@@ -17,7 +17,8 @@ _SEGMENT_TICKS = TICKS_PER_SECOND // SEGMENTS
 _TITLE = "START"
 _WON = ("GAME_OVER_WIN", "GAME_WON", "WIN")
 _LOST = ("GAME_OVER", "GAME_OVER_LOSE", "ENDED")
-_RESTART = ActionSpec("restart", "Play again once the game has ended.", restarts=True)
+_WAIT = ActionSpec("wait", "five segments of NOOP")
+_RESTART = ActionSpec("restart", "plays again once the game has ended", restarts=True)
 
 _OBJECTIVE = """\
 Reach the highest score that you can in {decisions} actions. Your best score at any time counts, \
@@ -71,7 +72,7 @@ class GameStoreGame:
         instructions = filter(None, self._page.evaluate(_READ_INSTRUCTIONS))
         self.spec = EnvSpec(
             objective="\n\n".join([_OBJECTIVE.format(decisions=DECISIONS), *instructions]),
-            actions=[KEYS, _RESTART],
+            actions=[KEYS, _WAIT, _RESTART],
             measure="gamestore",
             replayable=self._page.replayable,
             max_actions=DECISIONS,
@@ -92,7 +93,8 @@ class GameStoreGame:
         if action.name == _RESTART.name:
             self._press("r", then_ticks=2 * _SEGMENT_TICKS)
             return self._observe([self._start()])
-        return self._observe([self._play(read_segment(text)) for text in action.args["segments"]])
+        segments = action.args.get("segments", ["NOOP"] * SEGMENTS)
+        return self._observe([self._play(read_segment(text)) for text in segments])
 
     def close(self) -> None:
         self._page.close()
@@ -141,7 +143,7 @@ class GameStoreGame:
         return Observation(
             frames,
             state,
-            available=[_RESTART.name if stopped else KEYS.name],
+            available=[_RESTART.name] if stopped else [KEYS.name, _WAIT.name],
             text="The game has ended." if stopped and state is State.PLAYING else "",
             score=self._best,
             info={"phase": phase, **scores},

@@ -28,7 +28,7 @@ _EXAMPLE = '["HOLD_RIGHT", "HOLD_RIGHT+UP", "NOOP", "SPACE", "NOOP"]'
 
 KEYS = ActionSpec(
     "keys",
-    "Play one second, as five segments of 0.2 s. Each segment gives one frame.",
+    "plays one second as five segments of 0.2 s, with a frame for each",
     [
         Param(
             "segments",
