@@ -1,0 +1,118 @@
+"""What a command does to reach the game. It runs for every call, so it imports nothing heavy."""
+
+import contextlib
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from framekeep.hosts.shell.channel import Message, connect, receive, send
+from framekeep.shared.errors import FramekeepError, UsageError
+
+LAUNCH = ".launch"
+"""A file in the run: the `cwd` of `framekeep start`, and its `idle_seconds`."""
+LOG = ".log"
+"""Whatever the latest background process and its game printed."""
+_ATTEMPTS = 3
+
+
+def ask(run: Path, request: Message) -> Message:
+    """Have the run's background process, started if need be, answer one request.
+
+    If it dies first, the request is put to a new one, which knows what has been played of it.
+    """
+    for _ in range(_ATTEMPTS):
+        with contextlib.suppress(EOFError, ConnectionError):
+            if line := connect(run) or _revive(run):
+                return _exchange(line, request)
+    raise _died(run)
+
+
+def stop(run: Path) -> bool:
+    """Have the background process let go of the run. False if there was none."""
+    line = connect(run)
+    if line:
+        with contextlib.suppress(EOFError, ConnectionError):
+            _exchange(line, {"do": "stop"})
+    return line is not None
+
+
+@contextlib.contextmanager
+def starting_alone(run: Path) -> Iterator[None]:
+    """Of two commands that find no background process, only one may start it."""
+    import filelock
+
+    from framekeep.memory.lock import unwritable
+
+    lock = filelock.FileLock(run / ".start-lock")
+    try:
+        run.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except OSError as error:
+        raise unwritable(run, error) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def launch(run: Path, order: Message) -> None:
+    """Start the background process, and wait until it serves. See `server.main` for `order`."""
+    detached = getattr(subprocess, "DETACHED_PROCESS", 0)
+    with (run / LOG).open("wb") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "framekeep.hosts.shell.server"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            cwd=order["cwd"] if Path(order["cwd"]).is_dir() else run,
+            start_new_session=True,
+            creationflags=detached,
+        )
+    assert process.stdin and process.stdout
+    with process.stdin:
+        process.stdin.write(json.dumps({**order, "run": str(run)}).encode())
+    with process.stdout:
+        verdict = process.stdout.readline()
+    if not verdict:
+        raise _died(run)
+    _checked(json.loads(verdict))
+
+
+def _revive(run: Path) -> Connection | None:
+    try:
+        order = json.loads((run / LAUNCH).read_bytes())
+    except (OSError, ValueError):
+        raise UsageError(
+            f"{run} was not opened for a shell. Open a run with `framekeep start`."
+        ) from None
+    with starting_alone(run):
+        if line := connect(run):
+            return line
+        launch(run, order)
+        return connect(run)
+
+
+def _exchange(line: Connection, request: Message) -> Message:
+    with line:
+        send(line, request)
+        answer = receive(line)
+        # The line is closed once the receipt is noted and, after a last answer, the run is let go.
+        with contextlib.suppress(EOFError, ConnectionError):
+            send(line, {"do": "receipt"})
+            receive(line)
+    return _checked(answer)
+
+
+def _checked(answer: Message) -> Message:
+    if "error" in answer:
+        raise (UsageError if answer["usage"] else FramekeepError)(answer["error"])
+    return answer
+
+
+def _died(run: Path) -> FramekeepError:
+    return FramekeepError(
+        f"The game's process died; {run / LOG} may say why. The run is kept: call again to go on."
+    )

@@ -1,0 +1,38 @@
+"""Opening a run for a shell, or taking one up again with other limits."""
+
+import json
+from pathlib import Path
+
+from framekeep.agent.resume import changed_settings
+from framekeep.hosts.door import place_run
+from framekeep.hosts.shell import client
+from framekeep.hosts.shell.channel import connect
+from framekeep.memory.record import Record
+from framekeep.shared.errors import UsageError
+from framekeep.shared.settings import Settings
+
+
+def start_run(name: str, out: Path, settings: Settings, idle_seconds: float | None = None) -> Path:
+    """The run's folder, with its background process serving."""
+    env, run = place_run(name, out, settings)
+    with client.starting_alone(run):
+        if line := connect(run):
+            line.close()
+            if not _needs_restart(run, env, settings):
+                return run
+            client.stop(run)
+        order = {"cwd": str(Path.cwd()), "idle_seconds": idle_seconds}
+        client.launch(run, {**order, "env": env, "settings": settings.model_dump(mode="json")})
+        (run / client.LAUNCH).write_text(json.dumps(order))
+    return run
+
+
+def _needs_restart(run: Path, env: str, settings: Settings) -> bool:
+    with Record(run) as record:
+        changed = changed_settings(record, env, settings)
+        if changed and not record.header.spec.replayable:
+            raise UsageError(
+                f"Changing {', '.join(changed)} needs a restart, and this game cannot be rebuilt "
+                "by replay. Give the settings that it was started with."
+            )
+    return bool(changed)
