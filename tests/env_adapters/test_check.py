@@ -24,7 +24,7 @@ class Sound:
         return self.observe()
 
     def observe(self):
-        return Observation([self.draw()], score=0, info={"x": self.x})
+        return Observation([self.draw()], score=0, info={"x": np.int64(self.x)})
 
     def draw(self):
         frame = np.zeros((6, 8, 3), np.uint8)

@@ -1,6 +1,5 @@
 """Try an environment with random actions, and name what is likely wrong with it."""
 
-import json
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.trial import Mistake, Trial, allowed_actions, play, random_action
 from framekeep.shared.game import Action, EnvSpec, Observation, State
+from framekeep.shared.plain import to_json
 
 _MIN_PLAYS = 2
 _MAX_PLAYS = 6
@@ -117,7 +117,7 @@ _EVERY_TURN = (check_can_move, check_plain_data)
 
 def _require_json(what: str, data: object) -> None:
     try:
-        json.dumps(data)
+        to_json(data)
     except (TypeError, ValueError) as error:
         raise Mistake(
             f"{what} cannot be recorded ({error}). Use plain numbers, text, lists and dicts."
