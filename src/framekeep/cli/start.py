@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Open or resume a run for a player in a shell, and print all that the player needs."""
     from framekeep.agent.presets import make_settings
-    from framekeep.cli.call import call_and_print
+    from framekeep.cli.quick_call import call
     from framekeep.hosts.door import BRIEFING
     from framekeep.hosts.shell import PLAYER
     from framekeep.hosts.shell.opening import start_run
@@ -45,4 +45,4 @@ def command(
         seed=seed,
     )
     run = start_run(env, out, make_settings({**values, "model": PLAYER}), idle_seconds)
-    call_and_print(run, BRIEFING.name, "{}", as_json=as_json)
+    call(run, BRIEFING.name, "{}", as_json=as_json)
