@@ -74,6 +74,23 @@ class Noise:
         return Observation([self.frame])
 
 
+class Board:
+    """Tiles of 10x10 from (4, 6), some of them with a dot."""
+
+    spec = EnvSpec("Look.", [ActionSpec("LOOK")], scale=4)
+    kinds = np.random.default_rng(0).integers(0, 3, (6, 9))
+
+    def reset(self, seed):
+        tiles = np.array([np.full((10, 10, 3), colour, np.uint8) for colour in (RED, BLUE, GREY)])
+        tiles[2, 5, 5] = RED
+        frame = np.zeros((70, 100, 3), np.uint8)
+        frame[6:66, 4:94] = tiles[self.kinds].swapaxes(1, 2).reshape(60, 90, 3)
+        return Observation([frame])
+
+    def step(self, action):
+        return self.reset(0)
+
+
 class Broken(Corridor):
     def step(self, action):
         if self.place == 2:

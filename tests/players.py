@@ -33,10 +33,10 @@ class Player:
 
 
 @contextlib.contextmanager
-def playing(env, folder, model=None, **values):
+def playing(env, folder, player=None, **values):
     settings = make_settings(values)
     [name] = resolve_environments([env], settings)
-    with open_session(name, folder, settings, model=model) as controller:
+    with open_session(name, folder, settings, model=player) as controller:
         yield Player(controller)
 
 

@@ -3,17 +3,25 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from framekeep.inspect_tools.geometry import Geometry
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Param
 
-_TYPES: dict[str, type] = {
-    "x": int,
-    "y": int,
-    "integer": int,
-    "number": float,
+
+def _not_boolean(value: Any) -> Any:
+    return str(value) if isinstance(value, bool) else value
+
+
+_INTEGER = Annotated[int, BeforeValidator(_not_boolean)]
+_TYPES: dict[str, Any] = {
+    "x": _INTEGER,
+    "y": _INTEGER,
+    "integer": _INTEGER,
+    "number": Annotated[float, BeforeValidator(_not_boolean)],
     "boolean": bool,
     "text": str,
 }

@@ -70,16 +70,21 @@ class Context:
     def trim(self, exchanges: int) -> None:
         self._note(Kind.TRIM, exchanges=exchanges)
 
+    def rewind(self) -> None:
+        self._note(Kind.REWIND)
+
     def learn(self, fault: ModelFault) -> None:
         """From now on, stay below the size at which the provider refused a request."""
-        if not self.conversation.exchanges:
+        if not self.conversation.exchanges and not self.conversation.handoff_asks:
             raise RunStopped(
                 EndReason.CONTEXT_TOO_SMALL if fault.fault in _LIMIT_OF else EndReason.MODEL_ERROR,
                 f"The model refuses even a fresh context: {fault}",
             )
-        if field := _LIMIT_OF.get(fault.fault):
-            refused = self._model.request_bytes if field == "bytes" else getattr(self.size, field)
-            self._note(Kind.LIMIT, **{field: max(1, min(refused - 1, fault.limit or refused))})
+        if self.conversation.exchanges and (field := _LIMIT_OF.get(fault.fault)):
+            accepted = getattr(self.conversation.sent_size, field)
+            # A named token limit may count the room for the reply too, and so be above the request.
+            named = fault.limit if fault.limit and fault.limit < getattr(self.size, field) else None
+            self._note(Kind.LIMIT, **{field: min(named or accepted, getattr(self.limit, field))})
 
     def _note(self, kind: Kind, **data: object) -> None:
         self._controller.recorder.add_event(kind, **data)
@@ -115,6 +120,10 @@ class Handoff:
     def recover(self, context: Context, fault: ModelFault) -> None:
         if context.conversation.handoff_asks:
             context.renew(fault.fault)
+        elif fault.fault == Fault.CONTEXT_LIMIT:
+            # What is left is a request that was accepted, so its signatures and its cache hold.
+            context.rewind()
+            self._ask(context, too_large=False)
         else:
             self._ask(context, too_large=True)
 

@@ -15,7 +15,7 @@ from framekeep.memory.events import Kind
 from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import CHECKPOINT
-from framekeep.shared.errors import EndReason, Refused, unknown
+from framekeep.shared.errors import EndReason, Failed, Refused, unknown
 from framekeep.shared.game import Turn
 from framekeep.shared.messages import Part, ToolCall, ToolResult
 from framekeep.shared.model import Model, Status
@@ -97,12 +97,7 @@ class Controller:
             if call.name == PLAY:
                 result = self._call_play(call, before, any(c.name == PLAY for c in later))
             else:
-                tool = self._tools[call.name]
-                arguments = parse_arguments(tool.arguments, call.arguments)
-                # A tool's effects and its result land together, so a resume never repeats them.
-                with self.recorder.transaction():
-                    result = ToolResult(call.id, True, tool.run(arguments))
-                    self._record(call, result, before)
+                result = self._call_other(call, before)
         except Refused as refusal:
             played = " Nothing was played." if call.name == PLAY else ""
             result = ToolResult(call.id, False, [f"{refusal}{played}"], halted=call.name == PLAY)
@@ -138,6 +133,18 @@ class Controller:
             parts.append(self._ending())
         result = ToolResult(call.id, not refusal, parts, halted or bool(refusal))
         self._record(call, result, before, refusal.cause if refusal else None)
+        return result
+
+    def _call_other(self, call: ToolCall, before: Turn) -> ToolResult:
+        tool = self._tools[call.name]
+        arguments = parse_arguments(tool.arguments, call.arguments)
+        # A tool's effects and its result land together, so a resume never repeats them.
+        with self.recorder.transaction():
+            try:
+                result, cause = ToolResult(call.id, True, tool.run(arguments)), None
+            except Failed as failure:
+                result, cause = ToolResult(call.id, False, [str(failure)]), failure.cause
+            self._record(call, result, before, cause)
         return result
 
     def _ending(self) -> str:

@@ -55,7 +55,8 @@ class Conversation:
 
     def _clear(self) -> None:
         self._sent: list[Message] = []
-        self._sent_size = Size(self._fixed_tokens)
+        self.sent_size = self._size_before = Size(self._fixed_tokens)
+        """The size up to the last reply, which the provider has accepted."""
         self._calls: Sequence[ToolCall] = ()
         self.results: list[ToolResult] = []
         self._words: list[Part] = []
@@ -92,7 +93,7 @@ class Conversation:
     @property
     def size(self) -> Size:
         """As the provider last reported it, and an estimate of what has been added since."""
-        return _grown(self._sent_size, self._unsent)
+        return _grown(self.sent_size, self._unsent)
 
     def catch_up(self) -> None:
         for event in self._recorder.events(after=self._read):
@@ -111,6 +112,8 @@ class Conversation:
                 self._clear()
             case Kind.TRIM:
                 self._trim(event.data["exchanges"])
+            case Kind.REWIND:
+                self._rewind()
             case Kind.LIMIT:
                 self.learned |= event.data
         if event.kind in (Kind.REPLY, Kind.CALL):
@@ -133,8 +136,8 @@ class Conversation:
             return
         estimate = _grown(self.size, reply)
         reported = reply.usage.input_tokens and reply.usage.input_tokens + reply.usage.output_tokens
-        self._sent = [*self.messages, reply]
-        self._sent_size = Size(reported or estimate.tokens, estimate.images, request_bytes)
+        self._sent, self._size_before = [*self.messages, reply], self.sent_size
+        self.sent_size = Size(reported or estimate.tokens, estimate.images, request_bytes)
         self._calls, self.results, self._words = reply.calls, [], []
         self._draft()
 
@@ -152,14 +155,21 @@ class Conversation:
     def _draft(self) -> None:
         self._unsent = UserMessage(tuple(self._words), tuple(self.results))
 
+    def _rewind(self) -> None:
+        self._sent.pop()
+        said = self._sent.pop() if isinstance(self._sent[-1], UserMessage) else None
+        self._unsent = said if isinstance(said, UserMessage) else UserMessage()
+        self._calls, self.sent_size = (), self._size_before
+        self.results, self._words = list(self._unsent.results), list(self._unsent.parts)
+
     def _trim(self, exchanges: int) -> None:
         dropped = Size()
         for message in self._sent[1 : 1 + 2 * exchanges]:
             dropped = _grown(dropped, message)
         kept = 1 - 2 * exchanges / len(self._sent)
         del self._sent[1 : 1 + 2 * exchanges]
-        size = self._sent_size
-        self._sent_size = Size(
+        size = self.sent_size
+        self.sent_size = Size(
             max(size.tokens - dropped.tokens, 0),
             size.images - dropped.images,
             int(size.bytes * kept),

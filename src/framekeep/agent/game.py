@@ -42,10 +42,10 @@ class Game:
             return
         if turn.state == State.GAME_OVER:
             why = "this attempt is over"
-        elif any(action.restarts and action.name == name for action in self.spec.actions):
+        elif self.spec.levels and any(a.restarts and a.name == name for a in self.spec.actions):
             why = "the level is at its start already"
         else:
-            why = "the game does not offer it"
+            why = "the game does not offer it now"
         raise Refused(
             f"{name} is not available: {why}. Available: {', '.join(turn.available)}.",
             "unavailable_action",

@@ -87,7 +87,9 @@ class Play:
             reason = self._failed_expectation(step, turn)
             if following or more_follow:
                 reason = self._reason_to_stop(turn, before) or reason
-                reason = reason or self._reason_to_pause(turn, following, plan.keep_going)
+                # A step whose expectation held did what the player meant it to.
+                keep_going = plan.keep_going or step.expect is not None
+                reason = reason or self._reason_to_pause(turn, following, keep_going)
             if reason:
                 break
         if reason:

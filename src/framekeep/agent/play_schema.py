@@ -79,6 +79,8 @@ def _required(action: ActionSpec) -> list[Param]:
 
 
 def _example_value(param: Param) -> Any:
+    if param.example is not None:
+        return param.example
     number = param.maximum if param.maximum is not None else param.minimum or 1
     value = {
         "x": 100,

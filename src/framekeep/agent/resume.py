@@ -1,6 +1,7 @@
 """Whether a recorded run may go on under the settings now given, and bringing its game back."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from framekeep.agent.game import environment_errors
@@ -8,8 +9,8 @@ from framekeep.agent.rebuild import replay
 from framekeep.env_adapters.protocol import Environment, Remote
 from framekeep.memory.header import Mark
 from framekeep.memory.record import Record
-from framekeep.shared.errors import FramekeepError, UsageError
-from framekeep.shared.game import Observation
+from framekeep.shared.errors import EndReason, FramekeepError, UsageError
+from framekeep.shared.game import Action, EnvSpec, Observation
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 
@@ -29,13 +30,28 @@ CONTEXT_LIMITS = frozenset(
     ("context_tokens", "context_images", "context_bytes", "max_output_tokens")
 )
 PLUMBING = frozenset(
-    ("games_dir", "base_url", "price", "retries", "retry_seconds", "stall_seconds")
+    ("games_dir", "scorecard", "base_url", "price", "retries", "retry_seconds", "stall_seconds")
 )
 """Settings that have no bearing on how a game is played."""
 
 
+@dataclass(frozen=True)
+class Over:
+    """Stands in for a game that has ended. Its record can be looked at without rebuilding it."""
+
+    spec: EnvSpec
+
+    def reset(self, seed: int) -> Observation:
+        raise FramekeepError("The game has ended.")
+
+    def step(self, action: Action) -> Observation:
+        raise FramekeepError("The game has ended.")
+
+
 def as_recorded(settings: Settings) -> dict[str, Any]:
-    recorded: dict[str, Any] = without_secrets(settings.model_dump(mode="json"))
+    recorded: dict[str, Any] = without_secrets(
+        settings.model_dump(mode="json", exclude={"scorecard"})
+    )
     return recorded
 
 
@@ -62,7 +78,7 @@ def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, 
 def is_finished(record: Record, changed: Mapping[str, Any]) -> bool:
     """Whether the run is to be left alone: its game is over, or it stands at unchanged limits."""
     reason = record.end_reason
-    if reason is None or reason.failed:
+    if reason is None or reason.failed or reason in (EndReason.PAUSED, EndReason.MAX_TOTAL_COST):
         return False
     return reason.final or not LIMITS & changed.keys()
 

@@ -60,8 +60,10 @@ def open_session(
             with Record(folder) as record:
                 record.check()
                 changed = resume.changed_settings(record, env, settings)
-                game = stack.enter_context(opened(env, settings))
-                landed = resume.restore_game(game, record, settings.seed)
+                game: Environment = resume.Over(record.header.spec)
+                if record.latest.available:
+                    game = stack.enter_context(opened(env, settings))
+                    landed = resume.restore_game(game, record, settings.seed)
         else:
             game = stack.enter_context(opened(env, settings))
             _begin(game, env, folder, settings, marks)

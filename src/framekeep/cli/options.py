@@ -51,17 +51,21 @@ def gather(config: Path | None, assignments: Sequence[str] | None, **flags: Any)
 
 
 def read_text(path: Path) -> str:
-    """A small text file, with or without a byte order mark, with any line endings."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
-        if len(data) > MAX_TEXT_BYTES:
-            raise UsageError(f"{path} is larger than {MAX_TEXT_BYTES:,} bytes. Shorten it.")
-        text = data.decode(json.detect_encoding(data))
+            return decode_text(file.read(MAX_TEXT_BYTES + 1), str(path))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def decode_text(data: bytes, source: str) -> str:
+    """A small text, with or without a byte order mark, with any line endings."""
+    if len(data) > MAX_TEXT_BYTES:
+        raise UsageError(f"{source} is larger than {MAX_TEXT_BYTES:,} bytes. Shorten it.")
+    try:
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text (byte {error.start}). Save it so.") from error
+        raise UsageError(f"{source} is not UTF-8 text (byte {error.start}). Save it so.") from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -26,6 +26,8 @@ class Kind(StrEnum):
     """The context was left for a fresh one: `cause`."""
     TRIM = "trim"
     """A rolling context dropped its oldest `exchanges`."""
+    REWIND = "rewind"
+    """The newest exchange was left out, to make room for the checkpoint."""
     RETRY = "retry"
     """A request failed and is repeated: `fault`, `message`, `wait`."""
     LIMIT = "limit"

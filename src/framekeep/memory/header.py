@@ -19,6 +19,7 @@ class Mark(StrEnum):
     IMPORTED = "imported"
     GUIDE = "given a guide"
     CODE = "given a code tool"
+    WEB = "given the web"
     NOT_ISOLATED = "not isolated"
     ONLINE = "online"
     GAP = "has a gap"

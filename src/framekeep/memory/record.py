@@ -119,8 +119,11 @@ class Record:
 
     def frames(self, turn: int) -> list[Frame]:
         """All frames of a turn, in order."""
-        animated = self.turn(turn).frame_count > 1
-        return self._frames.all(turn) if animated else [self._frames.last(turn)]
+        count = self.turn(turn).frame_count
+        frames = self._frames.all(turn) if count > 1 else [self._frames.last(turn)]
+        if len(frames) != count:
+            raise database.DamagedRun(f"turn {turn} has {len(frames)} of its {count} frames")
+        return frames
 
     @property
     def pending(self) -> tuple[Action, str] | None:

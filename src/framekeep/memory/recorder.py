@@ -56,6 +56,7 @@ class Recorder(Record):
             yield
             self.db.execute("COMMIT" if outermost else "RELEASE block")
         except BaseException:
+            self._turn = None
             if self.db.in_transaction and outermost:
                 self.db.execute("ROLLBACK")
             elif self.db.in_transaction:
@@ -78,8 +79,10 @@ class Recorder(Record):
         """Record an action before it is sent."""
         self.set("pending", {"turn": turn, "action": action, "label": label})
 
-    def add_turn(self, action: Action | None, label: str, observation: Observation) -> Turn:
-        """Record an action's result with all its frames."""
+    def add_turn(
+        self, action: Action | None, label: str, observation: Observation, at: float | None = None
+    ) -> Turn:
+        """Record an action's result with all its frames. `at` is its time, if that is not now."""
         rest = {
             "args": action.args if action else None,
             "label": label,
@@ -99,7 +102,7 @@ class Recorder(Record):
                     observation.state,
                     int(observation.levels_completed),
                     None if observation.score is None else float(observation.score),
-                    time.time(),
+                    at or time.time(),
                     to_json({key: value for key, value in rest.items() if value}),
                 ),
             )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import Refused
+from framekeep.shared.settings import GUIDE_CHARACTERS
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class Note:
     """In characters."""
 
 
-GUIDE = Note("GUIDE.md", 65_536)
+GUIDE = Note("GUIDE.md", GUIDE_CHARACTERS)
 """Lasts the whole game."""
 WORKING = Note("WORKING.md", 16_384)
 """Survives restarts and handoffs, and is cleared when a level is completed."""

@@ -26,6 +26,10 @@ class Refused(FramekeepError):
         self.cause = cause
 
 
+class Failed(Refused):
+    """A tool call that ran and went wrong. What it recorded, such as a model's usage, is kept."""
+
+
 class EndReason(StrEnum):
     """Why a run stopped."""
 
@@ -44,6 +48,9 @@ class EndReason(StrEnum):
     NO_TOOL_CALLS = "no_tool_calls"
     BAD_CALLS = "bad_calls"
     PLAYER_DONE = "player_done"
+    # It is waiting: for its player to come back, or for a higher limit on its sweep.
+    PAUSED = "paused"
+    MAX_TOTAL_COST = "max_total_cost"
     # Something went wrong.
     INTERRUPTED = "interrupted"
     AUTH = "auth"

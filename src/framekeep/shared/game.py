@@ -54,6 +54,8 @@ class Param:
     """For text, the greatest length."""
     items: Sequence[int] = ()
     """(fewest, most) makes the argument a list of such values."""
+    example: Any = None
+    """A valid value, where the kind and the choices do not suggest one."""
 
 
 POINT = (Param("x", "x"), Param("y", "y"))

@@ -17,6 +17,13 @@ def parse_options[T: BaseModel](model: type[T], values: Mapping[str, Any], prefi
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        first = error.errors()[0]
+        # A mistyped key in an inner table also leaves the right one missing.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         key = prefix + ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            tables = model.model_json_schema().get("$defs", {}).values()
+            inner = [f"{key.rpartition('.')[0]}.{name}" for t in tables for name in t["properties"]]
+            raise UsageError(unknown("setting", key, inner)) from None
+        if first["type"] == "missing":
+            raise UsageError(f"The setting {key} is needed. Give it with --set {key}=...") from None
         raise UsageError(f"Setting {key} = {first['input']!r:.80}: {first['msg']}.") from None

@@ -13,6 +13,8 @@ from pydantic import (
     PositiveInt,
 )
 
+GUIDE_CHARACTERS = 65_536
+
 
 class Price(BaseModel):
     """Dollars per million tokens. Cache prices default to the input price."""
@@ -36,6 +38,8 @@ class Settings(BaseModel):
     # The environment
     games_dir: Path | None = None
     env: dict[str, Any] = {}
+    scorecard: Path | None = None
+    """Where the open ARC scorecard's address is kept. A sweep sets it for online play."""
 
     # The model
     model: str = "explorer"
@@ -50,7 +54,7 @@ class Settings(BaseModel):
 
     # What the player is told and shown
     prompt: str | None = None
-    guide: str | None = None
+    guide: str | None = Field(None, max_length=GUIDE_CHARACTERS)
     frames_as: Literal["image", "text"] = "image"
     frames_shown: int = Field(1, ge=1, le=16)
     scale: int | None = Field(None, ge=1, le=32)

@@ -24,7 +24,6 @@ _GRAMMAR = (
     f"A segment is NOOP, or inputs joined by +. An input is a tap ({', '.join(_KEYS)}) or the "
     "same with HOLD_ before it, which holds the key for the whole segment."
 )
-_EXAMPLE = '["HOLD_RIGHT", "HOLD_RIGHT+UP", "NOOP", "SPACE", "NOOP"]'
 
 KEYS = ActionSpec(
     "keys",
@@ -33,9 +32,10 @@ KEYS = ActionSpec(
         Param(
             "segments",
             "text",
-            f"{_GRAMMAR} Example: {_EXAMPLE}",
+            _GRAMMAR,
             maximum=200,
             items=(SEGMENTS, SEGMENTS),
+            example=["HOLD_RIGHT", "HOLD_RIGHT+UP", "NOOP", "SPACE", "NOOP"],
         )
     ],
 )
