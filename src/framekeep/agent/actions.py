@@ -16,6 +16,10 @@ def _not_boolean(value: Any) -> Any:
     return str(value) if isinstance(value, bool) else value
 
 
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
 _INTEGER = Annotated[int, BeforeValidator(_not_boolean)]
 _TYPES: dict[str, Any] = {
     "x": _INTEGER,
@@ -37,7 +41,7 @@ class Move:
 
 def value_type(param: Param) -> Any:
     kind = _TYPES[param.kind]
-    return list[kind] if param.items else kind  # type: ignore[valid-type]
+    return Annotated[list[kind], BeforeValidator(_listed)] if param.items else kind  # type: ignore[valid-type]
 
 
 def find_action(spec: EnvSpec, name: str) -> ActionSpec:

@@ -101,7 +101,8 @@ class Play:
     def _written_steps(self, call: dict[str, Any]) -> list[dict[str, Any]]:
         forms = [form for form in ("action", "plan", "steps") if call.get(form)]
         if len(forms) != 1:
-            raise Refused("Give exactly one of `action`, `plan` and `steps`.")
+            others = ", `plan` and `steps`" if self._plans else ""
+            raise Refused(f"Give exactly one of `action`{others}.")
         steps, text = call.pop("steps", []), call.pop("plan", "")
         if forms == ["action"]:
             return [call]

@@ -1,5 +1,6 @@
 """`play`'s arguments and description, built from the actions that an environment declares."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,9 +33,7 @@ def play_model(spec: EnvSpec, step: type[Arguments] | None) -> type[Arguments]:
     """A whole call. Without `step` it holds a single action."""
     names: dict[str, Any] = {"enum": [action.name for action in spec.actions]}
     fields: dict[str, Any] = {
-        "action": (str | None, Field(None, json_schema_extra=names))
-        if step
-        else (str, Field(json_schema_extra=names)),
+        "action": (str, Field("" if step else ..., json_schema_extra=names)),
         **_param_fields(spec, described=True),
     }
     if step:
@@ -56,17 +55,17 @@ def play_description(spec: EnvSpec, *, plans: bool) -> str:
 
 def example_call(spec: EnvSpec) -> dict[str, Any]:
     action = _examples(spec)[0]
-    return {"action": action.name, **{p.name: _example_value(p) for p in _required(action)}}
+    return {"action": action.name, **{p.name: _example_value(p) for p in _shown(action)}}
 
 
 def example_plan(spec: EnvSpec) -> str:
     def written(action: ActionSpec) -> str:
-        values = ",".join(str(_example_value(param)) for param in _required(action))
+        values = ",".join(json.dumps(_example_value(param)) for param in _shown(action))
         return (action.short or action.name) + (f"({values})" if values else "")
 
     actions = _examples(spec)
     first, second = written(actions[0]), written(actions[1 % len(actions)])
-    with_arguments = [written(action) for action in actions[2:] if _required(action)]
+    with_arguments = [written(action) for action in actions[2:] if _shown(action)]
     return " ".join([f"{first}*3", *with_arguments[:1], f"({second} {first})*2"])
 
 
@@ -74,13 +73,17 @@ def _examples(spec: EnvSpec) -> Sequence[ActionSpec]:
     return [action for action in spec.actions if not action.restarts] or spec.actions
 
 
-def _required(action: ActionSpec) -> list[Param]:
-    return [param for param in action.params if param.default is None and not param.optional]
+def _shown(action: ActionSpec) -> Sequence[Param]:
+    """The arguments up to the last that is required, or else the first."""
+    required = [i for i, p in enumerate(action.params) if p.default is None and not p.optional]
+    return action.params[: max(required, default=0) + 1]
 
 
 def _example_value(param: Param) -> Any:
     if param.example is not None:
         return param.example
+    if param.default:
+        return param.default
     number = param.maximum if param.maximum is not None else param.minimum or 1
     value = {
         "x": 100,
