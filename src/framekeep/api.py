@@ -1,12 +1,12 @@
 """The Python counterparts of the commands."""
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from framekeep.evaluation.scores import RunScore, score_run, summarise
+from framekeep.evaluation.scores import RunScore, score_run
+from framekeep.evaluation.summary import summarise
 from framekeep.memory.database import find_run
 from framekeep.memory.record import NoteVersion, Record
 from framekeep.shared.game import Frame, Turn
@@ -80,14 +80,17 @@ def open_run(path: PathLike) -> Run:
 def run(
     envs: str | Sequence[str] = "demo:all", *, out: PathLike | None = None, **settings: Any
 ) -> dict[str, Any]:
-    """Do what `framekeep run` does, and return what `framekeep score --json` prints."""
-    from framekeep.agent.presets import make_settings
-    from framekeep.evaluation.sweep import run_sweep
+    """Do what `framekeep run` does, and return what `framekeep score --json` prints.
 
-    folder = Path(out or f"runs/{time.strftime('%Y%m%d-%H%M%S')}")
-    folders = run_sweep([envs] if isinstance(envs, str) else envs, folder, make_settings(settings))
-    scores = []
-    for each in folders:
-        with Record(each) as record:
-            scores.append(score_run(record))
-    return summarise(scores)
+    `settings` are those of a run, and the sweep's own: `repeats`, `jobs`, `scheduler`,
+    `max_total_cost` and `hang_seconds`. `model` and `preset` may be lists. Without `jobs`, the
+    games are played in this process. A run that fails is listed with its `end_reason`; a wrong
+    call raises UsageError, and a record that cannot go on raises FramekeepError.
+    """
+    from framekeep.evaluation.sweep.plan import make_plan
+    from framekeep.evaluation.sweep.play import play_sweep
+    from framekeep.evaluation.sweep.request import read_request
+
+    outcome = play_sweep(make_plan(read_request({**settings, "envs": envs, "out": out})))
+    outcome.raise_refusal()
+    return summarise(outcome.runs)

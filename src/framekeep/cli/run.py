@@ -1,5 +1,6 @@
 """`framekeep run`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,12 +9,24 @@ from framekeep.cli import options
 
 
 def command(
-    envs: Annotated[list[str] | None, typer.Argument(metavar="[ENV...]")] = None,
-    model: Annotated[str | None, typer.Option(metavar="SPEC", help="Who plays.")] = None,
+    envs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ENV...]", help="Games, such as arc:all (default demo:all)."),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SPEC", help="Who plays, such as anthropic/ID. Repeatable."),
+    ] = None,
     out: options.Out = None,
     games_dir: options.GamesDir = None,
-    preset: options.Preset = None,
+    preset: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="default, paper, toolbox; see `list`. Repeatable."),
+    ] = None,
     max_actions: options.MaxActions = None,
+    max_total_cost: Annotated[
+        float | None, typer.Option(metavar="DOLLARS", help="For all the runs together.")
+    ] = None,
     context_tokens: options.ContextTokens = None,
     base_url: options.BaseUrl = None,
     effort: options.Effort = None,
@@ -21,19 +34,41 @@ def command(
     prompt: options.Prompt = None,
     guide: options.Guide = None,
     seed: options.Seed = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Games at a time (default 1).")
+    ] = None,
+    repeats: Annotated[
+        int | None, typer.Option(metavar="N", help="Runs of each game, with rising seeds.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")
+    ] = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
+    events: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Append what happens, as JSON lines.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the runs, check keys and games, and stop.")
+    ] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Play games and print the score. The same command again goes on where it stopped."""
-    from framekeep import api
+    from framekeep.cli import sweep
+    from framekeep.cli.sweep_file import overlaid, read_sweep_file
+    from framekeep.evaluation.sweep.plan import make_plan
+    from framekeep.evaluation.sweep.request import read_request
 
-    values = options.gather(
-        config,
+    given = options.gather(
+        None,
         assignments,
-        model=model,
+        envs=envs or None,
+        model=model or None,
+        out=out,
         games_dir=games_dir,
-        preset=preset,
+        preset=preset or None,
         max_actions=max_actions,
+        max_total_cost=max_total_cost,
         context_tokens=context_tokens,
         base_url=base_url,
         effort=effort,
@@ -41,5 +76,13 @@ def command(
         prompt=prompt,
         guide=guide,
         seed=seed,
+        jobs=jobs,
+        repeats=repeats,
+        scheduler=scheduler,
     )
-    options.print_json(api.run(envs or "demo:all", out=out, **values))
+    values = {"jobs": 1} | overlaid(read_sweep_file(config) if config else {}, given)
+    plan = make_plan(read_request(values))
+    if dry_run:
+        sweep.print_plan(plan, as_json=as_json)
+    else:
+        raise typer.Exit(sweep.play(plan, events, as_json=as_json))

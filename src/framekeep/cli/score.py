@@ -9,15 +9,15 @@ from framekeep.cli import options
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...")], as_json: options.Json = False
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Runs, their folders, recordings or scorecards."),
+    ],
+    games_dir: options.GamesDir = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Score runs."""
-    from framekeep.evaluation.scores import score_run, summarise
-    from framekeep.memory.database import find_runs
-    from framekeep.memory.record import Record
+    """Print the score of each run, each game and all of them."""
+    from framekeep.cli.results import print_scores
+    from framekeep.evaluation.collect import collect
 
-    scores = []
-    for folder in (folder for path in paths for folder in find_runs(path)):
-        with Record(folder) as record:
-            scores.append(score_run(record))
-    options.print_json(summarise(scores))
+    print_scores(collect(paths, games_dir), as_json=as_json)

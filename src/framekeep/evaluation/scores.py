@@ -1,17 +1,24 @@
-"""The score of a run, and of many."""
+"""The score of one run."""
 
 import itertools
-import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from framekeep.evaluation import rhae
+from framekeep.evaluation.fingerprint import setup_hash
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
+from framekeep.shared.errors import EndReason
 from framekeep.shared.messages import Usage
 
 RHAE = "rhae"
+MISSING = "missing"
+"""The end reason of a run that a sweep asked for and that has no record."""
+UNREADABLE = "unreadable"
+
+_STOPPED = {None, EndReason.INTERRUPTED, EndReason.PAUSED, EndReason.MAX_TOTAL_COST}
+_FAULTS = {UNREADABLE, *(reason for reason in EndReason if reason.failed)} - _STOPPED
 
 
 @dataclass(frozen=True)
@@ -21,21 +28,41 @@ class RunScore:
     model: str
     end_reason: str | None
     """None for a run that is going on or was killed."""
-    levels_completed: int
-    levels: int | None
-    level_actions: Sequence[int]
-    level_baselines: Sequence[int]
-    level_scores: Sequence[float]
-    actions: int
-    frames: int
-    handoffs: int
-    measure: str
-    score: float | None
-    usage: Usage
-    marks: Sequence[str]
+    levels_completed: int = 0
+    levels: int | None = None
+    level_actions: Sequence[int] = ()
+    level_baselines: Sequence[int] = ()
+    level_scores: Sequence[float] = ()
+    actions: int = 0
+    frames: int = 0
+    handoffs: int = 0
+    measure: str = RHAE
+    score: float | None = None
+    usage: Usage = field(default_factory=Usage)
+    marks: Sequence[str] = ()
+    end_message: str = ""
+    preset: str = ""
+    seed: int | None = None
+    seconds: float | None = None
+    setup: str = ""
+    """The hash of prompt, tools and settings. Empty where they are not known."""
+    part: str = ""
+    """Runs of different parts, such as a sweep's models, are never pooled."""
+    human_median: float | None = None
+
+    @property
+    def failed(self) -> bool:
+        """Whether a fault stopped it, or it never began. It then counts as zero."""
+        return self.end_reason in _FAULTS or self.end_reason == MISSING
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether it is going on or was stopped from outside. It counts with what it has."""
+        return self.end_reason in _STOPPED
 
 
-def score_run(record: Record) -> RunScore:
+def score_run(record: Record, planned: Mapping[str, Any] | None = None) -> RunScore:
+    """`planned` are the settings under which its sweep last asked for the run."""
     header, latest = record.header, record.latest
     spec = header.spec
     actions = level_actions(record)
@@ -43,11 +70,13 @@ def score_run(record: Record) -> RunScore:
     measure = (
         RHAE if spec.baseline_source == "human" else f"efficiency against a {spec.baseline_source}"
     )
+    end = record.last_event(Kind.START, Kind.END)
+    ending = end.data if end else {}
     return RunScore(
         env=header.env,
         path=str(record.folder),
         model=header.settings["model"],
-        end_reason=record.end_reason,
+        end_reason=ending.get("reason"),
         levels_completed=latest.levels_completed,
         levels=spec.levels,
         level_actions=actions,
@@ -60,6 +89,12 @@ def score_run(record: Record) -> RunScore:
         score=rhae.game_score(scores) if spec.baselines else latest.score,
         usage=record.usage(),
         marks=header.marks,
+        end_message=ending.get("message", ""),
+        preset=header.settings["preset"],
+        seed=header.settings["seed"],
+        seconds=record.seconds(),
+        setup=setup_hash(record, planned),
+        human_median=spec.details.get("human_median"),
     )
 
 
@@ -71,19 +106,3 @@ def level_actions(record: Record) -> list[int]:
         for level in range(1, (record.header.spec.levels or 0) + 1)
     ]
     return [end - start for start, end in itertools.pairwise([0, *ends])]
-
-
-def summarise(runs: Sequence[RunScore]) -> dict[str, Any]:
-    """What `score --json` prints."""
-    by_game: dict[str, list[float]] = {}
-    for run in runs:
-        if run.measure == RHAE:
-            by_game.setdefault(run.env, []).append(run.score or 0.0)
-    games = by_game.values()
-    return {
-        "rhae": sum(map(statistics.fmean, games)) / len(games) if games else None,
-        "official_rhae": sum(map(max, games)) / len(games) if games else None,
-        "games_requested": len({run.env for run in runs}),
-        "games_scored": len({run.env for run in runs if run.score is not None}),
-        "runs": [{**vars(run), "usage": vars(run.usage)} for run in runs],
-    }

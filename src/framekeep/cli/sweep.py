@@ -1,0 +1,144 @@
+"""What `framekeep run` says before, during and after a sweep."""
+
+import contextlib
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from framekeep.cli import options
+from framekeep.cli.progress import say, showing
+from framekeep.cli.results import print_scores
+from framekeep.evaluation.event_log import EventLog
+from framekeep.evaluation.report import words
+from framekeep.evaluation.report.tables import Section, Table
+from framekeep.evaluation.report.text import as_text
+from framekeep.evaluation.sweep.plan import Plan
+from framekeep.evaluation.sweep.play import Ended, Outcome, play_sweep
+from framekeep.shared.errors import EndReason, UsageError
+from framekeep.shared.secrets import without_secrets
+
+INTERRUPTED = 130
+_EXAMPLE_MODEL = "anthropic/claude-opus-5-6"
+_NAMES_SHOWN = 3
+
+
+def print_plan(plan: Plan, *, as_json: bool) -> None:
+    unfinished = {job.name for job in plan.unfinished}
+    runs = [
+        {
+            "env": job.env,
+            "model": job.settings.model,
+            "preset": job.settings.preset,
+            "seed": job.settings.seed,
+            "state": ("resume" if job.begun else "new") if job.name in unfinished else "finished",
+            "path": str(job.folder),
+        }
+        for job in plan.jobs
+    ]
+    if as_json:
+        options.print_json({"out": str(plan.out), "runs": runs})
+        return
+    header = ["Game", "Model", "Preset", "Seed", "State", "Folder"]
+    table = Table(header, [[str(cell) for cell in run.values()] for run in runs], ["Seed"])
+    closing = "The games exist and the keys are set. No model was asked, and no run was begun."
+    print(as_text([Section(_opening(plan), [table, closing])]))
+
+
+def play(plan: Plan, events: Path | None, *, as_json: bool) -> int:
+    """Returns the exit status."""
+    try:
+        with _logging(plan, events) as log, showing(plan) as show:
+            say(_opening(plan))
+
+            def on_progress(ended: Ended) -> None:
+                log(ended)
+                show(ended)
+
+            outcome = play_sweep(plan, on_progress)
+    except KeyboardInterrupt:
+        say(f"Interrupted, with nothing lost. To go on: {_same_command(plan)}")
+        return INTERRUPTED
+    say("")
+    print_scores(outcome.runs, as_json=as_json)
+    if not as_json:
+        _print_next_steps(plan)
+    sys.stdout.flush()
+    return _tell_troubles(plan, outcome)
+
+
+def _opening(plan: Plan) -> str:
+    finished = len(plan.jobs) - len(plan.unfinished)
+    already = f" ({finished} finished already)" if finished else ""
+    return f"{words.counted(len(plan.jobs), 'run')} in {plan.out}{already}"
+
+
+def _print_next_steps(plan: Plan) -> None:
+    print()
+    if "model" not in plan.options.model_fields_set:
+        print("The player was `explorer`, a model-free baseline: this is no model's score.")
+        if all(job.env.startswith("demo:") for job in plan.jobs):
+            print("The bundled games are scored against a shortest solution, not against people.")
+        games = [*plan.options.envs]
+        if games_dir := plan.jobs[0].settings.games_dir:
+            games += ["--games-dir", str(games_dir)]
+        print("To let a model play, set ANTHROPIC_API_KEY and run:")
+        print(f"  {_command('run', *games, '--model', _EXAMPLE_MODEL)}")
+    print(f"To look at the runs:\n  {_command('view', str(plan.out))}")
+
+
+def _tell_troubles(plan: Plan, outcome: Outcome) -> int:
+    by_message: dict[str, list[str]] = {}
+    for name, trouble in outcome.troubles.items():
+        if trouble.reason != EndReason.MAX_TOTAL_COST:
+            by_message.setdefault(trouble.message, []).append(name)
+    for message, names in by_message.items():
+        more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
+        say(f"framekeep: {', '.join(names[:_NAMES_SHOWN])}{more}: {message}")
+    troubles = outcome.troubles.values()
+    reasons = {trouble.reason for trouble in troubles} | {run.end_reason for run in outcome.runs}
+    if EndReason.MAX_TOTAL_COST in reasons:
+        say(f"The dollar limit is reached. To go on, raise it in: {_same_command(plan)}")
+    elif any(trouble.reason for trouble in troubles):
+        say(f"To go on: {_same_command(plan)}")
+    if any(trouble.wrong_call for trouble in troubles):
+        return 2
+    return 1 if by_message else 0
+
+
+def _same_command(plan: Plan) -> str:
+    return _command(*sys.argv[1:], *([] if plan.options.out else ["--out", str(plan.out)]))
+
+
+def _command(*arguments: str) -> str:
+    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return quote(["framekeep", *map(without_secrets, arguments)])
+
+
+@contextlib.contextmanager
+def _logging(plan: Plan, path: Path | None) -> Iterator[Callable[[Ended], None]]:
+    if path is None:
+        yield lambda ended: None
+        return
+    logs = {job.name: EventLog(job.folder) for job in plan.unfinished}
+    for each in logs.values():
+        each.skip_the_past()
+
+    def log(ended: Ended) -> None:
+        for name in list(logs):
+            following = logs.pop(name) if name in ended else logs[name]
+            file.writelines(f"{line}\n" for _, line in following.new_lines())
+        file.flush()
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("a", encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Give another --events.") from None
+    with file:
+        try:
+            yield log
+        finally:
+            log({})

@@ -1,0 +1,104 @@
+"""Finding everything that there is to score under the paths that a user names."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from framekeep.evaluation.fingerprint import settings_hash
+from framekeep.evaluation.scores import MISSING, RHAE, UNREADABLE, RunScore, score_run
+from framekeep.evaluation.sweep.manifest import MANIFEST, Entry, read_manifest
+from framekeep.memory.database import DATABASE, find_runs
+from framekeep.memory.record import Record
+from framekeep.shared.errors import FramekeepError, UsageError
+from framekeep.shared.messages import Usage
+
+
+def collect(paths: Sequence[Path], games_dir: Path | None = None) -> list[RunScore]:
+    """The scores of runs, folders of runs, recordings and scorecards, each counted once."""
+    runs: dict[Path, Entry | None] = {}
+    others: list[RunScore] = []
+    for path in {path.resolve(): path for path in paths}.values():
+        if path.is_file() and path.name not in (DATABASE, MANIFEST):
+            others += _score_file(path, games_dir)
+            continue
+        found = dict(_runs_under(path.parent if path.is_file() else path))
+        if not found:
+            raise UsageError(
+                f"There is no run in {path}. Give the --out folder of a run, or a recording's file."
+            )
+        runs |= {folder: entry or runs.get(folder) for folder, entry in found.items()}
+    unique = {folder.resolve(): folder for folder in runs}.values()
+    return score_runs({folder: runs[folder] for folder in unique}) + others
+
+
+def score_runs(runs: Mapping[Path, Entry | None]) -> list[RunScore]:
+    """Score each folder. A run that a sweep asked for is never dropped, even with no record."""
+    scores = {folder: _score(folder, entry) for folder, entry in runs.items()}
+    # A run with no record belongs with the runs that were asked for in the same way.
+    siblings = {
+        _request(entry): scores[folder]
+        for folder, entry in runs.items()
+        if entry and scores[folder].frames
+    }
+    for folder, entry in runs.items():
+        if entry and not scores[folder].frames and (sibling := siblings.get(_request(entry))):
+            scores[folder] = replace(scores[folder], setup=sibling.setup, measure=sibling.measure)
+    return list(scores.values())
+
+
+def _score_file(path: Path, games_dir: Path | None) -> list[RunScore]:
+    from framekeep.evaluation.official import score_file
+
+    return score_file(path, games_dir)
+
+
+def _runs_under(path: Path) -> Iterator[tuple[Path, Entry | None]]:
+    if not path.is_dir():
+        find_runs(path)
+    asked: set[Path] = set()
+    for folder, folders, files in path.walk():
+        folders.sort()
+        if MANIFEST in files:
+            for name, entry in read_manifest(folder).items():
+                asked.add(folder / name)
+                yield folder / name, entry
+        if DATABASE in files:
+            folders.clear()
+            if folder not in asked:
+                yield folder, None
+
+
+def _score(folder: Path, entry: Entry | None) -> RunScore:
+    if entry and not os.path.lexists(folder / DATABASE):
+        return _unplayed(folder, entry, entry.end_reason or MISSING, entry.end_message)
+    try:
+        with Record(folder) as record:
+            score = score_run(record, entry.settings if entry else None)
+    except (FramekeepError, sqlite3.Error) as error:
+        if entry is None:
+            raise
+        return _unplayed(folder, entry, UNREADABLE, str(error))
+    return replace(score, part=entry.part) if entry else score
+
+
+def _unplayed(folder: Path, entry: Entry, reason: str, message: str) -> RunScore:
+    settings = entry.settings
+    return RunScore(
+        env=entry.env,
+        path=str(folder),
+        model=settings["model"],
+        end_reason=reason,
+        end_message=message,
+        measure=RHAE if entry.env.startswith("arc:") else "score",
+        usage=Usage(cost=None if reason == UNREADABLE else 0.0),
+        preset=settings["preset"],
+        seed=settings["seed"],
+        setup=settings_hash(settings),
+        part=entry.part,
+    )
+
+
+def _request(entry: Entry) -> tuple[str, str, str]:
+    return entry.part, entry.env.partition(":")[0], settings_hash(entry.settings)

@@ -1,0 +1,60 @@
+"""A run's turns and events as JSON lines, for scripts and log collectors."""
+
+import heapq
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from framekeep.memory.database import DATABASE
+from framekeep.memory.events import Event
+from framekeep.memory.record import Record
+from framekeep.shared.game import Turn
+from framekeep.shared.plain import to_json
+from framekeep.shared.secrets import without_secrets
+
+TURN = "turn"
+
+
+class EventLog:
+    """Follows one run. Each line is given once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._event = 0
+        self._turn = -1
+
+    def skip_the_past(self) -> None:
+        if (self._folder / DATABASE).exists():
+            with Record(self._folder) as record:
+                [(self._event,)] = record.query("SELECT coalesce(max(id), 0) FROM events")
+                self._turn = record.last_turn
+
+    def new_lines(self) -> Iterator[tuple[str, str]]:
+        """The kind and the text of each line that is not yet given."""
+        if not (self._folder / DATABASE).exists():
+            return
+        with Record(self._folder) as record:
+            record.query("BEGIN")  # Both tables are read as of one moment.
+            turns = map(self._from_turn, record.turns(self._turn + 1))
+            events = map(self._from_event, record.events(after=self._event))
+            where = {"run": str(self._folder), "env": record.header.env}
+            for line in heapq.merge(turns, events, key=lambda line: line["turn"]):
+                yield line["kind"], to_json(without_secrets(where | line))
+
+    def _from_turn(self, turn: Turn) -> dict[str, Any]:
+        self._turn = turn.number
+        return {
+            "time": turn.time,
+            "turn": turn.number,
+            "kind": TURN,
+            "action": turn.label,
+            "frames": turn.frame_count,
+            "state": turn.state,
+            "levels_completed": turn.levels_completed,
+            "score": turn.score,
+        }
+
+    def _from_event(self, event: Event) -> dict[str, Any]:
+        self._event = event.id
+        data = {key: value for key, value in event.data.items() if key != "native"}
+        return {"time": event.time, "turn": event.turn, "kind": event.kind, **data}

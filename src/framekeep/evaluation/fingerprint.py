@@ -1,0 +1,54 @@
+"""The hash of prompt, tools and settings. Runs are pooled only where it is the same.
+
+It leaves out what a game brings with it (its objective and actions), what differs between
+repeats (the seed), and what has no bearing on play (paths, addresses, prices, retries).
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from framekeep.agent.resume import LIMITS, PLUMBING
+from framekeep.memory.header import Mark
+from framekeep.memory.record import Record
+
+_LENGTH = 8
+_LEFT_OUT = PLUMBING | {"seed"}
+
+
+def setup_hash(record: Record, planned: Mapping[str, Any] | None = None) -> str:
+    """A run that ended before its sweep's limits were raised counts under the `planned` ones."""
+    header = record.header
+    settings = dict(header.settings)
+    if planned:
+        settings |= {key: _wider(settings.get(key), planned.get(key)) for key in LIMITS}
+    prompt, objective = record.get("prompt") or "", header.spec.objective
+    general = prompt.rpartition(objective)[0] if objective and objective in prompt else prompt
+    tools = [_general(tool) for tool in record.get("tools") or ()]
+    return _digest([_deciding(settings), general, tools, Mark.FORKED in header.marks])
+
+
+def settings_hash(settings: Mapping[str, Any]) -> str:
+    """The hash of a run that has no record, and so no prompt or tools."""
+    return _digest(_deciding(settings))
+
+
+def _deciding(settings: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in settings.items() if key not in _LEFT_OUT}
+    if kept["model"].startswith("replay/"):
+        kept["model"] = "replay"
+    return kept
+
+
+def _general(tool: Mapping[str, Any]) -> object:
+    # `play`'s schema and the end of its description are built from the game's actions.
+    return tool["description"].partition(" Actions: ")[0] if tool["name"] == "play" else tool
+
+
+def _wider(one: float | None, other: float | None) -> float | None:
+    return None if one is None or other is None else max(one, other)
+
+
+def _digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:_LENGTH]

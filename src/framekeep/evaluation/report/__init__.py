@@ -1,0 +1,1 @@
+"""Scores for people to read: as text, Markdown, CSV and HTML."""

@@ -1,0 +1,131 @@
+"""What a report says about scores, in a form that each format lays out in its own way."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from framekeep.env_adapters.arc.library import PUBLIC_GAMES
+from framekeep.evaluation.report import words
+from framekeep.evaluation.scores import RHAE, RunScore
+from framekeep.evaluation.summary import Group, total_usage
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    figures: Collection[str] = ()
+    """The columns that are set flush right."""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Table | str]
+
+
+def group_name(group: Group) -> str:
+    first = group.first
+    name = first.model if first.preset in ("", "default") else f"{first.model}, {first.preset}"
+    return f"{name} (setup {first.setup})" if first.setup else name
+
+
+def run_name(run: RunScore) -> str:
+    return PurePath(run.path).name
+
+
+def score_section(group: Group) -> Section:
+    """A row for each run, a row for each game where there are repeats, and the overall figure."""
+    repeated = len(group.runs) > len(group.games)
+    blocks: list[Table | str] = [runs_table(group), *([games_table(group)] if repeated else [])]
+    return Section(group_name(group), [*blocks, *caveats(group), spending(group), headline(group)])
+
+
+def runs_table(group: Group) -> Table:
+    runs = group.runs
+    header = ["Game", "End", "Levels", "Actions", "Score"]
+    rows = [
+        [
+            run.env,
+            run.end_reason or "unfinished",
+            words.levels(run.levels_completed, run.levels),
+            str(run.actions),
+            words.number(run.score),
+        ]
+        for run in runs
+    ]
+    if any(run.usage.input_tokens for run in runs):
+        header += ["Tokens", "Cost"]
+        for row, usage in zip(rows, (run.usage for run in runs), strict=True):
+            used = usage.input_tokens + usage.output_tokens
+            row += [words.tokens(used), words.dollars(usage.cost)]
+    figures = header[2:]
+    if any(run.level_actions for run in runs):
+        against = "/human" if group.first.measure == RHAE else "/baseline"
+        header.append(f"Actions{against * any(run.level_baselines for run in runs)} by level")
+        for row, run in zip(rows, runs, strict=True):
+            row.append(words.level_actions(run))
+    return Table(header, rows, figures)
+
+
+def games_table(group: Group) -> Table:
+    rows = [
+        [game.env, str(len(game.runs)), words.number(game.mean), words.number(game.deviation)]
+        for game in group.games
+    ]
+    return Table(["Game", "Repeats", "Mean", "Deviation"], rows, ["Repeats", "Mean", "Deviation"])
+
+
+def headline(group: Group) -> str:
+    if not any(game.scores for game in group.games):
+        return "There is no score: these games have no baselines and no measure of their own."
+    if group.score is None:
+        return f"Scores are each game's own {group.measure.title}, and are not averaged over games."
+    figure = words.with_deviation(group.score, group.deviation)
+    line = f"{group.measure.title}: {figure} over {coverage(group)}."
+    if group.success_rate is not None:
+        line += f" Success rate: {group.success_rate:.2f}%."
+    if group.first.measure == RHAE and words.number(group.best) != words.number(group.score):
+        line += f" By the toolkit's rule (each game's best run): {words.number(group.best)}."
+    return line
+
+
+def coverage(group: Group) -> str:
+    count = sum(bool(game.scores) for game in group.games)
+    if group.first.measure == RHAE and count <= PUBLIC_GAMES and _all_arc(group):
+        return f"{count} of the {PUBLIC_GAMES} public games"
+    return words.counted(count, "game")
+
+
+def caveats(group: Group) -> list[str]:
+    """What a reader must know before quoting the figure."""
+    lines = []
+    for mark in group.marks:
+        marked = [run_name(run) for run in group.runs if mark in run.marks]
+        played = sum(run.frames > 0 for run in group.runs)
+        lines.append(f"Marked: {mark}{'' if len(marked) >= played else f' ({", ".join(marked)})'}.")
+    for reason in dict.fromkeys(run.end_reason for run in group.runs if run.failed):
+        names = ", ".join(run_name(run) for run in group.runs if run.end_reason == reason)
+        lines.append(f"Counted as zero ({reason}): {names}.")
+    if unfinished := [run_name(run) for run in group.runs if run.unfinished]:
+        lines.append(f"Unfinished, and counted as they stand: {', '.join(unfinished)}.")
+    return lines
+
+
+def spending(group: Group) -> str:
+    usage = total_usage([run.usage for run in group.runs])
+    times = [run.seconds for run in group.runs if run.seconds is not None]
+    parts = [words.counted(sum(run.actions for run in group.runs), "action")]
+    if usage.input_tokens:
+        parts += [
+            f"{words.tokens(usage.input_tokens)} tokens in ({words.cache_share(usage)} from cache)",
+            f"{words.tokens(usage.output_tokens)} out",
+            f"cost {words.dollars(usage.cost)}",
+        ]
+    if times:
+        parts.append(f"{words.duration(sum(times))} of play")
+    return f"In all: {', '.join(parts)}."
+
+
+def _all_arc(group: Group) -> bool:
+    return all(game.env.startswith("arc:") for game in group.games)

@@ -1,0 +1,1 @@
+"""Games x models x presets x repeats, played into one folder."""

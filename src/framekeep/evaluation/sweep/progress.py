@@ -1,0 +1,68 @@
+"""Where each run stands, read from its database. It works alike wherever the run is played."""
+
+import sqlite3
+from dataclasses import dataclass
+from pathlib import Path
+
+from framekeep.memory.database import DATABASE
+from framekeep.memory.events import Event, Kind
+from framekeep.memory.record import Record
+from framekeep.shared.errors import FramekeepError
+from framekeep.shared.messages import Usage
+
+
+@dataclass(frozen=True)
+class Progress:
+    actions: int
+    levels_completed: int
+    levels: int | None
+    context_tokens: int
+    usage: Usage
+    retries: int
+    last_event: Event | None
+    last_start: float
+    acting: bool
+    """An action was sent, and its result has not come."""
+
+    def just(self, kind: Kind) -> Event | None:
+        """The newest event, if it is of this kind."""
+        return self.last_event if self.last_event and self.last_event.kind == kind else None
+
+
+class Watcher:
+    """Reads a run again only if it may have changed."""
+
+    def __init__(self) -> None:
+        self._known: dict[Path, Progress] = {}
+        self._closed: dict[Path, tuple[int, int]] = {}
+
+    def read(self, folder: Path) -> Progress | None:
+        """None for a run that has not begun."""
+        try:
+            open_now = (folder / f"{DATABASE}-wal").exists()
+            stat = (folder / DATABASE).stat()
+            version = stat.st_mtime_ns, stat.st_size
+            if open_now or self._closed.get(folder) != version:
+                with Record(folder) as record:
+                    self._known[folder] = _progress(record)
+                if not open_now:
+                    self._closed[folder] = version
+        except (OSError, sqlite3.Error, FramekeepError):
+            pass  # It is being made or closed just now. If it is damaged, its own worker says so.
+        return self._known.get(folder)
+
+
+def _progress(record: Record) -> Progress:
+    latest = record.latest
+    reply, start = record.last_event(Kind.REPLY), record.last_event(Kind.START)
+    return Progress(
+        actions=latest.number,
+        levels_completed=latest.levels_completed,
+        levels=record.header.spec.levels,
+        context_tokens=reply.data["usage"]["input_tokens"] if reply else 0,
+        usage=record.usage(),
+        retries=record.count(Kind.RETRY),
+        last_event=record.last_event(*Kind),
+        last_start=start.time if start else 0.0,
+        acting=record.pending is not None,
+    )
