@@ -29,6 +29,10 @@ def command(
             print(f"DIFFERS {verdict.path}: {verdict.differences[0]}")
         for difference in verdict.animation_differences:
             print(f"        animation only, {difference}")
+        if verdict.gaps:
+            print(f"        no frames arrived for turn {', '.join(map(str, verdict.gaps))}")
+        if verdict.unchecked:
+            print(f"        {verdict.unchecked} turns not checked: an action may not have landed")
     ok = all(verdict.ok for verdict in verdicts)
     if as_json:
         options.print_json({"ok": ok, "runs": verdicts})

@@ -7,9 +7,12 @@ from pathlib import Path
 from framekeep.agent.game import environment_errors
 from framekeep.agent.rebuild import Difference, opened, replay
 from framekeep.agent.resume import played_elsewhere, recorded_settings
+from framekeep.env_adapters.arc.options import offline
+from framekeep.env_adapters.protocol import GAP
 from framekeep.memory.header import Mark
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError
+from framekeep.shared.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -18,39 +21,70 @@ class Verdict:
     path: str
     ok: bool
     turns: int
+    """How many were compared."""
     differences: Sequence[Difference]
     """The first difference that fails the run."""
     animation_differences: Sequence[Difference]
     """Of a run played on another machine. They do not fail it."""
+    gaps: Sequence[int]
+    """Turns whose frames never arrived."""
+    unchecked: int
+    """Turns from the first action that may not have been played. No replay can follow them."""
 
 
 def verify_run(folder: Path, games_dir: Path | None = None) -> Verdict:
     """`games_dir` stands in for the folder that the run was played from."""
     with Record(folder) as record:
         record.check()
-        header, last = record.header, record.last_turn
-        settings = recorded_settings(record)
-        if games_dir:
-            settings = settings.model_copy(update={"games_dir": games_dir})
-        if Mark.ONLINE in header.marks:
-            local = {key: value for key, value in settings.env.items() if key == "render"}
-            settings = settings.model_copy(update={"env": local})
-        elif not header.spec.replayable:
-            for number in range(last + 1):
-                record.frames(number)
-            raise FramekeepError(
-                f"{folder} cannot be verified: its game cannot be rebuilt by replay. "
-                f"All frames of its {last + 1} turns were read, and their checksums hold."
-            )
-        differences: list[Difference] = []
-        tolerated: list[Difference] = []
-        with opened(header.env, settings) as env:
-            with environment_errors():
-                opening = env.reset(settings.seed)
-            for found in replay(env, record, opening, last):
-                (
-                    tolerated if found.animation_only and played_elsewhere(record) else differences
-                ).append(found)
-                if differences:
-                    break
-        return Verdict(header.env, str(folder), not differences, last + 1, differences, tolerated)
+        if not record.header.spec.replayable:
+            raise _not_replayable(record)
+        gaps = [turn for turn in record.turns() if turn.info.get(GAP)]
+        doubtful = [turn.number for turn in gaps if turn.action and not turn.info.get("landed")]
+        last = doubtful[0] - 1 if doubtful else record.last_turn
+        unseen = [turn.number for turn in gaps]
+        differences, tolerated = _compare(record, local_settings(record, games_dir), last, unseen)
+        return Verdict(
+            env=record.header.env,
+            path=str(folder),
+            ok=not differences,
+            turns=last + 1 - sum(number <= last for number in unseen),
+            differences=differences,
+            animation_differences=tolerated,
+            gaps=unseen,
+            unchecked=record.last_turn - last,
+        )
+
+
+def local_settings(record: Record, games_dir: Path | None = None) -> Settings:
+    """The run's settings, changed so that its game is played on this machine."""
+    settings = recorded_settings(record)
+    if games_dir:
+        settings = settings.model_copy(update={"games_dir": games_dir})
+    return offline(settings) if Mark.ONLINE in record.header.marks else settings
+
+
+def _compare(
+    record: Record, settings: Settings, last: int, unseen: Sequence[int]
+) -> tuple[list[Difference], list[Difference]]:
+    tolerated: list[Difference] = []
+    with opened(record.header.env, settings) as env:
+        with environment_errors():
+            opening = env.reset(settings.seed)
+        for found in replay(env, record, opening, last):
+            if found.turn in unseen:
+                continue
+            if not (found.animation_only and played_elsewhere(record)):
+                return [found], tolerated
+            tolerated.append(found)
+    return [], tolerated
+
+
+def _not_replayable(record: Record) -> FramekeepError:
+    for turn in record.turns():
+        record.frames(turn.number)
+    imported = Mark.IMPORTED in record.header.marks
+    why = "its actions are unknown" if imported else "its game cannot be rebuilt by replay"
+    return FramekeepError(
+        f"{record.folder} cannot be verified: {why}. "
+        f"All frames of its {record.last_turn + 1} turns were read, and their checksums hold."
+    )

@@ -1,13 +1,22 @@
 """Finding the recorded actions for a game: in a trace, a run, a recording or a folder of them."""
 
 import functools
+import logging
 from pathlib import Path
 
+from framekeep.env_adapters.arc.files import read_document
+from framekeep.env_adapters.arc.plays import Play, read_plays
+from framekeep.env_adapters.arc.recordings import read_steps
+from framekeep.env_adapters.arc.responses import RESET
 from framekeep.env_adapters.arc.traces import Trace, read_trace
 from framekeep.memory.database import DATABASE, find_runs
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Action
+
+_SUFFIXES = (".json", ".jsonl", ".gz")
+
+log = logging.getLogger(__name__)
 
 
 def recorded_actions(path: Path, env: str) -> list[Action]:
@@ -17,29 +26,82 @@ def recorded_actions(path: Path, env: str) -> list[Action]:
             f"{path} does not exist. Give replay/ a trace, a run, a recording or a folder of them."
         )
     name = env.partition(":")[2]
-    files = sorted(path.glob("*.json")) if path.is_dir() else [path]
-    runs = find_runs(path) if path.is_dir() or path.name == DATABASE else []
-    found = [_from_run(run) for run in runs] or [_from_file(file) for file in files]
-    matching = [trace for trace in found if trace.game_id in (None, env, name, name.split("-")[0])]
+    games = _games_in(path)
+    matching = [at for at, game in games.items() if game in (None, env, name, name.split("-")[0])]
     if len(matching) > 1:
         raise UsageError(f"{path} holds {len(matching)} plays of {env}. Name one of them.")
     if not matching:
-        others = ", ".join(str(trace.game_id) for trace in found[:5]) or "nothing"
+        others = ", ".join(map(str, list(games.values())[:5])) or "nothing"
         raise UsageError(f"{path} holds no play of {env}, but of {others}. Name a play of it.")
-    return matching[0].actions
+    [source] = matching
+    if not source.is_dir():
+        return _read(source, _version(source)).actions
+    with Record(source) as record:
+        return [turn.action for turn in record.turns() if turn.action]
 
 
-def _from_run(folder: Path) -> Trace:
-    with Record(folder) as record:
-        return Trace(record.header.env, [turn.action for turn in record.turns() if turn.action])
+def _games_in(path: Path) -> dict[Path, str | None]:
+    """Each run or file in `path`, and the game that it names."""
+    games: dict[Path, str | None] = {}
+    for run in find_runs(path) if path.is_dir() or path.name == DATABASE else []:
+        with Record(run) as record:
+            games[run] = record.header.env
+    if games:
+        return games
+    files = [f for f in sorted(path.iterdir()) if f.suffix in _SUFFIXES] if path.is_dir() else []
+    for file in files if path.is_dir() else [path]:
+        game, is_card = _glance(file, _version(file))
+        if is_card and file == path:
+            raise UsageError(f"{path} is a scorecard, which holds no actions. Give a recording.")
+        if not is_card:
+            games[file] = game
+    return games
 
 
-def _from_file(path: Path) -> Trace:
+def _version(path: Path) -> tuple[Path, int, int]:
+    """A sweep asks for the same files once for each game, so what they hold is remembered."""
     stat = path.stat()
-    return _read(path.resolve(), stat.st_mtime_ns, stat.st_size)
+    return path.resolve(), stat.st_mtime_ns, stat.st_size
 
 
-@functools.lru_cache(maxsize=256)
-def _read(path: Path, *_version: int) -> Trace:
-    """A sweep asks for the same folder once for each game."""
-    return read_trace(path)
+@functools.lru_cache(maxsize=1024)
+def _glance(path: Path, _version: object) -> tuple[str | None, bool]:
+    """A file's game, and whether it is a scorecard. Only the start of a recording is read."""
+    document = read_document(path)
+    if document is None:
+        return next(read_steps(path)).game_id, False
+    if "environments" in document:
+        return None, True
+    return read_trace(path, document).game_id, False
+
+
+@functools.lru_cache(maxsize=32)
+def _read(path: Path, _version: object) -> Trace:
+    if (document := read_document(path)) is not None:
+        return read_trace(path, document)
+    game_id = next(read_steps(path)).game_id
+    plays = [play for play in read_plays(path) if play.game_id == game_id]
+    play = max(plays, key=lambda play: (play.last.levels_completed, len(play.steps)))
+    if len(plays) > 1:
+        log.warning("warning: %s holds %d plays. The furthest is replayed.", path, len(plays))
+    if not play.actions_known:
+        raise UsageError(f"{path} logs every action as id 0, so it cannot be replayed.")
+    actions = _playable(play)
+    if left_out := len(play.steps) - len(actions):
+        log.warning(
+            "warning: %d actions of %s were not available when they were played, and are left "
+            "out. `framekeep score` on the file counts them.",
+            left_out,
+            path,
+        )
+    return Trace(play.game_id, actions)
+
+
+def _playable(play: Play) -> list[Action]:
+    """The toolkit charges for actions that the controller refuses."""
+    kept = Play(play.game_id, play.guid, play.opening)
+    for step in play.steps:
+        offered = (kept.last if kept.steps else play.lines[0]).offered
+        if not kept.level_untouched if step.action.name == RESET else step.action.name in offered:
+            kept.steps.append(step)
+    return [step.action for step in kept.steps]

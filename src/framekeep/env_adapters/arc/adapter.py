@@ -1,4 +1,4 @@
-"""ARC-AGI-3 games (`arc:NAME`), from a folder or downloaded on first use."""
+"""ARC-AGI-3 games (`arc:NAME`), from a folder, downloaded on first use, or on a server."""
 
 import hashlib
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from framekeep.env_adapters.arc import library, toolkit
 from framekeep.env_adapters.arc.library import LocalGame
-from framekeep.env_adapters.arc.options import read_options
+from framekeep.env_adapters.arc.options import read_arc_options
 from framekeep.env_adapters.arc.rules import SPEC, EngineGame
 from framekeep.env_adapters.protocol import Environment
 from framekeep.shared.errors import FramekeepError, UsageError, unknown
@@ -21,19 +21,30 @@ _HAS_ALL = "all-downloaded"
 
 
 def resolve(name: str, settings: Settings) -> list[str]:
-    read_options(settings)
+    if read_arc_options(settings).online:
+        from framekeep.env_adapters.arc import remote
+
+        return remote.resolve(name, settings)
     return [game.id for game in find_games(name, settings.games_dir)]
 
 
 def make(name: str, settings: Settings) -> Environment:
+    options = read_arc_options(settings)
+    if options.online:
+        from framekeep.env_adapters.arc import remote
+
+        return remote.RemoteGame(name, settings)
     [game] = find_games(name, settings.games_dir)
+    return options.rendered(local_game(game))
+
+
+def local_game(game: LocalGame) -> EngineGame:
     sources = b"".join(path.read_bytes() for path in sorted(game.folder.glob("*.py")))
     digest = hashlib.sha256(sources.replace(b"\r\n", b"\n")).hexdigest()[:12]
     spec = replace(
         SPEC, baselines=game.baselines, version=game.id, details={"source_sha256": digest}
     )
-    env = EngineGame(partial(toolkit.start_local, game.metadata, game.folder), spec)
-    return read_options(settings).rendered(env)
+    return EngineGame(partial(toolkit.start_local, game.metadata, game.folder), spec)
 
 
 def without_version(name: str) -> str:
@@ -43,14 +54,8 @@ def without_version(name: str) -> str:
 def find_games(name: str, games_dir: Path | None) -> list[LocalGame]:
     """The games that `name` stands for. Only without `games_dir` is anything downloaded."""
     if games_dir is None:
-        return _cached_or_downloaded(name)
-    games = library.scan(games_dir)
-    if not games:
-        problem = "holds no ARC game" if games_dir.is_dir() else "is not a folder"
-        raise UsageError(
-            f"{games_dir} {problem}. Give --games-dir the toolkit's environment_files folder "
-            "(GAME/VERSION/metadata.json), or leave it out to download the games."
-        )
+        return _cached_or_downloaded(name.lower())
+    games = library.games_in(games_dir)
     if not (found := library.select(games, name)):
         known = [f"arc:{game.id if '-' in name else game.name}" for game in games]
         raise UsageError(unknown(f"game in {games_dir}:", f"arc:{name}", dict.fromkeys(known)))
@@ -76,7 +81,7 @@ def _download(name: str, folder: Path) -> None:
     """A game appears in `folder` only when all its files have arrived."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        toolkit.download([name], Path(scratch))
+        toolkit.download(name, Path(scratch))
         for game in library.scan(Path(scratch)):
             target = folder / game.folder.relative_to(scratch)
             if not target.exists():

@@ -47,12 +47,29 @@ def select(games: Sequence[LocalGame], name: str) -> list[LocalGame]:
     return list({game.name: game for game in named}.values())
 
 
+def at_hand(game_id: str, games_dir: Path | None) -> LocalGame | None:
+    """The game, if it is in `games_dir` or else was downloaded before. Nothing is downloaded."""
+    found = select(games_in(games_dir) if games_dir else scan(download_folder()), game_id)
+    return found[0] if found and game_id.lower() != "all" else None
+
+
+def games_in(games_dir: Path) -> list[LocalGame]:
+    """The games in a folder that the user named, which must hold some."""
+    if games := scan(games_dir):
+        return games
+    problem = "holds no ARC game" if games_dir.is_dir() else "is not a folder"
+    raise UsageError(
+        f"{games_dir} {problem}. Give --games-dir the toolkit's environment_files folder "
+        "(GAME/VERSION/metadata.json), or leave it out."
+    )
+
+
 def _read(path: Path) -> LocalGame | None:
     try:
         if path.stat().st_size > MAX_METADATA_BYTES:
             raise ValueError(f"it is larger than {MAX_METADATA_BYTES:,} bytes")
         metadata = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read {path}: {error}. Download that game again.") from error
     if not isinstance(metadata, dict) or "game_id" not in metadata:
         return None

@@ -1,19 +1,21 @@
 """What all ARC-AGI-3 games share: palette, actions, and the guard against a full restart."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+import random
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from arcengine import ActionInput, ARCBaseGame, FrameDataRaw, GameAction
 
-from framekeep.env_adapters.arc.recordings import ACTION_NAMES
+from framekeep.env_adapters.arc.responses import ACTION_NAMES, CLICK, GRID, RESET, our_state
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import POINT, Action, ActionSpec, Colour, EnvSpec, Observation, State
 
-GRID = 64
-RESET = "RESET"
-CLICK = "ACTION6"
+__all__ = ["CLICK", "GRID", "PALETTE", "RESET", "SPEC", "EngineGame", "observe", "perform"]
 
 PALETTE = (
     Colour("white", "FFFFFF"),
@@ -57,9 +59,9 @@ SPEC = EnvSpec(
 
 def observe(
     frames: Sequence[Any],
-    state: str,
+    state: State,
     levels_completed: int,
-    available_ids: Sequence[int],
+    offered: Sequence[str],
     *,
     level_untouched: bool,
 ) -> Observation:
@@ -67,15 +69,40 @@ def observe(
 
     RESET is withheld while the level is untouched: there it would restart the whole game.
     """
-    ours = State(state) if state in ("WIN", "GAME_OVER") else State.PLAYING
-    ids = [*sorted(set(available_ids) - {0}), *([] if level_untouched else [0])]
     return Observation(
         frames=[np.asarray(frame).astype(np.uint8) for frame in frames],
-        state=ours,
+        state=state,
         levels_completed=levels_completed,
-        available=[ACTION_NAMES[i] for i in ids],
+        available=[*sorted(set(offered) - {RESET}), *([] if level_untouched else [RESET])],
         score=levels_completed,
     )
+
+
+class _Surroundings:
+    """What a game's code may touch besides its own state.
+
+    It draws on the global random generators, which the toolkit leaves unseeded, so each game has
+    its own copy of them. What it prints goes to standard error.
+    """
+
+    _one_at_a_time = threading.RLock()
+
+    def __init__(self, seed: int) -> None:
+        self._states: Any = np.random.RandomState(seed).get_state(), random.Random(seed).getstate()
+
+    @contextlib.contextmanager
+    def entered(self) -> Iterator[None]:
+        with self._one_at_a_time, contextlib.redirect_stdout(sys.stderr):
+            self._swap()
+            try:
+                yield
+            finally:
+                self._swap()
+
+    def _swap(self) -> None:
+        incoming, self._states = self._states, (np.random.get_state(), random.getstate())
+        np.random.set_state(incoming[0])
+        random.setstate(incoming[1])
 
 
 class EngineGame:
@@ -92,21 +119,22 @@ class EngineGame:
         self.spec = spec
 
     def reset(self, seed: int) -> Observation:
-        # Games may draw on numpy's global generator, which the toolkit leaves unseeded.
-        np.random.seed(seed)
-        self._game, opening = self._build(seed)
+        self._surroundings = _Surroundings(seed)
+        with self._surroundings.entered():
+            self._game, opening = self._build(seed)
         self.spec = replace(self.spec, levels=opening.win_levels)
         return self._observe(opening)
 
     def step(self, action: Action) -> Observation:
-        return self._observe(perform(self._game, action))
+        with self._surroundings.entered():
+            return self._observe(perform(self._game, action))
 
     def _observe(self, response: FrameDataRaw) -> Observation:
         return observe(
             response.frame,
-            response.state.name,
+            our_state(response.state.name),
             response.levels_completed,
-            response.available_actions,
+            [ACTION_NAMES[number] for number in response.available_actions],
             # The very count by which the engine decides what a RESET does.
             level_untouched=self._game._action_count == 0,
         )

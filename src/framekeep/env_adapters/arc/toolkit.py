@@ -61,20 +61,22 @@ def start_local(
     """Load a game from its folder. No Arcade is made, so no mode and no server is involved."""
     toolkit, complaints = load(), _Complaints()
     info = toolkit.EnvironmentInfo.model_validate({**metadata, "local_dir": str(folder)})
-    wrapper = toolkit.LocalEnvironmentWrapper(info, complaints.logger, scorecard_id="", seed=seed)
+    # The engine reads this variable when it is reset, and would open the game another way.
+    with _environment(ONLY_RESET_LEVELS="false"):
+        wrapper = toolkit.LocalEnvironmentWrapper(info, complaints.logger, "", seed=seed)
     if wrapper.observation_space is None:
         raise FramekeepError(f"The game in {folder} does not start: {complaints.first}")
     return wrapper._game, wrapper.observation_space
 
 
-def download(game_ids: list[str], into: Path) -> None:
-    """Fetch games from ARC_BASE_URL or the public server. "all" stands for all that it lists."""
+def download(name: str, into: Path) -> None:
+    """Fetch a game from ARC_BASE_URL or the public server. "all" stands for all that it lists."""
     toolkit, complaints = load(), _Complaints()
     try:
         with _environment(OPERATION_MODE="normal"):
             arcade = toolkit.Arcade(environments_dir=str(into), logger=complaints.logger)
         listed = [info.game_id for info in arcade.get_environments()]
-        for game_id in listed if game_ids == ["all"] else game_ids:
+        for game_id in listed if name == "all" else [name]:
             if arcade.make(game_id) is None:
                 break
     except OSError as error:

@@ -1,13 +1,13 @@
 """Traces: JSON files that hold a game's id and the actions of one play."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Action
-
-MAX_TRACE_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -16,15 +16,9 @@ class Trace:
     actions: list[Action]
 
 
-def read_trace(path: Path) -> Trace:
+def read_trace(path: Path, data: Mapping[str, Any]) -> Trace:
     """Read `{"game_id": ..., "actions": [["ACTION1"], ["ACTION6", x, y], ...]}`, in game cells."""
-    try:
-        if path.stat().st_size > MAX_TRACE_BYTES:
-            raise ValueError(f"it is larger than {MAX_TRACE_BYTES:,} bytes")
-        data = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise UsageError(f"Cannot read the trace {path}: {error}.") from error
-    if not isinstance(data, dict) or not isinstance(data.get("actions"), list):
+    if not isinstance(data.get("actions"), list):
         raise UsageError(f'{path} is not a trace: it must be a JSON object with a list "actions".')
     actions = [_action(path, number, entry) for number, entry in enumerate(data["actions"], 1)]
     return Trace(str(data["game_id"]) if data.get("game_id") else None, actions)

@@ -1,0 +1,254 @@
+"""An ARC game on a server.
+
+An action is sent again only when it is known not to have landed. Where its reply is lost and it
+did land, or may have, the turn is a gap: it shows the last known screen and says so.
+"""
+
+import contextlib
+import re
+import time
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from pydantic import BaseModel, PositiveInt
+
+from framekeep.env_adapters.arc import library
+from framekeep.env_adapters.arc.cards import Card, CardRun
+from framekeep.env_adapters.arc.files import parse
+from framekeep.env_adapters.arc.options import read_arc_options
+from framekeep.env_adapters.arc.responses import RESET, GameId, Response, our_state
+from framekeep.env_adapters.arc.rules import SPEC, observe
+from framekeep.env_adapters.arc.server import Lost, Rejected, Server
+from framekeep.env_adapters.protocol import GAP
+from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError, unknown
+from framekeep.shared.game import Action, Frame, Observation, State, Turn
+from framekeep.shared.secrets import without_secrets
+from framekeep.shared.settings import Settings
+
+REASONING_CHARACTERS = 1_000
+"""At up to 12 bytes each in JSON, these stay within the server's 16,384."""
+
+_GONE = re.compile("not found|closed|expired", re.IGNORECASE)
+_NOT_PLAYING = "GAME_NOT_STARTED"
+_STALE = "The picture is the last one that arrived. Your next action will show the game as it is."
+_LANDED = f"That action was played, but its result was lost on the way. {_STALE}"
+_DOUBTFUL = f"That action may or may not have been played: its result was lost. {_STALE}"
+_WAS_OVER = "That action was not played: the attempt had ended during the gap before it."
+_WAS_WON = "The game had been won during the gap."
+
+
+class _Listed(BaseModel):
+    game_id: GameId
+    baseline_actions: list[PositiveInt] | None = None
+
+
+class _Listing(BaseModel):
+    games: list[_Listed]
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where the play stands on the server. Every turn's `info` holds it, for reattaching."""
+
+    card_id: str
+    guid: str
+    levels: int
+    offered: list[str]
+    fewest: int = 0
+    most: int = 0
+    """The least and the most actions that the server may have counted."""
+
+
+def resolve(name: str, settings: Settings) -> list[str]:
+    """The server's ids for "all", a name or a full id."""
+    with contextlib.closing(Server(settings)) as server:
+        ids = [game.game_id for game in _listed(server)]
+    found = [i for i in ids if name.lower() in ("all", i.lower(), i.lower().partition("-")[0])]
+    if not found:
+        known = [f"arc:{i if '-' in name else i.partition('-')[0]}" for i in ids] or ["nothing"]
+        raise UsageError(unknown("game on the ARC server:", f"arc:{name}", known))
+    return sorted(found)
+
+
+def read_card(server: Server, card_id: str) -> Any:
+    """An open card's JSON, or None where the server does not show it."""
+    try:
+        return server.ask(f"scorecard/{card_id}")
+    except Rejected as error:
+        if error.status == 403:
+            return None
+        raise card_closed() if error.status in (404, 410) else error from None
+
+
+def card_closed() -> RunStopped:
+    return RunStopped(
+        EndReason.SCORECARD_CLOSED,
+        "The scorecard is closed: the server closes one after 15 idle minutes or 24 hours. "
+        "The run is kept, and `framekeep fork` can go on with it offline.",
+    )
+
+
+def _listed(server: Server) -> list[_Listed]:
+    return parse(_Listing, {"games": server.ask("games")}, "The ARC server's list of games").games
+
+
+class RemoteGame:
+    def __init__(self, game_id: str, settings: Settings) -> None:
+        if settings.scorecard is None:
+            raise UsageError("Online play needs the scorecard that `framekeep run` opens. Use it.")
+        self._game_id = game_id
+        self._settings = settings
+        self._options = read_arc_options(settings)
+        self._server = Server(settings)
+        self._reasoning = ""
+        self.spec = replace(SPEC, version=game_id)
+
+    def close(self) -> None:
+        self._server.close()
+
+    def explain(self, reasoning: str) -> None:
+        if self._options.reasoning:
+            self._reasoning = without_secrets(reasoning)[:REASONING_CHARACTERS]
+
+    def reset(self, seed: int) -> Observation:
+        card_id, baselines = self._open_card(), self._baselines()
+        try:
+            reply = self._server.ask("cmd/RESET", {"game_id": self._game_id, "card_id": card_id})
+        except Rejected as error:
+            read_card(self._server, card_id)
+            rule = " A competition card opens each game once." * (self._options.mode != "online")
+            raise FramekeepError(f"{error}{rule}") from None
+        opening = self._response(reply)
+        self._place = _Place(card_id, opening.guid or "", opening.win_levels, [])
+        self.spec = replace(self.spec, levels=opening.win_levels, baselines=baselines)
+        return self._arrived(opening, level_untouched=True)
+
+    def reattach(self, latest: Turn, screen: Frame, pending: Action | None) -> Observation | None:
+        self._place = _Place(**latest.info["server"])
+        self._seen = Observation([screen], latest.state, latest.levels_completed, info=latest.info)
+        if self._open_card() != self._place.card_id:
+            raise card_closed()
+        if pending is None or self._place.guid in self._server.session.read().unsent:
+            return None
+        return self._after_loss(in_flight=False)
+
+    def step(self, action: Action) -> Observation:
+        for _ in range(self._settings.retries + 1):
+            try:
+                response = self._send(action)
+            except Rejected as error:
+                return self._after_rejection(error)
+            except Lost as loss:
+                if gap := self._after_loss(in_flight=loss.in_flight):
+                    return gap
+            else:
+                return self._played(action, response)
+        raise FramekeepError(f"The ARC server keeps failing on {action.name}. Try again later.")
+
+    def _open_card(self) -> str:
+        session = self._server.session.read()
+        if session.closed:
+            raise card_closed()
+        return session.card_id
+
+    def _baselines(self) -> list[int]:
+        for game in _listed(self._server):
+            if game.game_id == self._game_id and game.baseline_actions:
+                return game.baseline_actions
+        local = library.at_hand(self._game_id, self._settings.games_dir)
+        return list(local.baselines) if local else []
+
+    def _send(self, action: Action) -> Response:
+        body = {"game_id": self._game_id, "guid": self._place.guid, **action.args}
+        if action.name == RESET:
+            body["card_id"] = self._place.card_id
+        if self._reasoning:
+            body["reasoning"] = {"text": self._reasoning}
+        self._note_unsent(False)
+        try:
+            return self._response(self._server.ask(f"cmd/{action.name}", body, once=True))
+        except (Rejected, RunStopped):
+            self._note_unsent(True)
+            raise
+
+    def _note_unsent(self, unsent: bool) -> None:
+        with self._server.session.changing() as session:
+            others = [guid for guid in session.unsent if guid != self._place.guid]
+            session.unsent = [*others, self._place.guid] if unsent else others
+
+    def _response(self, reply: object) -> Response:
+        try:
+            response = parse(Response, reply, "it is not a game's response")
+        except UsageError as error:
+            raise Lost(str(error)) from None
+        if not (response.frame and response.state and response.guid):
+            raise Lost("it lacks the frames, the state or the guid")
+        with self._server.session.changing() as session:
+            session.last_action, session.last_game = time.time(), self._game_id
+        return response
+
+    def _played(self, action: Action, response: Response) -> Observation:
+        place, before = self._place, self._seen.levels_completed
+        self._reasoning = ""
+        if action.name == RESET and self._seen.info.get(GAP) and response.levels_completed < before:
+            # A game that takes no actions and then restarts whole had been won.
+            return self._gap(_WAS_WON, State.WIN, place.levels, landed=False)
+        self._place = replace(place, fewest=place.fewest + 1, most=place.most + 1)
+        # A level-up that a gap hid also counts as new, so RESET waits for one more action.
+        new_level = response.levels_completed != before and response.state != State.GAME_OVER
+        return self._arrived(response, level_untouched=action.name == RESET or new_level)
+
+    def _arrived(self, response: Response, *, level_untouched: bool) -> Observation:
+        offered = response.available_actions or self._place.offered
+        self._place = replace(self._place, offered=offered)
+        state, done = our_state(response.state), response.levels_completed
+        seen = observe(response.frame, state, done, offered, level_untouched=level_untouched)
+        self._seen = replace(seen, info={"server": asdict(self._place)})
+        return self._seen
+
+    def _after_rejection(self, error: Rejected) -> Observation:
+        if _NOT_PLAYING in str(error) and self._seen.info.get(GAP):
+            if self._seen.state == State.PLAYING:
+                done = self._seen.levels_completed
+                return self._gap(_WAS_OVER, State.GAME_OVER, done, landed=False)
+        elif error.status in (404, 410) or _GONE.search(str(error)):
+            raise card_closed()
+        raise error
+
+    def _after_loss(self, *, in_flight: bool) -> Observation | None:
+        """The gap that an unanswered action leaves, or None if it is known not to have landed."""
+        place, done = self._place, self._seen.levels_completed
+        run = self._counted()
+        if run and run.actions == place.most + 1:
+            self._place = replace(place, fewest=run.actions, most=run.actions)
+            # A card goes on saying GAME_OVER after the RESET that follows it.
+            stale = run.state == State.GAME_OVER and run.resets != 0
+            state = State.PLAYING if stale else our_state(run.state)
+            return self._gap(_LANDED, state, run.levels_completed, landed=True)
+        if run and run.actions == place.fewest and not in_flight:
+            self._place = replace(place, most=run.actions)
+            self._note_unsent(True)
+            return None
+        self._place = replace(place, most=place.most + 1)
+        return self._gap(_DOUBTFUL, State.PLAYING, done, landed=None)
+
+    def _counted(self) -> CardRun | None:
+        """This play on the open card. A competition card cannot be read."""
+        if self._options.mode != "online":
+            return None
+        # The server may still be busy with the action.
+        time.sleep(self._settings.retry_seconds)
+        if (card := read_card(self._server, self._place.card_id)) is None:
+            return None
+        return parse(Card, card, "The ARC server's scorecard").run(self._place.guid)
+
+    def _gap(self, text: str, state: State, done: int, *, landed: bool | None) -> Observation:
+        """RESET is withheld unless the attempt is over: the level may be untouched."""
+        untouched = state != State.GAME_OVER
+        seen = observe(
+            self._seen.frames[-1:], state, done, self._place.offered, level_untouched=untouched
+        )
+        info = {"server": asdict(self._place), GAP: True, "landed": landed}
+        self._seen = replace(seen, text=text, info=info)
+        self._reasoning = ""
+        return self._seen

@@ -1,0 +1,105 @@
+"""Turning an official ARC recording into runs, which can be viewed, verified and forked."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+from framekeep.agent.game import checked, environment_errors
+from framekeep.agent.presets import make_settings
+from framekeep.agent.resume import as_recorded
+from framekeep.env_adapters.arc.files import read_document
+from framekeep.env_adapters.arc.plays import Play
+from framekeep.env_adapters.arc.recordings import Step
+from framekeep.env_adapters.arc.rules import SPEC, observe
+from framekeep.env_adapters.protocol import GAP, Environment
+from framekeep.env_adapters.registry import short_name
+from framekeep.evaluation.labels import label_of
+from framekeep.evaluation.official import UNKNOWN_PLAYER, end_reason, env_name, recorded_plays
+from framekeep.memory.database import DATABASE
+from framekeep.memory.events import Kind
+from framekeep.memory.header import Header, Mark
+from framekeep.memory.lock import write_lock
+from framekeep.memory.recorder import Recorder
+from framekeep.notes.notebook import Notebook
+from framekeep.shared.errors import UsageError
+from framekeep.shared.game import Observation, State
+from framekeep.shared.messages import Reply
+from framekeep.shared.secrets import without_secrets
+from framekeep.shared.settings import Settings
+
+
+def import_recording(path: Path, out: Path, games_dir: Path | None = None) -> list[Path]:
+    """Make a run in `out` for each play, and return their folders. None is made twice."""
+    if read_document(path) is not None:
+        raise UsageError(f"{path} is not a recording. A scorecard can be given to `score`.")
+    plays = list(recorded_plays(path, games_dir, keep_frames=True))
+    for play, _ in plays:
+        if bare := next((step for step in play.lines if not step.frames), None):
+            raise UsageError(
+                f"{path}, line {bare.line} has no frames, so the game is needed to draw them. "
+                f"Give --games-dir a folder that holds {play.game_id}."
+            )
+    settings = make_settings({"model": UNKNOWN_PLAYER, "games_dir": games_dir})
+    folders = []
+    for play, game in plays:
+        folder = out / f"{short_name(env_name(play.game_id))}-{_digest(play)}"
+        with write_lock(folder):
+            if not (folder / DATABASE).exists():
+                _write(folder, play, game, settings, path)
+        folders.append(folder)
+    return folders
+
+
+def _digest(play: Play) -> str:
+    lines = [(step.action, step.screen, step.time) for step in play.lines]
+    return hashlib.sha256(repr((play.game_id, play.guid, lines)).encode()).hexdigest()[:8]
+
+
+def _write(
+    folder: Path, play: Play, game: Environment | None, settings: Settings, path: Path
+) -> None:
+    known = game.spec if game else replace(SPEC, version=play.game_id)
+    levels = play.last.levels or len(known.baselines) or None
+    spec = replace(
+        known,
+        levels=levels,
+        baselines=known.baselines if len(known.baselines) == levels else (),
+        replayable=play.actions_known,
+    )
+    header = Header(env_name(play.game_id), spec, as_recorded(settings), [Mark.IMPORTED])
+    with Recorder.creating(folder, header) as recorder:
+        recorder.set("source", {"file": path.name, "guid": play.guid})
+        recorder.add_turn(None, "", checked(spec, _opening(play, game)), play.lines[0].time)
+        so_far = replace(play, steps=[])
+        for step in play.steps:
+            so_far.steps.append(step)
+            if step.reasoning:
+                said = Reply(text=without_secrets(step.reasoning))
+                recorder.add_event(Kind.REPLY, **vars(said), request_bytes=0)
+            seen = checked(spec, _observed(step, so_far.level_untouched))
+            label = label_of(step.action, spec, seen.frames[-1].shape, None)
+            recorder.add_turn(step.action, label, seen, step.time)
+        recorder.add_event(Kind.END, reason=end_reason(play.last.state), message="")
+    with Recorder.open(folder) as recorder:
+        Notebook(recorder).publish()
+
+
+def _opening(play: Play, game: Environment | None) -> Observation:
+    if play.opening:
+        return _observed(play.opening, level_untouched=True)
+    if game:
+        with environment_errors():
+            return game.reset(0)
+    first = play.steps[0]
+    return replace(
+        observe(first.frames[:1], State.PLAYING, 0, first.offered, level_untouched=True),
+        text="The opening screen was not recorded. This is the first frame after it.",
+        info={GAP: True},
+    )
+
+
+def _observed(step: Step, level_untouched: bool) -> Observation:
+    state = step.state or State.PLAYING
+    return observe(
+        step.frames, state, step.levels_completed, step.offered, level_untouched=level_untouched
+    )

@@ -1,0 +1,103 @@
+"""One ARC scorecard for a sweep: opened, kept open, closed, and compared with our scores."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from framekeep.env_adapters.arc.cards import Card
+from framekeep.env_adapters.arc.files import parse, read_document
+from framekeep.evaluation.scores import RunScore, score_run
+from framekeep.memory.database import find_runs
+from framekeep.memory.record import Record
+from framekeep.shared.errors import FramekeepError
+from framekeep.shared.settings import Settings
+
+CARD = "scorecard.json"
+
+
+@contextlib.contextmanager
+def scorecard(out: Path, envs: Sequence[str], settings: Settings) -> Iterator[Settings]:
+    """The settings for a sweep's runs. `envs` has an entry for each run, repeats included.
+
+    Online, they name the sweep's scorecard, which is opened unless `out` has one. When the block
+    ends the card is closed and stored in `out`, unless a run can still be resumed.
+    """
+    if settings.env.get("mode", "offline") == "offline" or not any(map(_is_arc, envs)):
+        yield settings
+        return
+    from framekeep.evaluation.sweep_card import SweepCard
+
+    with contextlib.closing(SweepCard(out / CARD, envs, settings)) as card:
+        card.open()
+        try:
+            with card.kept_open():
+                yield card.settings
+        except KeyboardInterrupt:
+            card.leave_open()
+            raise
+        except Exception:
+            with contextlib.suppress(FramekeepError):
+                card.finish()
+            raise
+        card.finish()
+
+
+def official_scores(out: Path) -> list[RunScore]:
+    """The runs of the card that is stored in `out`, if any is, each with the card's own score."""
+    return [score for _, score in _card_runs(out)]
+
+
+def comparison(out: Path) -> list[str]:
+    """Lines that give the stored card's score, and every way in which our runs differ from it."""
+    card = _stored_card(out)
+    if card is None:
+        return []
+    official = dict(_card_runs(out))
+    differences = []
+    for folder in find_runs(out):
+        with Record(folder) as record:
+            place = record.latest.info.get("server", {})
+            if place.get("card_id") == card.card_id:
+                differences += _difference(score_run(record), official.get(place["guid"]))
+    games = len(card.environments)
+    total = f"{card.score or 0:.2f} over {games} game{'s' * (games != 1)}"
+    headline = f"Official scorecard {card.card_id}: {total}."
+    return [headline, *differences] if differences else [f"{headline} Our runs agree with it."]
+
+
+def _is_arc(env: str) -> bool:
+    return env.startswith("arc:")
+
+
+def _stored_card(out: Path) -> Card | None:
+    path = out / CARD
+    return parse(Card, read_document(path), str(path)) if path.is_file() else None
+
+
+def _card_runs(out: Path) -> Iterator[tuple[str | None, RunScore]]:
+    from framekeep.evaluation.official import card_run_score
+
+    card = _stored_card(out)
+    for game in card.environments if card else ():
+        for run in game.played:
+            yield run.guid, replace(card_run_score(out / CARD, game.id, run), score=run.score)
+
+
+def _difference(ours: RunScore, card: RunScore | None) -> list[str]:
+    if card is None:
+        return [f"{ours.path} is not on the card."] if ours.actions else []
+    same_score = not ours.level_baselines or math.isclose(
+        ours.score or 0, card.score or 0, abs_tol=1e-9
+    )
+    if same_score and (ours.actions, ours.levels_completed) == (
+        card.actions,
+        card.levels_completed,
+    ):
+        return []
+    return [f"{ours.path} differs: ours {_figures(ours)}; the card's {_figures(card)}."]
+
+
+def _figures(run: RunScore) -> str:
+    return f"{run.score or 0:.2f} ({run.levels_completed} levels, {run.actions} actions)"

@@ -1,0 +1,186 @@
+"""The life of a sweep's scorecard on the ARC server."""
+
+import contextlib
+import json
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from framekeep.env_adapters.arc.cards import Card
+from framekeep.env_adapters.arc.files import parse
+from framekeep.env_adapters.arc.options import read_arc_options
+from framekeep.env_adapters.arc.remote import read_card
+from framekeep.env_adapters.arc.server import Rejected, Server
+from framekeep.memory.database import find_runs
+from framekeep.memory.header import Mark
+from framekeep.memory.lock import unwritable, write_lock
+from framekeep.memory.record import Record
+from framekeep.memory.recorder import Recorder
+from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
+from framekeep.shared.secrets import without_secrets
+from framekeep.shared.settings import Settings
+
+SESSION = ".scorecard-session"
+_WAITING = (None, EndReason.PAUSED, EndReason.MAX_TOTAL_COST)
+_BEYOND_RESUMING = (EndReason.SCORECARD_CLOSED, EndReason.REPLAY_REFUSED)
+
+log = logging.getLogger(__name__)
+
+
+class SweepCard:
+    def __init__(self, path: Path, envs: Sequence[str], settings: Settings) -> None:
+        """`path` is where the official card is stored, in the sweep's folder."""
+        self._path, self._out = path, path.parent
+        self._wanted = Counter(envs)
+        self._options = read_arc_options(settings)
+        self._competition = self._options.mode == "competition"
+        if self._competition and max(self._wanted.values()) > 1:
+            raise UsageError(
+                "A competition scorecard takes one run of each game. "
+                "Give each repeat, model and preset its own --out."
+            )
+        self.settings = settings.model_copy(update={"scorecard": self._out.resolve() / SESSION})
+        self._server = Server(self.settings)
+
+    def close(self) -> None:
+        self._server.close()
+
+    def open(self) -> None:
+        """Open a card, or take up the one that the folder has."""
+        try:
+            self._out.mkdir(parents=True, exist_ok=True)
+            session = self._server.session.read()
+        except OSError as error:
+            raise unwritable(self._out, error) from error
+        if not session.card_id:
+            self._open_new()
+        elif session.mode != self._options.mode:
+            raise UsageError(
+                f"{self._out} has a scorecard with env.mode={session.mode}. Use another --out."
+            )
+        elif not session.closed and session.key_check != session.check_of(self._server.key):
+            raise UsageError(
+                f"The scorecard in {self._out} was opened with another ARC_API_KEY. "
+                "Set that key to go on, or use another --out."
+            )
+
+    def _open_new(self) -> None:
+        options = self._options
+        body: dict[str, Any] = {"tags": list(dict.fromkeys(["framekeep", *options.tags]))}
+        if options.source_url:
+            body["source_url"] = options.source_url
+        # The server takes any value here, even false, as a yes.
+        if self._competition:
+            body["competition_mode"] = True
+        reply = self._server.ask("scorecard/open", body)
+        if not (isinstance(reply, dict) and isinstance(reply.get("card_id"), str)):
+            raise FramekeepError("The ARC server opened no scorecard. Check ARC_BASE_URL.")
+        with self._server.session.changing() as session:
+            session.card_id, session.mode = reply["card_id"], options.mode
+            session.key_check = session.check_of(self._server.key)
+            session.last_action = time.time()
+
+    @contextlib.contextmanager
+    def kept_open(self) -> Iterator[None]:
+        done = threading.Event()
+        threading.Thread(target=self._watch, args=[done], daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def _watch(self, done: threading.Event) -> None:
+        patience, warned = self._options.idle_seconds, 0.0
+        while not done.wait(patience / 20):
+            session = self._server.session.read()
+            if session.closed or time.time() - max(session.last_action, warned) < patience:
+                continue
+            minutes, warned = (time.time() - session.last_action) / 60, time.time()
+            kept = not self._competition and self._touch(session.card_id, session.last_game)
+            outcome = "It was kept open, at no cost." if kept else "The server closes it at 15."
+            log.warning(
+                "warning: the scorecard has been idle for %.0f minutes. %s", minutes, outcome
+            )
+
+    def _touch(self, card_id: str, game_id: str) -> bool:
+        """Open a game that is on the card once more. An empty run is free, and changes no score."""
+        if not game_id:
+            return False
+        try:
+            with contextlib.closing(Server(self.settings)) as server:
+                server.ask("cmd/RESET", {"game_id": game_id, "card_id": card_id})
+                with server.session.changing() as session:
+                    session.last_action = time.time()
+        except FramekeepError:
+            return False
+        return True
+
+    def leave_open(self) -> None:
+        if not self._server.session.read().closed:
+            log.warning(
+                "warning: the scorecard is still open. To go on with it, give the same command "
+                "again before it has been idle for 15 minutes."
+            )
+
+    def finish(self) -> None:
+        """Close the card and store it, unless a run can still be resumed."""
+        session = self._server.session.read()
+        if session.closed:
+            return
+        try:
+            # It is read first, because a server may close and forget it while the reply is lost.
+            card = read_card(self._server, session.card_id)
+        except RunStopped as stop:
+            gone = stop.reason == EndReason.SCORECARD_CLOSED
+            cause = "The server no longer has the scorecard. The runs are kept." if gone else stop
+            log.warning("warning: no official score was stored. %s", cause)
+            return
+        ends = self._ends()
+        settled = Counter(env for env, reason in ends if not _resumable(reason))
+        if self._wanted - settled or settled.total() < len(ends):
+            self.leave_open()
+            return
+        try:
+            card = self._server.ask("scorecard/close", {"card_id": session.card_id})
+        except Rejected:
+            if card is None:
+                raise
+        self._store(card)
+        with self._server.session.changing() as session:
+            session.closed, session.cookies = True, {}
+
+    def _ends(self) -> list[tuple[str, EndReason | None]]:
+        ends = []
+        for folder in find_runs(self._out):
+            with contextlib.suppress(FramekeepError), Record(folder) as record:
+                if Mark.ONLINE in record.header.marks:
+                    ends.append((record.header.env, record.end_reason))
+        return ends
+
+    def _store(self, reply: Any) -> None:
+        draft = self._path.with_suffix(".new")
+        draft.write_text(json.dumps(without_secrets(reply), indent=1), encoding="utf-8")
+        draft.replace(self._path)
+        card = parse(Card, reply, f"The ARC server's scorecard, stored as {self._path}")
+        for folder in find_runs(self._out):
+            with contextlib.suppress(FramekeepError):
+                _take_baselines(folder, card)
+
+
+def _resumable(reason: EndReason | None) -> bool:
+    return reason in _WAITING or bool(reason and reason.failed and reason not in _BEYOND_RESUMING)
+
+
+def _take_baselines(folder: Path, card: Card) -> None:
+    """A server may show a game's baselines only on the closed card."""
+    with Record(folder) as record:
+        spec, place = record.header.spec, record.latest.info.get("server")
+    run = card.run(place["guid"]) if place and not spec.baselines else None
+    if run and run.baselines:
+        with write_lock(folder), Recorder.open(folder) as recorder:
+            recorder.amend_header(spec=replace(spec, baselines=run.baselines))
