@@ -55,7 +55,7 @@ def find_action(spec: EnvSpec, name: str) -> ActionSpec:
 
 def signature(action: ActionSpec) -> str:
     """As in "ACTION6(x,y)", with a question mark after each argument that may be left out."""
-    names = [p.name + ("?" if p.optional or p.default is not None else "") for p in action.params]
+    names = [p.name + ("" if p.required else "?") for p in action.params]
     return f"{action.name}({','.join(names)})" if names else action.name
 
 
@@ -69,7 +69,7 @@ def make_move(action: ActionSpec, given: Mapping[str, Any], geometry: Geometry) 
             args[param.name] = _argument(param, given[param.name], geometry)
         elif param.default is not None:
             args[param.name] = param.default
-        elif not param.optional:
+        elif param.required:
             raise Refused(f"{action.name} needs {param.name}. Write {signature(action)}.")
     return Move(Action(action.name, args), _label(action, given))
 

@@ -1,6 +1,5 @@
 """`play`'s arguments and description, built from the actions that an environment declares."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from framekeep.agent.actions import signature, value_type
 from framekeep.agent.expectations import Expect
 from framekeep.agent.plan_text import MAX_STEPS
 from framekeep.shared.game import ActionSpec, EnvSpec, Param
+from framekeep.shared.plain import to_json
 from framekeep.shared.tools import Arguments
 
 _PLANS = (
@@ -17,6 +17,7 @@ _PLANS = (
     "They run in order, and stop at a new level, GAME_OVER, a failed `expect`, or a step that "
     "changes nothing. You get each step's changes and the last frame."
 )
+_LONG_EXAMPLE = 20
 
 
 def step_model(spec: EnvSpec) -> type[Arguments]:
@@ -34,7 +35,7 @@ def play_model(spec: EnvSpec, step: type[Arguments] | None) -> type[Arguments]:
     names: dict[str, Any] = {"enum": [action.name for action in spec.actions]}
     fields: dict[str, Any] = {
         "action": (str, Field("" if step else ..., json_schema_extra=names)),
-        **_param_fields(spec, described=True),
+        **_param_fields(spec, described=True, alone=step is None),
     }
     if step:
         fields |= {
@@ -50,6 +51,8 @@ def play_description(spec: EnvSpec, *, plans: bool) -> str:
         f"{signature(action)}: {action.description}" if action.description else signature(action)
         for action in spec.actions
     )
+    if spec.still:
+        return f"Give your answer. {actions}."
     return " ".join(["Act in the game.", *([_PLANS] if plans else []), f"Actions: {actions}."])
 
 
@@ -60,12 +63,14 @@ def example_call(spec: EnvSpec) -> dict[str, Any]:
 
 def example_plan(spec: EnvSpec) -> str:
     def written(action: ActionSpec) -> str:
-        values = ",".join(json.dumps(_example_value(param)) for param in _shown(action))
+        values = ",".join(to_json(_example_value(param)) for param in _shown(action))
         return (action.short or action.name) + (f"({values})" if values else "")
 
     actions = _examples(spec)
     first, second = written(actions[0]), written(actions[1 % len(actions)])
     with_arguments = [written(action) for action in actions[2:] if _shown(action)]
+    if len(first) > _LONG_EXAMPLE:
+        return f"{first} {second}*2"
     return " ".join([f"{first}*3", *with_arguments[:1], f"({second} {first})*2"])
 
 
@@ -75,7 +80,7 @@ def _examples(spec: EnvSpec) -> Sequence[ActionSpec]:
 
 def _shown(action: ActionSpec) -> Sequence[Param]:
     """The arguments up to the last that is required, or else the first."""
-    required = [i for i, p in enumerate(action.params) if p.default is None and not p.optional]
+    required = [i for i, p in enumerate(action.params) if p.required]
     return action.params[: max(required, default=0) + 1]
 
 
@@ -96,19 +101,24 @@ def _example_value(param: Param) -> Any:
     return [value] * max(1, param.items[0]) if param.items else value
 
 
-def _param_fields(spec: EnvSpec, *, described: bool) -> dict[str, Any]:
-    """The arguments of all actions together. `make_move` holds each action to its own."""
+def _param_fields(spec: EnvSpec, *, described: bool, alone: bool = False) -> dict[str, Any]:
+    """The arguments of all actions together. `make_move` holds each action to its own.
+
+    Where a call holds one action `alone`, an argument that every action needs is required.
+    """
     uses: dict[str, list[Param]] = {}
     for action in spec.actions:
         for param in action.params:
             uses.setdefault(param.name, []).append(param)
-    return {
-        name: (
+    fields = {}
+    for name, params in uses.items():
+        needed = alone and sum(param.required for param in params) == len(spec.actions)
+        description = _describe(params) if described else None
+        fields[name] = (
             value_type(params[0]) | None,
-            Field(None, description=_describe(params) if described else None),
+            Field(... if needed else None, description=description),
         )
-        for name, params in uses.items()
-    }
+    return fields
 
 
 def _describe(params: Sequence[Param]) -> str | None:

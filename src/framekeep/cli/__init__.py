@@ -9,15 +9,21 @@ from framekeep.shared.secrets import without_secrets
 
 def main() -> None:
     """Exit with 0, or 1 for a failure, 2 for a wrong call, 130 when interrupted."""
-    from framekeep.cli.app import make_app
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         # Text from a model or a file must not fail to print on a narrow code page.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
+        if sys.argv[1:2] == ["call"]:
+            from framekeep.cli.quick_call import exit_if_plain_call
+
+            exit_if_plain_call(sys.argv[1:])
+        from framekeep.cli.app import make_app
+
         make_app(sys.argv[1:])(prog_name="framekeep")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except FramekeepError as error:
         print(f"framekeep: {without_secrets(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

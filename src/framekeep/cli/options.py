@@ -9,8 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from framekeep.shared.errors import UsageError
-
-MAX_TEXT_BYTES = 1_000_000
+from framekeep.shared.text import read_text
 
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 RunPath = Annotated[
@@ -48,25 +47,6 @@ def gather(config: Path | None, assignments: Sequence[str] | None, **flags: Any)
     for assignment in assignments or ():
         _assign(values, assignment)
     return values
-
-
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return decode_text(file.read(MAX_TEXT_BYTES + 1), str(path))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def decode_text(data: bytes, source: str) -> str:
-    """A small text, with or without a byte order mark, with any line endings."""
-    if len(data) > MAX_TEXT_BYTES:
-        raise UsageError(f"{source} is larger than {MAX_TEXT_BYTES:,} bytes. Shorten it.")
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{source} is not UTF-8 text (byte {error.start}). Save it so.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def print_json(data: Mapping[str, Any]) -> None:

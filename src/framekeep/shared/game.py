@@ -57,6 +57,10 @@ class Param:
     example: Any = None
     """A valid value, where the kind and the choices do not suggest one."""
 
+    @property
+    def required(self) -> bool:
+        return self.default is None and not self.optional
+
 
 POINT = (Param("x", "x"), Param("y", "y"))
 """The arguments of a click."""
