@@ -1,7 +1,4 @@
-"""CPU time of one request of 200 turns through each real SDK, with an in-process transport.
-
-Run it with: python -m benchmarks.request_speed
-"""
+"""CPU time of one request of 200 turns through each real SDK, with an in-process transport."""
 
 import io
 import json
@@ -64,14 +61,14 @@ def _measure(name: str) -> dict[str, float]:
     request = Request("How to play. " * 200, messages, lambda _: png, TOOLS, "run")
     seconds = []
     for turn in range(TURNS + SAMPLES):
-        stream = _stream(name, f"call_{turn}", pieces=1)
+        stream = stream_of(name, f"call_{turn}", "tool0", ARGUMENTS)
         start = time.process_time()
         reply = model.reply(request)
         seconds.append(time.process_time() - start)
         parts = ["One block moved left. " * 8, Picture(f"t{turn} f0", 512, 512, {})]
         messages += [reply, UserMessage(results=[ToolResult(reply.calls[0].id, True, parts)])]
     usual = statistics.mean(seconds[TURNS:])
-    stream = _stream(name, "call_last", pieces=LONG_STREAM_EVENTS)
+    stream = stream_of(name, "call_last", "tool0", ARGUMENTS, LONG_STREAM_EVENTS)
     start = time.process_time()
     model.reply(request)
     extra = time.process_time() - start - usual
@@ -92,16 +89,18 @@ def _board_png() -> bytes:
     return file.getvalue()
 
 
-def _stream(name: str, call_id: str, pieces: int) -> bytes:
-    events = {"anthropic": _messages, "openai": _responses, "chat": _chat}[name](call_id, pieces)
+def stream_of(name: str, call_id: str, tool: str, arguments: str, pieces: int = 1) -> bytes:
+    """A provider's streamed reply: `pieces` of thought, then one call. It reports no usage."""
+    wire = {"anthropic": _messages, "openai": _responses, "chat": _chat}[name]
+    events = wire(call_id, tool, arguments, pieces)
     return "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
 
 
-def _messages(call_id: str, pieces: int) -> Iterator[dict[str, Any]]:
+def _messages(call_id: str, tool: str, arguments: str, pieces: int) -> Iterator[dict[str, Any]]:
     thinking = {"type": "thinking", "thinking": "", "signature": SIGNATURE}
-    call = {"type": "tool_use", "id": call_id, "name": "tool0", "input": json.loads(ARGUMENTS)}
+    call = {"type": "tool_use", "id": call_id, "name": tool, "input": json.loads(arguments)}
     delta = {"type": "thinking_delta", "thinking": THOUGHT}
-    yield {"type": "message_start", "message": {"usage": {"input_tokens": 90_000}}}
+    yield {"type": "message_start", "message": {"usage": {"input_tokens": 0}}}
     yield {"type": "content_block_start", "index": 0, "content_block": thinking}
     yield from [{"type": "content_block_delta", "index": 0, "delta": delta}] * pieces
     yield {"type": "content_block_start", "index": 1, "content_block": call}
@@ -109,23 +108,18 @@ def _messages(call_id: str, pieces: int) -> Iterator[dict[str, Any]]:
     yield {"type": "message_stop"}
 
 
-def _responses(call_id: str, pieces: int) -> Iterator[dict[str, Any]]:
+def _responses(call_id: str, tool: str, arguments: str, pieces: int) -> Iterator[dict[str, Any]]:
     summary = [{"type": "summary_text", "text": THOUGHT}]
     reasoning = {"type": "reasoning", "summary": summary, "encrypted_content": SIGNATURE}
-    call = {"type": "function_call", "call_id": call_id, "name": "tool0", "arguments": ARGUMENTS}
+    call = {"type": "function_call", "call_id": call_id, "name": tool, "arguments": arguments}
     yield from [{"type": "response.reasoning_summary_text.delta", "delta": THOUGHT}] * pieces
     yield {"type": "response.output_item.done", "item": reasoning}
     yield {"type": "response.output_item.done", "item": call}
-    yield {"type": "response.completed", "response": {"usage": {"input_tokens": 90_000}}}
+    yield {"type": "response.completed", "response": {"usage": {"input_tokens": 0}}}
 
 
-def _chat(call_id: str, pieces: int) -> Iterator[dict[str, Any]]:
-    call = {"index": 0, "id": call_id, "function": {"name": "tool0", "arguments": ARGUMENTS}}
+def _chat(call_id: str, tool: str, arguments: str, pieces: int) -> Iterator[dict[str, Any]]:
+    call = {"index": 0, "id": call_id, "function": {"name": tool, "arguments": arguments}}
     yield from [{"choices": [{"delta": {"reasoning_content": THOUGHT}}]}] * pieces
     yield {"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]}
-    yield {"choices": [], "usage": {"prompt_tokens": 90_000}}
-
-
-if __name__ == "__main__":
-    for figure, value in measure().items():
-        print(f"{figure:24} {value:8.2f}")
+    yield {"choices": [], "usage": {"prompt_tokens": 0}}

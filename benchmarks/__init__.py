@@ -1,0 +1,1 @@
+"""The harness's own speed and size. Run them with `python -m benchmarks`."""

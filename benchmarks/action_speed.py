@@ -1,0 +1,124 @@
+"""What an action costs in time and on disk, beside the floor of one stored turn and one PNG."""
+
+import io
+import itertools
+import os
+import sqlite3
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from unittest import mock
+
+import httpx2
+import numpy as np
+import zstandard
+from PIL import Image
+
+from benchmarks.plays import Play, play_through, scratch_folder, session
+from benchmarks.request_speed import PROVIDERS, stream_of
+from framekeep.env_adapters.arc.rules import EngineGame
+from framekeep.memory.record import Record
+from framekeep.models.replay import Replay
+from framekeep.shared.messages import Reply
+from framekeep.shared.model import Model, Request
+from framekeep.shared.settings import Settings
+
+SDK_ACTIONS = 300
+SDK_GAME = "arc:ls20"
+"""The game on which other harnesses were measured. Without it, the first is used."""
+
+
+def measure(plays: Sequence[Play]) -> dict[str, float]:
+    totals = dict.fromkeys(("engine", "ours", "floor", "folder", "frame_bytes", "frames"), 0.0)
+    for play in plays:
+        with scratch_folder() as out:
+            whole, engine = _timed(play, out / "run", Replay(play.actions), reports=False)
+            totals["engine"] += engine
+            totals["ours"] += whole - engine
+            with Record(out / "run") as record:
+                totals["floor"] += _floor(record, out / "floor.sqlite")
+                totals["frame_bytes"] += record.query("SELECT sum(length(data)) FROM frames")[0][0]
+                totals["frames"] += sum(turn.frame_count for turn in record.turns())
+            _timed(play, out / "default", Replay(play.actions))
+            totals["folder"] += sum(path.stat().st_size for path in (out / "default").iterdir())
+    actions = sum(len(play.actions) for play in plays)
+    return {
+        "the engine, ms an action": 1000 * totals["engine"] / actions,
+        "ours above it (replay, reports off), ms": 1000 * totals["ours"] / actions,
+        "the floor (a stored turn and a PNG), ms": 1000 * totals["floor"] / actions,
+        "ours, as a multiple of the floor": totals["ours"] / totals["floor"],
+        "a run's folder (replay, reports on), bytes an action": totals["folder"] / actions,
+        "stored bytes a frame": totals["frame_bytes"] / totals["frames"],
+        **_through_sdks(next((p for p in plays if p.env.startswith(SDK_GAME)), plays[0])),
+    }
+
+
+def _timed(play: Play, folder: Path, model: Model, **values: object) -> tuple[float, float]:
+    """The seconds of the whole loop, and of the engine within it."""
+    engine, step = 0.0, EngineGame.step
+
+    def timed_step(*arguments: object) -> object:
+        nonlocal engine
+        began = time.perf_counter()
+        observation = step(*arguments)
+        engine += time.perf_counter() - began
+        return observation
+
+    with session(play, folder, **values) as game, mock.patch.object(EngineGame, "step", timed_step):
+        began = time.perf_counter()
+        play_through(game, model)
+        return time.perf_counter() - began, engine
+
+
+def _floor(record: Record, path: Path) -> float:
+    """The least that any harness does for a turn, written without Framekeep."""
+    db = sqlite3.connect(path, isolation_level=None)
+    db.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; CREATE TABLE t (data)")
+    palette = b"".join(bytes.fromhex(colour.rgb) for colour in record.header.spec.palette)
+    compressor, seconds = zstandard.ZstdCompressor(level=3), 0.0
+    for turn in range(1, record.last_turn + 1):
+        frames = [record.frame(turn - 1), *record.frames(turn)]
+        began = time.perf_counter()
+        stack = np.stack(frames)
+        db.execute("INSERT INTO t VALUES (?)", [compressor.compress((stack[1:] ^ stack[:-1]).data)])
+        image = Image.fromarray(frames[-1]).resize((512, 512), Image.Resampling.NEAREST)
+        image.putpalette(palette)
+        image.save(io.BytesIO(), "PNG", compress_level=1)
+        seconds += time.perf_counter() - began
+    db.close()
+    return seconds
+
+
+class _ThroughSdk(Replay):
+    """Decides as a replay does, and gets that answer from the real SDK over an instant transport."""
+
+    def __init__(self, play: Play, provider: str) -> None:
+        super().__init__(play.actions)
+        module, model_id = PROVIDERS[provider]
+        self._provider, self._ids, self._stream = provider, itertools.count(), b""
+        with mock.patch.dict(os.environ, ANTHROPIC_API_KEY="unused", OPENAI_API_KEY="unused"):
+            settings = Settings(base_url="http://127.0.0.1")
+            self._model = module.make(model_id, settings, httpx2.MockTransport(self._answer))
+
+    def reply(self, request: Request) -> Reply:
+        [call] = super().reply(request).calls
+        self._stream = stream_of(
+            self._provider, f"call_{next(self._ids)}", call.name, call.arguments
+        )
+        reply = self._model.reply(request)
+        self.request_bytes = self._model.request_bytes
+        return reply
+
+    def _answer(self, _: httpx2.Request) -> httpx2.Response:
+        return httpx2.Response(
+            200, content=self._stream, headers={"content-type": "text/event-stream"}
+        )
+
+
+def _through_sdks(whole: Play) -> dict[str, float]:
+    play, figures = Play(whole.env, whole.actions[:SDK_ACTIONS], whole.games_dir), {}
+    for provider in PROVIDERS:
+        with scratch_folder() as out:
+            seconds, _ = _timed(play, out, _ThroughSdk(play, provider))
+        figures[f"a whole action through {provider}/, ms"] = 1000 * seconds / len(play.actions)
+    return figures

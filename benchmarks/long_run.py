@@ -1,0 +1,59 @@
+"""Time and peak memory of 20,000 actions against 2,000, each in a process of its own."""
+
+import multiprocessing
+import random
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+from benchmarks.plays import Play, play_through, scratch_folder, session
+from framekeep.models.replay import as_arguments
+from framekeep.shared.game import Action
+from framekeep.shared.messages import Reply, ToolCall
+from framekeep.shared.model import Model, Request
+from framekeep.shared.plain import to_json
+
+SHORT, LONG = 2_000, 20_000
+
+
+class Fidget(Model):
+    """Steps out and restarts, so that the game never ends. It is sent every picture."""
+
+    def __init__(self) -> None:
+        self._random = random.Random(0)
+
+    def reply(self, request: Request) -> Reply:
+        status = request.status
+        request.png(status.picture)
+        if request.handoff:
+            return Reply(
+                calls=[ToolCall("id", "save_compact_checkpoint", '{"working_memory":"."}')]
+            )
+        name = "RESET" if status.turn % 3 == 2 else self._random.choice(status.available[:4])
+        name = name if name in status.available else status.available[0]
+        return Reply(calls=[ToolCall("id", "play", to_json(as_arguments(Action(name), status)))])
+
+
+def _run(actions: int) -> tuple[float, float]:
+    with (
+        scratch_folder() as out,
+        session(Play("demo:glacier", []), out, max_actions=actions) as game,
+    ):
+        began = time.process_time()
+        play_through(game, Fidget())
+        seconds = (time.process_time() - began) / actions
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return 1000 * seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def measure() -> dict[str, float]:
+    context = multiprocessing.get_context("forkserver")
+    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+        (short_ms, short_mb), (long_ms, long_mb) = pool.map(_run, (SHORT, LONG))
+    return {
+        "2,000 actions: ms an action": short_ms,
+        "2,000 actions: peak MB": short_mb,
+        "20,000 actions: time an action, as a multiple": long_ms / short_ms,
+        "20,000 actions: peak memory, as a multiple": long_mb / short_mb,
+    }

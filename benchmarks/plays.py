@@ -1,0 +1,59 @@
+"""What the benchmarks play: a game and a fixed list of actions."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from framekeep.agent.controller import Controller
+from framekeep.agent.loop import Loop
+from framekeep.agent.presets import make_settings
+from framekeep.agent.session import open_session
+from framekeep.env_adapters import demo
+from framekeep.env_adapters.arc.traces import read_trace
+from framekeep.env_adapters.demo.puzzle import shortest_solution
+from framekeep.shared.errors import RunStopped
+from framekeep.shared.game import Action
+from framekeep.shared.model import Model
+
+
+@dataclass(frozen=True)
+class Play:
+    env: str
+    actions: Sequence[Action]
+    games_dir: Path | None = None
+
+
+def bundled_plays() -> list[Play]:
+    return [
+        Play(f"demo:{name}", [action for level in levels for action in shortest_solution(level)])
+        for name, levels in demo.LEVELS.items()
+    ]
+
+
+def traced_plays(games_dir: Path, traces: Path) -> list[Play]:
+    read = map(read_trace, sorted(traces.glob("*.json")))
+    return [Play(f"arc:{trace.game_id}", trace.actions, games_dir) for trace in read]
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="framekeep-benchmark-") as folder:
+        yield Path(folder)
+
+
+@contextlib.contextmanager
+def session(play: Play, folder: Path, **values: Any) -> Iterator[Controller]:
+    """A run that ends with the play's last action."""
+    given = {"games_dir": play.games_dir, "max_actions": len(play.actions), **values}
+    with open_session(play.env, folder, make_settings(given)) as controller:
+        yield controller
+
+
+def play_through(controller: Controller, model: Model) -> None:
+    try:
+        Loop(controller, model).run()
+    except RunStopped as stop:
+        raise SystemExit(f"The benchmark's run stopped early: {stop.reason} {stop}") from stop
