@@ -1,7 +1,10 @@
 """Which tools a run has besides `play`."""
 
+from functools import partial
 from typing import Any
 
+from framekeep.agent.retry import with_retries
+from framekeep.inspect_tools.gallery import Gallery
 from framekeep.inspect_tools.history import history_tool
 from framekeep.inspect_tools.inspect import inspect_tool
 from framekeep.inspect_tools.read_pixels import read_pixels_tool
@@ -9,9 +12,21 @@ from framekeep.inspect_tools.screens import Screens
 from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import note_tools
-from framekeep.shared.model import Model
+from framekeep.shared.messages import Reply, UserMessage
+from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
 from framekeep.shared.tools import Tool
+
+TOOLBOX = "toolbox"
+"""The record's key for the optional tools that the run has, each with its back end."""
+
+
+def check_tools(settings: Settings) -> None:
+    """Raise UsageError if an optional tool is unknown, wrongly set, or named and cannot work."""
+    if settings.tools or settings.toolbox:
+        from framekeep.inspect_tools.toolbox.registry import choose
+
+        choose(settings)
 
 
 def make_tools(
@@ -23,12 +38,35 @@ def make_tools(
 ) -> list[Tool[Any]]:
     """`model` is the one that plays, where the harness can ask it questions of its own."""
     tools: list[Tool[Any]] = []
+    handles = bool(settings.tools)
     if settings.inspect:
-        tools.append(inspect_tool(screens, rich=settings.rich_views))
+        tools.append(inspect_tool(screens, rich=settings.rich_views, handles=handles))
     if settings.read_pixels:
-        tools.append(read_pixels_tool(screens, tiles=settings.tiles))
+        tools.append(read_pixels_tool(screens, tiles=settings.tiles, handles=handles))
     if settings.inspect and not recorder.header.spec.still:
         tools.append(history_tool(recorder))
     if settings.notes:
         tools += note_tools(notebook, edits=settings.note_edits)
+    if settings.tools:
+        tools += _optional_tools(recorder, screens, settings, model)
     return tools
+
+
+def _optional_tools(
+    recorder: Recorder, screens: Screens, settings: Settings, model: Model | None
+) -> list[Tool[Any]]:
+    from framekeep.inspect_tools.toolbox.dispatch import Dispatch
+    from framekeep.inspect_tools.toolbox.registry import choose
+
+    recorded = recorder.get(TOOLBOX)
+    choices = choose(settings, recorded)
+    ask = partial(_ask, model, Gallery(recorder), settings) if model else None
+    tools = [Dispatch(choice, recorder, screens, settings, ask).tool for choice in choices]
+    if recorded is None:
+        recorder.set(TOOLBOX, {choice.name: choice.backend_name for choice in choices})
+    return tools
+
+
+def _ask(model: Model, gallery: Gallery, settings: Settings, system: str, question: str) -> Reply:
+    request = Request(system, [UserMessage([question])], gallery.png)
+    return with_retries(lambda: model.reply(request), settings)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from framekeep.inspect_tools.geometry import USUAL_SIDE, Rect
 from framekeep.inspect_tools.recipes import panel, sheet
-from framekeep.inspect_tools.screens import Screen, Screens, View
+from framekeep.inspect_tools.screens import Screen, Screens, View, taking_handles
 from framekeep.inspect_tools.sheets import animation_sheet, turns_sheet
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part, Picture
@@ -53,7 +53,7 @@ class RichInspect(Arguments):
     pack: bool = Field(True, description="Several small crops come as one picture")
 
 
-def inspect_tool(screens: Screens, *, rich: bool) -> Tool[Any]:
+def inspect_tool(screens: Screens, *, rich: bool, handles: bool = False) -> Tool[Any]:
     def plain(args: PlainInspect) -> list[Part]:
         parts: list[Part] = []
         for view in args.views:
@@ -73,9 +73,10 @@ def inspect_tool(screens: Screens, *, rich: bool) -> Tool[Any]:
         "A region is enlarged without smoothing."
     )
     example = {"views": [{"turn": 0, "region": {"x": 0, "y": 0, "width": 160, "height": 120}}]}
+    tool: Tool[Any] = Tool("inspect", description, PlainInspect, plain, example)
     if rich:
-        return Tool("inspect", description, RichInspect, with_extras, example)
-    return Tool("inspect", description, PlainInspect, plain, example)
+        tool = Tool("inspect", description, RichInspect, with_extras, example)
+    return replace(tool, arguments=taking_handles(tool.arguments)) if handles else tool
 
 
 def _side(screen: Screen, rect: Rect) -> int:
@@ -93,6 +94,8 @@ def _show(screens: Screens, view: RichView) -> list[Part]:
     screen = screens.of(view)
     rect = screen.clip(view.region)
     marks = _marks(view)
+    if view.show and "turn" not in screen.address:
+        raise Refused(f"`show` works on turns, and {screen.label} is a single picture.")
     if view.show == "animation":
         return [_named(view, animation_sheet(screens, view.since, screen, view.region, marks))]
     if view.show == "turns":

@@ -11,7 +11,7 @@ from pydantic import Field
 from framekeep.inspect_tools.colours import Legend, as_numbers
 from framekeep.inspect_tools.geometry import Rect
 from framekeep.inspect_tools.lattice import Lattice, find_lattice
-from framekeep.inspect_tools.screens import Screen, Screens, View
+from framekeep.inspect_tools.screens import Screen, Screens, View, taking_handles
 from framekeep.shared.errors import Refused
 from framekeep.shared.tools import Arguments, Tool
 
@@ -40,17 +40,18 @@ class ReadTiles(Arguments):
     views: list[TileView] = Field(min_length=1, max_length=MAX_VIEWS)
 
 
-def read_pixels_tool(screens: Screens, *, tiles: bool) -> Tool[Any]:
+def read_pixels_tool(screens: Screens, *, tiles: bool, handles: bool = False) -> Tool[Any]:
     def run(args: ReadPixels | ReadTiles) -> list[str]:
         reading = _Reading(screens)
         return [reading.read(view) for view in args.views]
 
     region = {"x": 0, "y": 0, "width": 64, "height": 32}
-    return Tool(
+    arguments: type[Arguments] = ReadTiles if tiles else ReadPixels
+    return Tool[Any](
         "read_pixels",
         "Exact colours as text: the centre of each of rows x columns bins of a region (default: "
         f"each game pixel). At most {MAX_SAMPLES} samples a call.",
-        ReadTiles if tiles else ReadPixels,
+        taking_handles(arguments) if handles else arguments,
         run,
         {"views": [{"region": region, "rows": 4, "columns": 8}]},
     )

@@ -1,14 +1,19 @@
-"""The record's frames as the player addresses them: by turn and frame, in picture pixels."""
+"""The record's frames as the player addresses them: by turn and frame, in picture pixels.
 
-from collections.abc import Mapping
+A picture that a tool made is addressed by its handle, and is a screen like any other.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, create_model
 
 from framekeep.inspect_tools.colours import Legend
 from framekeep.inspect_tools.geometry import Geometry, Rect
+from framekeep.memory.artifacts import ArtifactKind, find_artifact, load_artifact
 from framekeep.memory.record import Record
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame
@@ -32,15 +37,39 @@ class View(Arguments):
     region: Region | None = None
 
 
+class WithHandle(Arguments):
+    handle: str | None = Field(None, description="A picture's handle, in place of turn and frame")
+
+
+def taking_handles[A: Arguments](arguments: type[A]) -> type[A]:
+    """The same arguments, each of whose `views` may name a handle."""
+    views = arguments.model_fields["views"]
+    [view] = get_args(views.annotation)
+    wider = create_model(view.__name__, __base__=(WithHandle, view))
+    return create_model(arguments.__name__, __base__=arguments, views=(list[wider], views))  # type: ignore[valid-type]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The place of a crop or an overlay in its original, in that picture's pixels."""
+
+    label: str
+    size: Sequence[int]
+    """The original's width and height."""
+    box: Sequence[float]
+    """x, y, width and height."""
+
+
 @dataclass(frozen=True)
 class Screen:
-    """One stored frame."""
+    """One stored frame, or a picture that a tool made."""
 
     label: str
     address: Mapping[str, Any]
     """The arguments with which `Screens.get` finds it again."""
     pixels: Frame
     geometry: Geometry
+    origin: Origin | None = None
 
     @property
     def picture(self) -> Picture:
@@ -73,8 +102,14 @@ class Screens:
         self.palette = record.header.spec.palette
         self._scale = record.header.settings.get("scale") or record.header.spec.scale
 
-    def get(self, turn: int | None = None, frame: int | None = None) -> Screen:
+    def get(
+        self, turn: int | None = None, frame: int | None = None, handle: str | None = None
+    ) -> Screen:
         """A frame by its address. Negative numbers count from the end."""
+        if handle:
+            if turn is not None or frame is not None:
+                raise Refused("Give either `handle`, or `turn` and `frame`.")
+            return self._artifact(handle)
         latest = self.record.last_turn
         number = latest if turn is None else turn + (latest + 1 if turn < 0 else 0)
         if not 0 <= number <= latest:
@@ -88,10 +123,25 @@ class Screens:
         return Screen(f"t{number} f{index}", {"turn": number, "frame": index}, pixels, geometry)
 
     def of(self, view: View) -> Screen:
-        return self.get(view.turn, view.frame)
+        handle = view.handle if isinstance(view, WithHandle) else None
+        return self.get(view.turn, view.frame, handle)
+
+    def rgb(self, pixels: Frame) -> Frame:
+        """A frame's colours, whether it holds palette indices or not."""
+        if pixels.ndim == 3:
+            return pixels
+        colours = bytes.fromhex("".join(colour.rgb for colour in self.palette))
+        return np.frombuffer(colours, np.uint8).reshape(-1, 3)[pixels]
 
     def legend(self, screen: Screen) -> Legend:
         return self._palette_legend if screen.pixels.ndim == 2 else self._rgb_legend
+
+    def _artifact(self, handle: str) -> Screen:
+        artifact = find_artifact(self.record, handle, ArtifactKind.PICTURE)
+        pixels, layout = load_artifact(self.record, artifact), artifact.layout
+        geometry = Geometry(pixels.shape[1], pixels.shape[0], *layout["size"])
+        origin = Origin(**layout["origin"]) if layout["origin"] else None
+        return Screen(handle, {"handle": handle}, pixels, geometry, origin)
 
     @cached_property
     def _palette_legend(self) -> Legend:

@@ -1,0 +1,88 @@
+"""Making a capability a tool of the run: one that names its handles and cannot end the run."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from framekeep.inspect_tools.screens import Screens
+from framekeep.inspect_tools.toolbox.bench import Ask, Bench
+from framekeep.inspect_tools.toolbox.registry import Choice
+from framekeep.memory.artifacts import ArtifactKind
+from framekeep.memory.recorder import Recorder
+from framekeep.shared.errors import Failed, FramekeepError, Refused
+from framekeep.shared.messages import Part, Picture, Reply, Usage
+from framekeep.shared.secrets import without_secrets
+from framekeep.shared.settings import Settings
+from framekeep.shared.tools import Tool
+
+MAX_TEXT = 20_000
+"""Characters in one part of a result."""
+_ERROR_SHOWN = 500
+
+
+class Dispatch:
+    def __init__(
+        self,
+        choice: Choice,
+        recorder: Recorder,
+        screens: Screens,
+        settings: Settings,
+        ask: Ask | None,
+    ) -> None:
+        self._ask = ask
+        self._spent: list[tuple[Usage, float]] = []
+        self._bench = Bench(choice.name, recorder, screens, settings, ask and self._counted)
+        self._capability = capability = choice.capability(self._bench, choice.backend)
+        for mark in capability.marks:
+            recorder.mark(mark)
+        self.tool = Tool(
+            choice.name, capability.description, capability.arguments, self._run, capability.example
+        )
+
+    def _run(self, args: Any) -> list[Part]:
+        recorder = self._bench.recorder
+        self._bench.kept.clear()
+        self._spent.clear()
+        try:
+            # A failed call keeps no artifact, but what it spent still counts.
+            with recorder.transaction():
+                return [*_checked(self._capability.run(args)), *self._handles()]
+        except sqlite3.OperationalError:
+            raise  # The run's own disk, which the session reports.
+        except Refused as refusal:
+            raise Failed(_cut(str(refusal)), refusal.cause) from refusal
+        except (Exception, SystemExit) as error:
+            cause = str(error) if isinstance(error, FramekeepError) else repr(error)
+            message = f"`{self.tool.name}` failed: {without_secrets(cause)[:_ERROR_SHOWN]}"
+            raise Failed(_cut(message), "tool_failed") from error
+        finally:
+            for usage, seconds in self._spent:
+                recorder.add_usage(usage, seconds)
+
+    def _counted(self, system: str, question: str) -> Reply:
+        assert self._ask
+        began = time.monotonic()
+        reply = self._ask(system, question)
+        self._spent.append((reply.usage, time.monotonic() - began))
+        return reply
+
+    def _handles(self) -> list[str]:
+        """A URL's handle stands beside it in the result, so it needs no descriptor."""
+        kept = [pair for pair in self._bench.kept.values() if pair[0].kind != ArtifactKind.URL]
+        lines = [str(artifact) for artifact, new in kept if new]
+        if known := [artifact.handle for artifact, new in kept if not new]:
+            lines.append(f"As before: {', '.join(known)}")
+        return [_cut("\n".join(lines))] if lines else []
+
+
+def _checked(parts: Sequence[Part]) -> Iterator[Part]:
+    for part in [parts] if isinstance(parts, str) else parts:
+        if not isinstance(part, str | Picture):
+            raise TypeError(f"a result holds text and kept pictures, not {type(part).__name__}")
+        yield _cut(part) if isinstance(part, str) else part
+
+
+def _cut(text: str) -> str:
+    text = text[:MAX_TEXT] + f"\n(Cut at {MAX_TEXT:,} characters.)" * (len(text) > MAX_TEXT)
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,128 @@
+"""From the names in `settings.tools` to tools with working back ends."""
+
+import contextlib
+import pkgutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any
+
+from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
+from framekeep.shared.errors import UsageError, unknown
+from framekeep.shared.options import parse_options
+from framekeep.shared.settings import Settings
+
+AUTO = "auto"
+TOOL_PLUGINS = "framekeep.tools"
+BACKEND_PLUGINS = "framekeep.backends"
+"""These are named TOOL.BACKEND."""
+
+ALWAYS = ("crop", "artifacts")
+"""Every run that has an optional tool has these too."""
+_BUILT_IN = {
+    "crop": "handles:Crop",
+    "artifacts": "handles:Artifacts",
+    "find": "find:Find",
+    "ocr": "ocr:Ocr",
+    "ground": "ground:Ground",
+    "depth": "depth:Depth",
+    "camera_motion": "camera_motion:CameraMotion",
+    "search": "search:Search",
+    "visit": "visit:Visit",
+    "python": "python:Python",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    capability: type[Capability]
+    backend_name: str
+    backend: Backend
+
+
+def choose(settings: Settings, recorded: Sequence[str] | None = None) -> list[Choice]:
+    """The tools of a new run, or the `recorded` ones of a run that goes on.
+
+    Raises UsageError for a wrong setting, and for a tool that is asked for and cannot work.
+    """
+    targets = _targets()
+    named = [name for name in settings.tools if name != AUTO]
+    for name in (*named, *settings.toolbox):
+        if name not in targets:
+            raise UsageError(unknown("optional tool", name, targets))
+    if recorded is not None:
+        with _explaining("This run began with a tool that cannot work now. "):
+            return [_prepare(name, targets, settings) for name in recorded]
+    chosen = []
+    for name in targets if settings.tools else ():
+        if name in named or name in ALWAYS:
+            chosen.append(_prepare(name, targets, settings))
+        elif AUTO in settings.tools:
+            with contextlib.suppress(Unavailable):
+                chosen.append(_prepare(name, targets, settings))
+    return chosen
+
+
+def availability(settings: Settings) -> dict[str, str]:
+    """For each optional tool, why it cannot work here and the fix; or nothing if it can."""
+    targets = _targets()
+    problems = dict.fromkeys(targets, "")
+    for name in targets:
+        try:
+            _prepare(name, targets, settings)
+        except Unavailable as problem:
+            problems[name] = str(problem)
+    return problems
+
+
+def _targets() -> dict[str, str]:
+    plugins = {each.name: each.value for each in entry_points(group=TOOL_PLUGINS)}
+    built_in = {name: f"{__package__}.{target}" for name, target in _BUILT_IN.items()}
+    return built_in | {name: plugins[name] for name in sorted(plugins) if name not in built_in}
+
+
+def _prepare(name: str, targets: dict[str, str], settings: Settings) -> Choice:
+    with _explaining(f"`{name}` has no working back end. "):
+        if name not in targets:
+            raise Unavailable("Install the plug-in that provides it.")
+        capability = _load(targets[name], Capability)
+        values = dict(settings.toolbox.get(name, {}))
+        backend_name = str(values.pop("backend", next(iter(capability.backends))))
+        kind = _backend(name, capability, backend_name)
+        backend = kind(parse_options(kind.Options, values, f"toolbox.{name}."))
+        backend.check()
+        return Choice(name, capability, backend_name, backend)
+
+
+def _backend(tool: str, capability: type[Capability], name: str) -> type[Backend]:
+    if name in capability.backends:
+        return capability.backends[name]
+    plugins = {
+        each.name.removeprefix(f"{tool}."): each.value
+        for each in entry_points(group=BACKEND_PLUGINS)
+        if each.name.startswith(f"{tool}.")
+    }
+    if name not in plugins:
+        raise UsageError(unknown(f"back end of {tool}", name, [*capability.backends, *plugins]))
+    return _load(plugins[name], Backend)
+
+
+def _load[T](target: str, base: type[T]) -> type[T]:
+    loaded: Any = pkgutil.resolve_name(target)
+    if not (isinstance(loaded, type) and issubclass(loaded, base)):
+        raise Unavailable(f"{target} must be a subclass of framekeep.{base.__name__}.")
+    return loaded
+
+
+@contextlib.contextmanager
+def _explaining(context: str) -> Iterator[None]:
+    """Any failure but a wrong setting means that the tool is unavailable."""
+    try:
+        yield
+    except Unavailable as error:
+        raise Unavailable(f"{context}{error}") from error
+    except UsageError:
+        raise
+    except Exception as error:
+        raise Unavailable(f"{context}It fails to load ({error!r}): repair or remove it.") from error

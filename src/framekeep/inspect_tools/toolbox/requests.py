@@ -1,0 +1,112 @@
+"""What sandboxed code may ask of the run. Each request is checked as a tool call is."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import validate_call
+
+from framekeep.inspect_tools.screens import Screen
+from framekeep.inspect_tools.toolbox.bench import Bench
+from framekeep.inspect_tools.toolbox.places import origin_of
+from framekeep.memory.artifacts import ArtifactKind, find_artifact, load_artifact
+from framekeep.shared.errors import Refused
+from framekeep.shared.game import Frame
+from framekeep.shared.messages import Picture
+
+MAX_PICTURES = 8
+MAX_RESULTS = 16
+_SOURCES_NAMED = 4
+_NAME_KEPT = 60
+
+
+class Requests:
+    """Serves one run of code."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.pictures: list[Picture] = []
+        self._bench = bench
+        self._read: dict[str, Screen | None] = {}
+        self._saved = 0
+        served = (self.frame, self.frame_count, self.get, self.to_original, self.show, self.save)
+        self._served: dict[str, Any] = {each.__name__: validate_call(each) for each in served}
+
+    def serve(self, message: dict[str, Any]) -> Any:
+        fields = {k: v for k, v in message.items() if k not in ("request", "dtype", "shape")}
+        return self._served[message["request"]](**fields)
+
+    def frame(self, turn: int | None, frame: int | None, raw: bool) -> Any:
+        return self._pixels(self._bench.screens.get(turn, frame), raw=raw)
+
+    def frame_count(self, turn: int | None) -> int:
+        return int(self._bench.screens.get(turn).address["frame"]) + 1
+
+    def get(self, handle: str) -> Any:
+        artifact = find_artifact(self._bench.recorder, handle)
+        if artifact.kind == ArtifactKind.PICTURE:
+            return self._pixels(self._bench.screens.get(handle=handle), raw=False)
+        self._read[handle] = None
+        return load_artifact(self._bench.recorder, artifact)
+
+    def to_original(self, handle: str, x: float, y: float) -> list[float]:
+        screen = self._bench.screens.get(handle=handle)
+        left, top, width, height = origin_of(screen).box
+        return [left + x * width / screen.geometry.width, top + y * height / screen.geometry.height]
+
+    def show(self, name: str, value: Any) -> str:
+        """A picture is taken for a drawing on one that was read, if only one has its size."""
+        if len(self.pictures) >= MAX_PICTURES:
+            raise Refused(f"One call shows at most {MAX_PICTURES} pictures.")
+        pixels = _as_rgb(np.asarray(value))
+        size = pixels.shape[1], pixels.shape[0]
+        under = [s for s in self._read.values() if s and s.geometry.whole[2:] == size]
+        enlarge = not under and size != self._bench.screens.get().geometry.whole[2:]
+        picture = self._bench.keep_picture(
+            pixels,
+            self._source(),
+            _short(name),
+            size=None if enlarge else size,
+            origin=origin_of(under[0]) if len(under) == 1 else None,
+        )
+        self.pictures.append(picture)
+        return picture.label
+
+    def save(self, name: str, value: Any) -> str:
+        self._saved += 1
+        if self._saved > MAX_RESULTS:
+            raise Refused(f"One call saves at most {MAX_RESULTS} results.")
+        if isinstance(value, np.ndarray):
+            return self._bench.keep_array(value, self._source(), _short(name))
+        items = value if isinstance(value, list) else [value]
+        rows = [item if isinstance(item, dict) else {"value": item} for item in items]
+        return self._bench.keep_table(rows, self._source(), _short(name))
+
+    def _pixels(self, screen: Screen, *, raw: bool) -> Frame:
+        # Only the latest few are remembered: code may read every frame of a long run.
+        self._read.pop(screen.label, None)
+        self._read[screen.label] = screen
+        for label in list(self._read)[: -4 * _SOURCES_NAMED]:
+            del self._read[label]
+        return screen.pixels if raw else self._bench.shown(screen)
+
+    def _source(self) -> str:
+        labels = list(self._read)
+        return ", ".join(["..."] * (len(labels) > _SOURCES_NAMED) + labels[-_SOURCES_NAMED:])
+
+
+def _short(name: str) -> str:
+    return " ".join(name.split())[:_NAME_KEPT]
+
+
+def _as_rgb(array: NDArray[Any]) -> Frame:
+    """Bytes and colours up to 255 are taken as they are. Other values span black to white."""
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+        raise Refused(f"`show` takes a PIL image or an HxW or HxWx3 array, not {array.shape}.")
+    array = array if array.ndim == 2 else array[..., :3]
+    if array.dtype != np.uint8:
+        values = np.nan_to_num(array.astype(np.float32), posinf=0, neginf=0)
+        low, high = min(0.0, float(values.min())), float(values.max())
+        if array.ndim == 2 or low < 0 or not 1 < high <= 255:
+            values = (values - low) * (255 / ((high - low) or 1))
+        array = values.round().astype(np.uint8)
+    return np.dstack([array] * 3) if array.ndim == 2 else array

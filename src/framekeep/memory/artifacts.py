@@ -1,0 +1,154 @@
+"""Pictures, arrays, tables and URLs that tools made, kept in the run under short handles."""
+
+import hashlib
+import io
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+import zstandard
+
+from framekeep.memory.database import DamagedRun
+from framekeep.memory.record import Record
+from framekeep.memory.recorder import Recorder
+from framekeep.shared.errors import Refused
+from framekeep.shared.plain import to_json
+
+MAX_BYTES = 100_000_000
+_COLUMNS_NAMED = 12
+
+
+class ArtifactKind(StrEnum):
+    """What a handle holds. Its first three letters begin the handle."""
+
+    PICTURE = "picture"
+    """A frame: palette indices or RGB."""
+    ARRAY = "array"
+    TABLE = "table"
+    """A list of rows, each a JSON object."""
+    URL = "url"
+
+
+HANDLE = re.compile(rf"\b(?:{'|'.join(kind[:3] for kind in ArtifactKind)})[0-9]+\b")
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """A handle and its descriptor."""
+
+    handle: str
+    kind: ArtifactKind
+    turn: int
+    """The latest turn when it was made."""
+    tool: str
+    source: str
+    """The frames or handles that it was made from."""
+    shape: str
+    note: str
+    layout: Mapping[str, Any]
+    """For a picture: the `size` at which it is shown, and its `origin` if it has one."""
+
+    def __str__(self) -> str:
+        source = f" from {self.source}" if self.source else ""
+        note = f": {self.note}" if self.note else ""
+        return f"{self.handle} = {self.kind} {self.shape}, by {self.tool}{source}{note}"
+
+
+def find_artifact(record: Record, handle: str, kind: ArtifactKind | None = None) -> Artifact:
+    """Raises Refused if there is no such handle, or if it holds another kind than `kind`."""
+    found = _select(record, "WHERE handle = ?", handle)
+    if not found:
+        raise Refused(f"There is no handle {handle[:40]!r}. `artifacts` lists those there are.")
+    if kind and found[0].kind != kind:
+        raise Refused(f"This takes the handle of a {kind}, such as {kind[:3]}1, not {found[0]}")
+    return found[0]
+
+
+def list_artifacts(record: Record, kind: ArtifactKind | None = None) -> list[Artifact]:
+    """All artifacts, or those of one kind, oldest first."""
+    return _select(record, "WHERE kind = coalesce(?, kind) ORDER BY rowid", kind)
+
+
+def load_artifact(record: Record, artifact: Artifact) -> Any:
+    rows = record.query(
+        "SELECT data FROM artifact_data JOIN artifacts USING (digest) WHERE handle = ?",
+        artifact.handle,
+    )
+    try:
+        data = zstandard.decompress(rows[0][0])
+    except (IndexError, zstandard.ZstdError) as error:
+        raise DamagedRun(f"{artifact.handle} cannot be read: {error}") from error
+    if artifact.kind in (ArtifactKind.TABLE, ArtifactKind.URL):
+        return json.loads(data)
+    return np.load(io.BytesIO(data), allow_pickle=False)
+
+
+def add_artifact(
+    recorder: Recorder,
+    kind: ArtifactKind,
+    value: Any,
+    *,
+    tool: str,
+    source: str = "",
+    note: str = "",
+    layout: Mapping[str, Any] | None = None,
+) -> tuple[Artifact, bool]:
+    """Keep a value, and say whether its handle is new.
+
+    Equal data is stored once. It shares a handle too if its descriptor is the same: two equal
+    crops of different places need two.
+    """
+    data = _encode(kind, value)
+    if len(data) > MAX_BYTES:
+        raise Refused(f"An artifact may take at most {MAX_BYTES // 10**6} MB.", "too_large")
+    digest = hashlib.sha256(data).hexdigest()
+    shape = "{}x{}".format(*layout["size"]) if layout else _shape(kind, value)
+    descriptor = to_json([tool, source, shape, note, layout or {}])
+    same = "WHERE digest = ? AND kind = ? AND descriptor = ?"
+    if known := _select(recorder, same, digest, kind, descriptor):
+        return known[0], False
+    [(count,)] = recorder.query("SELECT count(*) FROM artifacts WHERE kind = ?", kind)
+    handle = f"{kind[:3]}{count + 1}"
+    packed = zstandard.ZstdCompressor(write_checksum=True).compress(data)
+    with recorder.transaction():
+        recorder.db.execute("INSERT OR IGNORE INTO artifact_data VALUES (?, ?)", (digest, packed))
+        recorder.db.execute(
+            "INSERT INTO artifacts VALUES (?, ?, ?, ?, ?)",
+            (handle, kind, recorder.last_turn, digest, descriptor),
+        )
+    return find_artifact(recorder, handle), True
+
+
+def _select(record: Record, clause: str, *values: object) -> list[Artifact]:
+    rows = record.query(f"SELECT handle, kind, turn, descriptor FROM artifacts {clause}", *values)
+    return [
+        Artifact(handle, ArtifactKind(kind), turn, *json.loads(descriptor))
+        for handle, kind, turn, descriptor in rows
+    ]
+
+
+def _encode(kind: ArtifactKind, value: Any) -> bytes:
+    if kind in (ArtifactKind.TABLE, ArtifactKind.URL):
+        return to_json(value).encode()
+    buffer = io.BytesIO()
+    np.save(buffer, np.asarray(value, order="C"), allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _shape(kind: ArtifactKind, value: Any) -> str:
+    if kind == ArtifactKind.URL:
+        return str(value[:120]) + "..." * (len(value) > 120)
+    if kind == ArtifactKind.TABLE:
+        return _table_shape(value)
+    return f"{value.dtype}{list(value.shape)}"
+
+
+def _table_shape(rows: Sequence[Mapping[str, Any]]) -> str:
+    columns = [name[:30] for name in dict.fromkeys(name for row in rows for name in row)]
+    if len(columns) > _COLUMNS_NAMED:
+        columns[_COLUMNS_NAMED:] = ["..."]
+    return f"{len(rows)} rows of {{{', '.join(columns)}}}"
