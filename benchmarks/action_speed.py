@@ -90,7 +90,7 @@ def _floor(record: Record, path: Path) -> float:
 
 
 class _ThroughSdk(Replay):
-    """Decides as a replay does, and gets that answer from the real SDK over an instant transport."""
+    """Decides as a replay does, and gets that answer from a real SDK over an instant transport."""
 
     def __init__(self, play: Play, provider: str) -> None:
         super().__init__(play.actions)
