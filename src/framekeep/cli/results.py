@@ -1,16 +1,28 @@
 """The scores with which `run` and `score` end."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from framekeep.cli import options
 from framekeep.evaluation.report.tables import score_section
 from framekeep.evaluation.report.text import as_text
+from framekeep.evaluation.report.words import printable
 from framekeep.evaluation.scores import RunScore
 from framekeep.evaluation.summary import grouped, summarise
+from framekeep.memory.header import Mark
 
 
-def print_scores(runs: Sequence[RunScore], *, as_json: bool) -> None:
+def print_scores(runs: Sequence[RunScore], folders: Iterable[Path], *, as_json: bool) -> None:
+    """`folders` may hold official scorecards, whose scores are shown beside ours."""
+    official = []
+    if any(Mark.ONLINE in run.marks for run in runs):
+        from framekeep.evaluation.online import comparison
+
+        official = [line for folder in folders if folder.is_dir() for line in comparison(folder)]
     if as_json:
         options.print_json(summarise(runs))
     else:
         print(as_text(map(score_section, grouped(runs))))
+    for line in official:
+        print(printable(line), file=sys.stderr if as_json else sys.stdout)

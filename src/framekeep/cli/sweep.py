@@ -62,7 +62,7 @@ def play(plan: Plan, events: Path | None, *, as_json: bool) -> int:
         say(f"Interrupted, with nothing lost. To go on: {_same_command(plan)}")
         return INTERRUPTED
     say("")
-    print_scores(outcome.runs, as_json=as_json)
+    print_scores(outcome.runs, [plan.out], as_json=as_json)
     if not as_json:
         _print_next_steps(plan)
     sys.stdout.flush()

@@ -6,6 +6,7 @@ from typing import Any
 
 from framekeep.cli import options
 from framekeep.shared.errors import UsageError
+from framekeep.shared.text import read_text
 
 _PLURALS = {"models": "model", "presets": "preset"}
 _TEXT_FILES = {"prompt_file": "prompt", "guide_file": "guide"}
@@ -27,7 +28,7 @@ def read_sweep_file(path: Path) -> dict[str, Any]:
         if name in values:
             raise UsageError(f"{path} sets {name} twice, once as {key}. Keep one.")
         if key in _TEXT_FILES:
-            values[name] = options.read_text(_place(folder, str(value)))
+            values[name] = read_text(_place(folder, str(value)))
         elif isinstance(value, list):
             values[name] = [_anchored(name, item, folder) for item in value]
         else:

@@ -6,16 +6,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from framekeep.evaluation.baselines import Baselines, baselines_for, read_baselines
 from framekeep.evaluation.fingerprint import settings_hash
-from framekeep.evaluation.scores import MISSING, RHAE, UNREADABLE, RunScore, score_run
+from framekeep.evaluation.scores import (
+    MISSING,
+    OWN_BASELINES,
+    RHAE,
+    UNREADABLE,
+    RunScore,
+    score_run,
+)
 from framekeep.evaluation.sweep.manifest import MANIFEST, Entry, read_manifest
-from framekeep.memory.database import DATABASE, find_runs
+from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.messages import Usage
 
 
-def collect(paths: Sequence[Path], games_dir: Path | None = None) -> list[RunScore]:
+def collect(
+    paths: Sequence[Path], games_dir: Path | None = None, baselines_file: Path | None = None
+) -> list[RunScore]:
     """The scores of runs, folders of runs, recordings and scorecards, each counted once."""
     runs: dict[Path, Entry | None] = {}
     others: list[RunScore] = []
@@ -30,12 +40,19 @@ def collect(paths: Sequence[Path], games_dir: Path | None = None) -> list[RunSco
             )
         runs |= {folder: entry or runs.get(folder) for folder, entry in found.items()}
     unique = {folder.resolve(): folder for folder in runs}.values()
-    return score_runs({folder: runs[folder] for folder in unique}) + others
+    baselines = read_baselines(baselines_file) if baselines_file else {}
+    scores = score_runs({folder: runs[folder] for folder in unique}, baselines)
+    if baselines and not any(OWN_BASELINES in score.marks for score in scores):
+        raise UsageError(
+            f"{baselines_file} names none of these runs' games, but {next(iter(baselines))!r:.80}. "
+            "Write each game_id as `framekeep baselines` does."
+        )
+    return scores + others
 
 
-def score_runs(runs: Mapping[Path, Entry | None]) -> list[RunScore]:
+def score_runs(runs: Mapping[Path, Entry | None], baselines: Baselines) -> list[RunScore]:
     """Score each folder. A run that a sweep asked for is never dropped, even with no record."""
-    scores = {folder: _score(folder, entry) for folder, entry in runs.items()}
+    scores = {folder: _score(folder, entry, baselines) for folder, entry in runs.items()}
     # A run with no record belongs with the runs that were asked for in the same way.
     siblings = {
         _request(entry): scores[folder]
@@ -56,7 +73,7 @@ def _score_file(path: Path, games_dir: Path | None) -> list[RunScore]:
 
 def _runs_under(path: Path) -> Iterator[tuple[Path, Entry | None]]:
     if not path.is_dir():
-        find_runs(path)
+        raise UsageError(f"{path} does not exist. Give a run, a folder of runs or a recording.")
     asked: set[Path] = set()
     for folder, folders, files in path.walk():
         folders.sort()
@@ -70,12 +87,15 @@ def _runs_under(path: Path) -> Iterator[tuple[Path, Entry | None]]:
                 yield folder, None
 
 
-def _score(folder: Path, entry: Entry | None) -> RunScore:
+def _score(folder: Path, entry: Entry | None, baselines: Baselines) -> RunScore:
     if entry and not os.path.lexists(folder / DATABASE):
         return _unplayed(folder, entry, entry.end_reason or MISSING, entry.end_message)
     try:
         with Record(folder) as record:
-            score = score_run(record, entry.settings if entry else None)
+            human = baselines_for(baselines, record.header)
+            score = score_run(record, human, entry.settings if entry else None)
+    except UsageError:
+        raise
     except (FramekeepError, sqlite3.Error) as error:
         if entry is None:
             raise

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from framekeep.evaluation import rhae
@@ -16,6 +16,7 @@ RHAE = "rhae"
 MISSING = "missing"
 """The end reason of a run that a sweep asked for and that has no record."""
 UNREADABLE = "unreadable"
+OWN_BASELINES = "baselines from a file"
 
 _STOPPED = {None, EndReason.INTERRUPTED, EndReason.PAUSED, EndReason.MAX_TOTAL_COST}
 _FAULTS = {UNREADABLE, *(reason for reason in EndReason if reason.failed)} - _STOPPED
@@ -61,10 +62,17 @@ class RunScore:
         return self.end_reason in _STOPPED
 
 
-def score_run(record: Record, planned: Mapping[str, Any] | None = None) -> RunScore:
+def score_run(
+    record: Record,
+    human_baselines: Sequence[int] | None = None,
+    planned: Mapping[str, Any] | None = None,
+) -> RunScore:
     """`planned` are the settings under which its sweep last asked for the run."""
     header, latest = record.header, record.latest
-    spec = header.spec
+    spec, marks = header.spec, header.marks
+    if human_baselines:
+        spec = replace(spec, baselines=human_baselines, baseline_source="human")
+        marks = [*marks, OWN_BASELINES]
     actions = level_actions(record)
     scores = rhae.level_scores(spec.baselines, actions, latest.levels_completed)
     measure = (
@@ -88,7 +96,7 @@ def score_run(record: Record, planned: Mapping[str, Any] | None = None) -> RunSc
         measure=measure if spec.baselines else spec.measure,
         score=rhae.game_score(scores) if spec.baselines else latest.score,
         usage=record.usage(),
-        marks=header.marks,
+        marks=marks,
         end_message=ending.get("message", ""),
         preset=header.settings["preset"],
         seed=header.settings["seed"],

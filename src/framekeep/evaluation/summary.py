@@ -2,7 +2,7 @@
 
 import dataclasses
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,11 +46,13 @@ class GameResult:
         return measure_named(recorded.measure).scaled(score, recorded)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Group:
     """Runs that may be pooled: they have one hash and one measure."""
 
     runs: Sequence[RunScore]
+    label: str = ""
+    """Its part, where nothing else tells it from another group."""
 
     @property
     def first(self) -> RunScore:
@@ -105,8 +107,12 @@ class Group:
 
 
 def grouped(runs: Iterable[RunScore]) -> list[Group]:
-    pools = _sorted_into(runs, lambda run: (run.part, run.setup or run.model, run.measure))
-    return [Group(pool) for pool in pools]
+    def kind(run: RunScore) -> tuple[str, str]:
+        return run.setup or run.model, run.measure
+
+    pools = _sorted_into(runs, lambda run: (run.part, kind(run)))
+    alike = Counter(kind(pool[0]) for pool in pools)
+    return [Group(pool, pool[0].part if alike[kind(pool[0])] > 1 else "") for pool in pools]
 
 
 def total_usage(usages: Sequence[Usage]) -> Usage:
@@ -126,7 +132,9 @@ def summarise(runs: Sequence[RunScore]) -> dict[str, Any]:
     groups = grouped(runs)
     by_rhae = [group for group in groups if group.first.measure == RHAE]
     sole = by_rhae[0] if len(by_rhae) == 1 else None
-    games = [game for group in ([sole] if sole else groups) for game in group.games]
+    # Games of another measure do not count as covered by the RHAE. Those with no score do count.
+    counted = [g for g in groups if sole in (None, g) or not any(x.scores for x in g.games)]
+    games = [game for group in counted for game in group.games]
     return {
         "rhae": sole.score if sole else None,
         "official_rhae": sole.best if sole else None,

@@ -26,7 +26,12 @@ class Section:
 
 def group_name(group: Group) -> str:
     first = group.first
-    name = first.model if first.preset in ("", "default") else f"{first.model}, {first.preset}"
+    models = {run.model for run in group.runs}
+    name = first.model if len(models) == 1 else first.model.partition("/")[0]
+    if first.preset not in ("", "default"):
+        name += f", {first.preset}"
+    if group.label:
+        name = f"{group.label}: {name}"
     return f"{name} (setup {first.setup})" if first.setup else name
 
 

@@ -4,14 +4,17 @@ import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from framekeep.evaluation.collect import score_runs
+from framekeep.evaluation.online import scorecard
 from framekeep.evaluation.scores import RunScore
 from framekeep.evaluation.sweep.gate import Neighbours
 from framekeep.evaluation.sweep.manifest import update_manifest
 from framekeep.evaluation.sweep.plan import Plan
 from framekeep.evaluation.sweep.pools import open_pool
 from framekeep.evaluation.sweep.task import Task, Trouble
+from framekeep.memory.header import Mark
 from framekeep.models.registry import marks_of
 from framekeep.shared.errors import FramekeepError, UsageError
 
@@ -35,9 +38,12 @@ def play_sweep(plan: Plan, on_progress: Callable[[Ended], None] = lambda ended: 
     """`on_progress` is called when a run ends, and with workers also a few times a second."""
     entries = {job.name: job.entry for job in plan.jobs}
     ended: dict[str, Trouble | None] = {}
-    with open_pool(plan.options, plan.out) as pool:
+    with (
+        open_pool(plan.options, plan.out) as pool,
+        scorecard(plan.out, [job.env for job in plan.jobs], plan.jobs[0].settings) as settings,
+    ):
         update_manifest(plan.out, entries)
-        with contextlib.closing(pool(_tasks(plan))) as results:
+        with contextlib.closing(pool(_tasks(plan, settings.scorecard))) as results:
             for result in results:
                 if result:
                     ended[plan.unfinished[result[0]].name] = result[1]
@@ -49,28 +55,28 @@ def play_sweep(plan: Plan, on_progress: Callable[[Ended], None] = lambda ended: 
             entries[job.name] = replace(job.entry, end_reason=reason, end_message=trouble.message)
     with contextlib.suppress(UsageError):  # A full disk must not cost the scores.
         update_manifest(plan.out, entries)
-    return Outcome(score_runs({job.folder: entries[job.name] for job in plan.jobs}), troubles)
+    return Outcome(score_runs({job.folder: entries[job.name] for job in plan.jobs}, {}), troubles)
 
 
-def _tasks(plan: Plan) -> list[Task]:
-    began, limit = time.time(), plan.options.max_total_cost
-    everyone = [job.folder.absolute() for job in plan.jobs] if limit else []
-    neighbours = {}
-    for model in {job.settings.model for job in plan.unfinished}:
-        same = [job.folder.absolute() for job in plan.unfinished if job.settings.model == model]
-        asks_no_provider = bool(marks_of(model))
-        neighbours[model] = (
-            Neighbours(began, [], [], None)
-            if asks_no_provider
-            else Neighbours(began, same, everyone, limit)
-        )
+def _tasks(plan: Plan, card: Path | None) -> list[Task]:
+    began = time.time()
+    models = {job.settings.model for job in plan.unfinished}
+    neighbours = {model: _neighbours(plan, model, began) for model in models}
     return [
         Task(
             job.env,
             job.folder.absolute(),
-            job.settings,
+            job.settings.model_copy(update={"scorecard": card}),
             neighbours[job.settings.model],
             plan.options.hang_seconds,
         )
         for job in plan.unfinished
     ]
+
+
+def _neighbours(plan: Plan, model: str, began: float) -> Neighbours:
+    if {Mark.BASELINE, Mark.REPLAYED} & set(marks_of(model)):
+        return Neighbours(began, [], [], None)  # They ask no provider, and cost nothing.
+    same = [job.folder.absolute() for job in plan.unfinished if job.settings.model == model]
+    everyone = [job.folder.absolute() for job in plan.jobs]
+    return Neighbours(began, same, everyone, plan.options.max_total_cost)

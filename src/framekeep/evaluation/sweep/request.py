@@ -24,8 +24,8 @@ Names = Annotated[
 
 class SweepOptions(BaseModel, frozen=True, allow_inf_nan=False):
     envs: Names = ["demo:all"]
-    model: Names = [Settings().model]
-    preset: Names = [Settings().preset]
+    model: Names = [Settings.model_fields["model"].default]
+    preset: Names = [Settings.model_fields["preset"].default]
     repeats: int = Field(1, ge=1, le=MAX_RUNS)
     out: Path | None = None
     jobs: PositiveInt | None = None

@@ -5,6 +5,7 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
+from framekeep.evaluation.diagnosis import store_diagnosis
 from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.sweep.gate import Gate, Neighbours
 from framekeep.evaluation.sweep.plan import wait_until_free
@@ -44,6 +45,7 @@ def play_task(task: Task, watcher: Watcher) -> Trouble | None:
         gate.check()
         wait_until_free(task.folder, _HANDOVER_SECONDS)
         play_run(task.env, task.folder, task.settings, gate)
+        store_diagnosis(task.folder)
     except RunStopped as stop:
         return Trouble(stop.reason, without_secrets(str(stop)))
     except FramekeepError as error:

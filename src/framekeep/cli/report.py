@@ -1,0 +1,110 @@
+"""`framekeep report`."""
+
+import json
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from framekeep.cli import options
+from framekeep.cli.score import Baselines, Paths
+from framekeep.shared.errors import UsageError, unknown
+
+if TYPE_CHECKING:
+    from framekeep.evaluation.report.findings import Findings
+
+_FORMATS = {".txt": "text", ".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html"}
+
+
+def command(
+    paths: Paths,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="NAME", help="text, markdown, csv, json or html (default: by --to)."
+        ),
+    ] = None,
+    to: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it here.")] = None,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Keep each PATH apart, even with the same settings.")
+    ] = False,
+    critic: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="A model that labels why runs failed.")
+    ] = None,
+    base_url: options.BaseUrl = None,
+    effort: options.Effort = None,
+    assignments: options.Assignments = None,
+    games_dir: options.GamesDir = None,
+    baselines: Baselines = None,
+    as_json: options.Json = False,
+) -> None:
+    """Report scores, costs and where the actions went, and compare sweeps."""
+    from framekeep.evaluation.collect import collect
+    from framekeep.evaluation.report.findings import gather_findings
+
+    kind = _format("json" if as_json else kind, to)
+    if compare:
+        runs = [
+            replace(run, part=str(path / run.part))
+            for path in dict.fromkeys(paths)
+            for run in collect([path], games_dir, baselines)
+        ]
+    else:
+        runs = collect(paths, games_dir, baselines)
+    findings = gather_findings(runs)
+    if critic:
+        values = options.gather(None, assignments, model=critic, base_url=base_url, effort=effort)
+        _criticise(findings, values)
+    text = _written(findings, kind)
+    if to is None:
+        print(text)
+        return
+    try:
+        to.parent.mkdir(parents=True, exist_ok=True)
+        to.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace", newline="\n")
+    except OSError as error:
+        raise UsageError(f"Cannot write {to}: {error.strerror}. Give another --to.") from error
+    print(to, file=sys.stderr if as_json else sys.stdout)
+
+
+def _format(given: str | None, to: Path | None) -> str:
+    kind = given or _FORMATS.get(to.suffix.lower() if to else "", "text")
+    kind = _FORMATS.get(f".{kind}", kind)
+    if kind not in _FORMATS.values():
+        raise UsageError(unknown("format", kind, _FORMATS.values()))
+    return kind
+
+
+def _written(findings: "Findings", kind: str) -> str:
+    from framekeep.evaluation.report.details import all_sections
+    from framekeep.evaluation.report.findings import as_csv, as_data
+    from framekeep.evaluation.report.page import as_html
+    from framekeep.evaluation.report.text import as_markdown, as_text
+
+    if kind == "json":
+        return json.dumps(as_data(findings), indent=2)
+    if kind in ("text", "markdown"):
+        return (as_text if kind == "text" else as_markdown)(all_sections(findings))
+    return as_csv(findings) if kind == "csv" else as_html(findings)
+
+
+def _criticise(findings: "Findings", values: dict[str, Any]) -> None:
+    from framekeep.agent.presets import make_settings
+    from framekeep.evaluation.critic import criticise
+    from framekeep.evaluation.report.words import printable
+    from framekeep.models.registry import PROVIDERS, make_model
+
+    settings = make_settings(values)
+    if settings.model.partition("/")[0] not in PROVIDERS:
+        forms = ", ".join(f"{provider}/ID" for provider in PROVIDERS)
+        raise UsageError(f"{settings.model} cannot be a critic. Give --critic one of {forms}.")
+    lost = findings.lost
+    with closing(make_model(settings)) as model:
+        for number, run in enumerate(lost, 1):
+            print(printable(f"[{number}/{len(lost)}] reviewing {run.path}"), file=sys.stderr)
+            findings.critiques[run.path] = criticise(Path(run.path), model, settings)
+    if not lost:
+        print("No run ended on an unfinished level, so the critic was not asked.", file=sys.stderr)

@@ -1,0 +1,99 @@
+"""Everything that a report tells, gathered once for all its formats."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from framekeep.evaluation.compare import Comparison, comparisons
+from framekeep.evaluation.diagnosis import Diagnosis, diagnose
+from framekeep.evaluation.scores import RunScore
+from framekeep.evaluation.summary import Group, grouped, summarise
+from framekeep.memory.database import DATABASE
+from framekeep.memory.record import Record
+
+if TYPE_CHECKING:
+    from framekeep.evaluation.critic import Critique
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@dataclass(frozen=True)
+class Findings:
+    runs: Sequence[RunScore]
+    groups: Sequence[Group]
+    comparisons: Sequence[Comparison]
+    diagnoses: Mapping[str, Diagnosis]
+    """By each run's path, as are the critiques."""
+    critiques: dict[str, "Critique"] = field(default_factory=dict)
+
+    def diagnosed(self, group: Group) -> list[tuple[RunScore, Diagnosis]]:
+        return [(run, self.diagnoses[run.path]) for run in group.runs if run.path in self.diagnoses]
+
+    @property
+    def lost(self) -> list[RunScore]:
+        """The runs that a player brought to an end without winning."""
+        return [
+            run
+            for run in self.runs
+            if run.actions and not run.failed and not run.unfinished
+            if (found := self.diagnoses.get(run.path)) and found.stalled_turn is not None
+        ]
+
+
+def gather_findings(runs: Sequence[RunScore]) -> Findings:
+    diagnoses = {}
+    for run in runs:
+        if run.frames and (Path(run.path) / DATABASE).exists():
+            with Record(Path(run.path)) as record:
+                diagnoses[run.path] = diagnose(record)
+    groups = grouped(runs)
+    return Findings(runs, groups, list(comparisons(groups)), diagnoses)
+
+
+def as_data(findings: Findings) -> dict[str, Any]:
+    """What `score --json` prints, and more."""
+    data = summarise(findings.runs)
+    for run in data["runs"]:
+        found, critique = findings.diagnoses.get(run["path"]), findings.critiques.get(run["path"])
+        run["diagnosis"] = vars(found) if found else None
+        run["model_labelled"] = asdict(critique) if critique else None
+    return data | {
+        "comparisons": [asdict(comparison) for comparison in findings.comparisons],
+        "model_labelled_causes": Counter(each.cause for each in findings.critiques.values()),
+    }
+
+
+def as_csv(findings: Findings) -> str:
+    """A row for each run. No cell reads as a formula in a spreadsheet."""
+    rows = [dict(_columns(run)) for run in as_data(findings)["runs"]]
+    text = io.StringIO()
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    writer = csv.DictWriter(text, names, lineterminator="\n", quoting=csv.QUOTE_STRINGS)
+    writer.writeheader()
+    writer.writerows({name: _inert(row.get(name)) for name in names} for row in rows)
+    return text.getvalue().removesuffix("\n")
+
+
+def _columns(run: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    nested = ("usage", "diagnosis", "model_labelled")
+    yield from ((name, value) for name, value in run.items() if name not in nested)
+    yield from run["usage"].items()
+    for name, value in (run["diagnosis"] or {}).items():
+        if name not in ("handoffs", "tokens_by_turn"):
+            yield name, value
+    for name in ("cause", "turns", "reason") if run["model_labelled"] else ():
+        yield f"model_labelled_{name}", run["model_labelled"][name]
+
+
+def _inert(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        value = [f"{name}={count}" for name, count in value.items()]
+    if isinstance(value, list):
+        value = "; ".join(map(str, value))
+    if isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value
