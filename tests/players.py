@@ -33,7 +33,7 @@ class Player:
 
 
 @contextlib.contextmanager
-def playing(env, folder, player=None, **values):
+def playing(env, folder, player=None, /, **values):
     settings = make_settings(values)
     [name] = resolve_environments([env], settings)
     with open_session(name, folder, settings, model=player) as controller:
@@ -65,7 +65,7 @@ class Scripted(Model):
         return self.script(request)
 
 
-def run_loop(env, folder, model, **values):
+def run_loop(env, folder, model, /, **values):
     """Play until the run stops, for whatever reason, and return its record."""
     with contextlib.suppress(RunStopped), playing(env, folder, model, **values) as player:
         Loop(player.controller, model).run()

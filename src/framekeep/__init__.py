@@ -10,6 +10,14 @@ if TYPE_CHECKING:
     from framekeep.api import Run, open_run, run
     from framekeep.env_adapters.check import check_environment
     from framekeep.env_adapters.protocol import Environment
+    from framekeep.inspect_tools.toolbox import (
+        Backend,
+        Bench,
+        Capability,
+        Found,
+        Source,
+        Unavailable,
+    )
     from framekeep.shared.errors import FramekeepError, Refused, UsageError
     from framekeep.shared.game import (
         POINT,
@@ -22,21 +30,29 @@ if TYPE_CHECKING:
         State,
         Turn,
     )
+    from framekeep.shared.tools import Arguments
 
 __all__ = [
     "POINT",
     "Action",
     "ActionSpec",
+    "Arguments",
+    "Backend",
+    "Bench",
+    "Capability",
     "Colour",
     "EnvSpec",
     "Environment",
+    "Found",
     "FramekeepError",
     "Observation",
     "Param",
     "Refused",
     "Run",
+    "Source",
     "State",
     "Turn",
+    "Unavailable",
     "UsageError",
     "check_environment",
     "open_run",
@@ -44,7 +60,15 @@ __all__ = [
 ]
 
 # Lightest first.
-_HOMES = ("shared.errors", "shared.game", "env_adapters.protocol", "api", "env_adapters.check")
+_HOMES = (
+    "shared.errors",
+    "shared.game",
+    "env_adapters.protocol",
+    "shared.tools",
+    "env_adapters.check",
+    "inspect_tools.toolbox",
+    "api",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -15,6 +15,7 @@ from framekeep.agent.actions import Move
 from framekeep.agent.controller import Controller
 from framekeep.agent.game import checked, environment_errors
 from framekeep.agent.rebuild import opened
+from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.contract import spec_problem
 from framekeep.env_adapters.protocol import Environment, Remote
 from framekeep.memory.database import DATABASE
@@ -54,6 +55,7 @@ def open_session(
     When the block ends, the run's end is recorded: the reason of a RunStopped (which is raised
     on), else the controller's, else `interrupted`.
     """
+    check_tools(settings)
     with _disk_errors(), write_lock(folder), contextlib.ExitStack() as stack:
         changed, landed = {}, None
         if (folder / DATABASE).exists():

@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 from arcengine import ActionInput, ARCBaseGame, FrameDataRaw, GameAction
 
-from framekeep.env_adapters.arc.responses import ACTION_NAMES, CLICK, GRID, RESET, our_state
+from framekeep.env_adapters.arc.responses import ACTION_NAMES, CLICK, RESET, our_state
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import POINT, Action, ActionSpec, Colour, EnvSpec, Observation, State
-
-__all__ = ["CLICK", "GRID", "PALETTE", "RESET", "SPEC", "EngineGame", "observe", "perform"]
 
 PALETTE = (
     Colour("white", "FFFFFF"),
@@ -37,7 +35,7 @@ PALETTE = (
 )
 
 ACTIONS = (
-    ActionSpec(RESET, "restarts the level", restarts=True, key="r"),
+    ActionSpec(RESET, "restarts the level, once you have acted in it", restarts=True, key="r"),
     ActionSpec("ACTION1", "usually up", short="A1", key="ArrowUp"),
     ActionSpec("ACTION2", "usually down", short="A2", key="ArrowDown"),
     ActionSpec("ACTION3", "usually left", short="A3", key="ArrowLeft"),

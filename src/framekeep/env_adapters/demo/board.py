@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from framekeep.env_adapters.arc.rules import CLICK, GRID, PALETTE
+from framekeep.env_adapters.arc.responses import CLICK, GRID
+from framekeep.env_adapters.arc.rules import PALETTE
 from framekeep.shared.game import Action, Frame
 
 type Cell = tuple[int, int]

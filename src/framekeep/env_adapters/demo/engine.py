@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from arcengine import ARCBaseGame, FrameDataRaw, GameAction, Level, Sprite
 
-from framekeep.env_adapters.arc.recordings import ACTION_NAMES
-from framekeep.env_adapters.arc.rules import RESET, perform
+from framekeep.env_adapters.arc.responses import ACTION_NAMES, RESET
+from framekeep.env_adapters.arc.rules import perform
 from framekeep.env_adapters.demo.board import draw_progress
 from framekeep.env_adapters.demo.puzzle import Puzzle
 from framekeep.shared.game import Action, State
