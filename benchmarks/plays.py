@@ -1,6 +1,7 @@
 """What the benchmarks play: a game and a fixed list of actions."""
 
 import contextlib
+import json
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -34,7 +35,9 @@ def bundled_plays() -> list[Play]:
 
 
 def traced_plays(games_dir: Path, traces: Path) -> list[Play]:
-    read = map(read_trace, sorted(traces.glob("*.json")))
+    read = [
+        read_trace(path, json.loads(path.read_bytes())) for path in sorted(traces.glob("*.json"))
+    ]
     return [Play(f"arc:{trace.game_id}", trace.actions, games_dir) for trace in read]
 
 
