@@ -1,27 +1,75 @@
 """`framekeep export`."""
 
+import re
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from framekeep.cli import options
 from framekeep.shared.errors import UsageError
 
+if TYPE_CHECKING:
+    from framekeep.memory.record import Record
+
+
+class Format(StrEnum):
+    RECORDING = "recording"
+    HTML = "html"
+    GIF = "gif"
+    PNG = "png"
+
 
 def command(
     run: options.RunPath,
-    to: Annotated[Path, typer.Option(metavar="PATH", help="Where to write.")],
-    kind: Annotated[str, typer.Option("--format", help="recording")] = "recording",
+    to: Annotated[Path, typer.Option(metavar="PATH", help="A file, or for png a folder.")],
+    kind: Annotated[
+        Format | None,
+        typer.Option("--format", help="Default: by a .html or .gif in --to, else recording."),
+    ] = None,
+    turns: Annotated[
+        str | None, typer.Option(metavar="FIRST-LAST", help="For gif and png. Default: all.")
+    ] = None,
 ) -> None:
-    """Write a run in another format."""
-    from framekeep.evaluation.export import export_recording
-    from framekeep.memory.database import find_run
+    """Write a run as an ARC recording, a page that works offline, an animation, or its frames."""
+    from framekeep.memory.database import DATABASE, find_run
     from framekeep.memory.record import Record
 
+    by_suffix = {".html": Format.HTML, ".gif": Format.GIF}
+    kind = kind or by_suffix.get(to.suffix.lower(), Format.RECORDING)
+    if turns and kind not in (Format.GIF, Format.PNG):
+        raise UsageError(f"--format {kind} holds the whole run. Leave --turns out.")
+    if to.resolve().name.startswith(DATABASE):
+        raise UsageError(f"{to} is the name of a run's database. Give another --to.")
     with Record(find_run(run)) as record:
+        chosen = _chosen_turns(turns, record.last_turn)
         try:
-            export_recording(record, to)
+            to.parent.mkdir(parents=True, exist_ok=True)
+            _write(record, kind, to, chosen)
         except OSError as error:
             raise UsageError(f"Cannot write {to}: {error.strerror}. Give another --to.") from error
     print(to)
+
+
+def _chosen_turns(text: str | None, latest: int) -> range:
+    found = re.fullmatch(r"t?(\d{1,9})(?:-t?(\d{1,9}))?", text or f"0-{latest}")
+    turns = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+    if not turns or turns[-1] > latest:
+        raise UsageError(f"--turns takes FIRST-LAST within 0-{latest}, not {text!r:.40}.")
+    return turns
+
+
+def _write(record: "Record", kind: Format, to: Path, turns: range) -> None:
+    if kind == Format.RECORDING:
+        from framekeep.evaluation.export import export_recording
+
+        export_recording(record, to)
+    elif kind == Format.HTML:
+        from framekeep.viewer.offline import export_html
+
+        export_html(record, to)
+    else:
+        from framekeep.viewer.animation import export_gif, export_png
+
+        (export_gif if kind == Format.GIF else export_png)(record, to, turns)

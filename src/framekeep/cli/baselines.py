@@ -1,0 +1,48 @@
+"""`framekeep baselines`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from framekeep.shared.errors import UsageError
+
+
+def command(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Runs, or their folders.")],
+    to: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Default: standard output.")
+    ] = None,
+) -> None:
+    """Turn people's `play` runs into a baselines file: the upper median of each level."""
+    from framekeep.evaluation.baselines import as_csv, gather_plays
+    from framekeep.memory.database import find_runs
+
+    folders = [folder for path in paths for folder in find_runs(path)]
+    games = gather_plays(folders)
+    text = as_csv({game: plays.baselines for game, plays in games.items()})
+    if not any(plays.baselines for plays in games.values()):
+        raise UsageError(
+            f"No person completed a level in these {len(folders)} runs. "
+            "Give runs made with `framekeep play`, of a game that has levels."
+        )
+    for game, plays in sorted(games.items()):
+        completions = ", ".join(str(len(actions)) for actions in plays.by_level) or "no levels"
+        _say(f"{game}: runs: {plays.runs}; completions of each level: {completions}")
+        if not all(plays.by_level):
+            _say(f"  Nobody completed level {len(plays.baselines) + 1}: `score` needs every level.")
+    if skipped := len(folders) - sum(plays.runs for plays in games.values()):
+        _say(f"Runs left out, as copies or not played by a person: {skipped}")
+    if to is None:
+        print(text, end="")
+        return
+    try:
+        to.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {to}: {error.strerror}. Give another --to.") from error
+    print(to)
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)

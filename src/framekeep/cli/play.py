@@ -1,0 +1,65 @@
+"""`framekeep play`."""
+
+import contextlib
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from framekeep.cli import options, view
+from framekeep.shared.errors import UsageError
+
+
+def command(
+    env: Annotated[str, typer.Argument(metavar="ENV")],
+    out: options.Out = None,
+    games_dir: options.GamesDir = None,
+    max_actions: options.MaxActions = None,
+    seed: options.Seed = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    host: view.Host = "127.0.0.1",
+    port: view.Port = None,
+    browser: view.Open = True,
+) -> None:
+    """Play a game yourself, in a browser. It is recorded and scored like any run."""
+    from framekeep.agent.presets import make_settings
+    from framekeep.agent.session import needs_playing, open_session
+    from framekeep.env_adapters.registry import resolve_environments, short_name
+    from framekeep.evaluation.baselines import HUMAN
+    from framekeep.viewer.seat import Seat
+    from framekeep.viewer.server import serving
+
+    values = options.gather(
+        config, assignments, games_dir=games_dir, max_actions=max_actions, seed=seed
+    )
+    settings = make_settings(values | {"model": HUMAN})
+    name, *others = resolve_environments([env], settings)
+    if others:
+        raise UsageError(f"{env} is {len(others) + 1} games. Name one, such as {name}.")
+    out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
+    folder = out / short_name(name)
+    if not needs_playing(name, folder, settings):
+        raise UsageError(f"The run in {folder} has ended. To play again, give another --out.")
+    seat = Seat()
+    # The game stays on this thread, which has no event loop. The server outlasts the session.
+    with contextlib.ExitStack() as stack:
+        with open_session(name, folder, settings) as controller:
+            address = stack.enter_context(serving([folder], host=host, port=port, seat=seat))
+            print(f"Recording to {folder}. To go on after a stop, give --out {out}")
+            view.announce(address, browser)
+            seat.serve(controller)
+        _print_result(folder)
+        view.wait_for_interrupt()
+
+
+def _print_result(folder: Path) -> None:
+    from framekeep.evaluation.scores import score_run
+    from framekeep.memory.record import Record
+
+    with Record(folder) as record:
+        run = score_run(record)
+    score = "" if run.score is None else f" Score ({run.measure}): {run.score:.2f}."
+    print(f"Ended by {run.end_reason} after {run.actions} actions.{score}")
+    print("The page stays up until Ctrl-C.", flush=True)

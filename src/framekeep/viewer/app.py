@@ -1,0 +1,106 @@
+"""The web application. Every answer is read from a record that is opened for that request."""
+
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from framekeep.memory.record import Record
+from framekeep.shared.errors import FramekeepError, Refused
+from framekeep.shared.plain import to_json
+from framekeep.viewer.overview import overview, passages, without_baselines
+from framekeep.viewer.pictures import frame_png, picture_png
+from framekeep.viewer.seat import Seat
+from framekeep.viewer.shelf import Shelf
+from framekeep.viewer.turns import describe_note, describe_turn
+
+STATIC = Path(__file__).with_name("static")
+MAX_CALL_BYTES = 100_000
+# Python on Windows takes these from the registry, which may be wrong. A browser then refuses them.
+_TYPES = {".js": "text/javascript", ".css": "text/css"}
+_STATUS = {
+    LookupError: 404,
+    OverflowError: 404,
+    Refused: 409,
+    FramekeepError: 500,
+    sqlite3.Error: 503,
+}
+
+
+class _Files(StaticFiles):
+    async def get_response(self, path: str, scope: Any) -> Response:
+        response = await super().get_response(path, scope)
+        if media_type := _TYPES.get(Path(path).suffix):
+            response.headers["Content-Type"] = f"{media_type}; charset=utf-8"
+        return response
+
+
+def make_app(shelf: Shelf, seat: Seat | None = None) -> Starlette:
+    """Without a `seat`, no route changes anything."""
+
+    def seen(run: dict[str, Any]) -> dict[str, Any]:
+        return without_baselines(run) | {"playable": True} if seat and seat.open else run
+
+    def runs(_: Request) -> Response:
+        return _response([seen(tile) for tile in shelf.tiles()])
+
+    def run(request: Request) -> Response:
+        name = request.query_params.get("run", "")
+        with shelf.open(name) as record:
+            return _response(seen(overview(name, record)))
+
+    def reading(path: str, read: Callable[..., object]) -> Route:
+        def endpoint(request: Request) -> Response:
+            with shelf.open(request.query_params.get("run", "")) as record:
+                return _response(read(record, **request.path_params))
+
+        return Route(path, endpoint)
+
+    routes = [
+        Route("/", lambda _: FileResponse(STATIC / "index.html")),
+        Mount("/static", _Files(directory=STATIC)),
+        Route("/api/runs", runs),
+        Route("/api/run", run),
+        reading("/api/text", passages),
+        reading("/api/turn/{number:int}", describe_turn),
+        reading("/api/note/{version:int}", describe_note),
+        reading("/api/frame/{turn:int}/{index:int}", _frame),
+        reading("/api/picture/{event:int}/{part:int}", picture_png),
+        *([_play_route(seat)] if seat else []),
+    ]
+    return Starlette(routes=routes, exception_handlers=dict.fromkeys(_STATUS, _failure))
+
+
+def _frame(record: Record, turn: int, index: int) -> bytes:
+    return frame_png(record, record.frame(turn, index))
+
+
+def _play_route(seat: Seat) -> Route:
+    async def play(request: Request) -> Response:
+        body = b""
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_CALL_BYTES:
+                return PlainTextResponse(f"A call may take {MAX_CALL_BYTES:,} bytes.", 413)
+        result = await run_in_threadpool(seat.play, body.decode(errors="replace"))
+        return _response({"ok": result.ok, "text": result.text})
+
+    return Route("/api/play", play, methods=["POST"])
+
+
+def _response(content: object) -> Response:
+    if isinstance(content, bytes):
+        return Response(content, media_type="image/png")
+    return Response(to_json(content), media_type="application/json")
+
+
+def _failure(_: Request, error: Exception) -> Response:
+    status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+    return PlainTextResponse(str(error), status)

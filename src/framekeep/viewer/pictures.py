@@ -1,0 +1,34 @@
+"""A run's frames, and the pictures that its player was sent, as images."""
+
+import io
+
+from PIL import Image
+
+from framekeep.inspect_tools.gallery import Gallery
+from framekeep.memory.events import read_parts
+from framekeep.memory.record import Record, read_event
+from framekeep.shared.game import Frame
+from framekeep.shared.messages import Picture
+
+
+def frame_image(record: Record, frame: Frame) -> Image.Image:
+    """A frame at its own size, in its own colours."""
+    image = Image.fromarray(frame)
+    if frame.ndim == 2:
+        image.putpalette(bytes.fromhex("".join(c.rgb for c in record.header.spec.palette)))
+    return image
+
+
+def frame_png(record: Record, frame: Frame) -> bytes:
+    buffer = io.BytesIO()
+    frame_image(record, frame).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def picture_png(record: Record, event: int, part: int) -> bytes:
+    """The very picture that stands at this place in a tool's result or a message."""
+    rows = record.query("SELECT * FROM events WHERE id = ?", event)
+    parts = read_parts(read_event(rows[0]).data.get("parts", [])) if rows else []
+    if part >= len(parts) or not isinstance(picture := parts[part], Picture):
+        raise LookupError(f"Event {event} has no picture at {part}.")
+    return Gallery(record).png(picture)

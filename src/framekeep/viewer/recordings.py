@@ -1,0 +1,23 @@
+"""Opening official ARC recordings as runs."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from framekeep.memory.database import DATABASE
+
+
+@contextlib.contextmanager
+def as_runs(paths: Sequence[Path], games_dir: Path | None) -> Iterator[list[Path]]:
+    """The paths, with each recording imported into a folder that lasts as long as the block."""
+    recordings = [path for path in paths if path.is_file() and path.name != DATABASE]
+    if not recordings:
+        yield list(paths)
+        return
+    from framekeep.evaluation.importing import import_recording
+
+    with tempfile.TemporaryDirectory(prefix="framekeep-") as folder:
+        for path in recordings:
+            import_recording(path, Path(folder), games_dir)
+        yield [*(path for path in paths if path not in recordings), Path(folder)]

@@ -1,0 +1,71 @@
+"""Serving the viewer from a thread of its own, which leaves the caller's free to hold a game."""
+
+import contextlib
+import secrets
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import uvicorn
+
+from framekeep.shared.errors import UsageError
+from framekeep.viewer.app import make_app
+from framekeep.viewer.guard import LOOPBACK, Guard
+from framekeep.viewer.seat import Seat
+from framekeep.viewer.shelf import Shelf
+
+LOCAL = "127.0.0.1"
+USUAL_PORT = 8765
+
+
+@contextlib.contextmanager
+def serving(
+    paths: Sequence[Path], *, host: str = LOCAL, port: int | None = None, seat: Seat | None = None
+) -> Iterator[str]:
+    """Serve the runs under `paths` while the block lasts, and give the address to open.
+
+    Without a `port`, the usual one is taken if it is free, and else any.
+    """
+    shelf = Shelf(paths)
+    token = secrets.token_urlsafe(24) if seat or is_public(host) else None
+    app = Guard(make_app(shelf, seat), token, public=is_public(host))
+    config = uvicorn.Config(
+        app, log_config=None, lifespan="off", ws="none", timeout_graceful_shutdown=2
+    )
+    server = uvicorn.Server(config)
+    with _listen(host, port) as listener:
+        address = f"http://{_in_url(host)}:{listener.getsockname()[1]}/"
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"{address}?token={token}" if token else address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def is_public(host: str) -> bool:
+    return host != "::1" and not LOOPBACK.fullmatch(host)
+
+
+def _in_url(host: str) -> str:
+    if host in ("", "0.0.0.0", "::"):
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    if port is None:
+        with contextlib.suppress(UsageError):
+            return _listen(host, USUAL_PORT)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port or 0), family=family)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot listen on {host}: {error.strerror}. Give another --port or --host."
+        ) from error
+    # Connections inherit this. Without it, each answer on a kept connection waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

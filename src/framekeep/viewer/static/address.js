@@ -1,0 +1,36 @@
+// The part of the URL after "#" says what is shown, as in #run=demo-prism&t=67&f=5.
+
+import { el } from "./dom.js";
+
+const ADDRESS = /\bt(\d{1,7})(?: f(\d{1,5}))?\b/g;
+// Browsers limit how often a page may rewrite its URL.
+const REWRITE_MS = 120;
+let rewrite;
+
+export const href = (place) => `#${new URLSearchParams(place)}`;
+
+export function readPlace() {
+  clearTimeout(rewrite);
+  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+}
+
+export function writePlace(place) {
+  clearTimeout(rewrite);
+  rewrite = setTimeout(() => history.replaceState(null, "", href(place)), REWRITE_MS);
+}
+
+/** A number from the URL, or undefined. */
+export const whole = (text) => (/^\d+$/.test(text) ? Number(text) : undefined);
+
+/** The text, with each address like `t67 f5` as a link into the run. */
+export function linked(text, run) {
+  const pieces = [];
+  let done = 0;
+  for (const found of text.matchAll(ADDRESS)) {
+    const [address, t, f] = found;
+    const link = el("a.address", { href: href({ run, t, ...(f && { f }) }) }, address);
+    pieces.push(text.slice(done, found.index), link);
+    done = found.index + address.length;
+  }
+  return [...pieces, text.slice(done)];
+}

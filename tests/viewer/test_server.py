@@ -1,0 +1,212 @@
+"""The server's answers and refusals, over real HTTP on loopback."""
+
+import io
+import json
+import shutil
+import socket
+import threading
+
+import httpx2
+import pytest
+from PIL import Image
+from starlette.testclient import TestClient
+
+from framekeep.evaluation.export import export_recording
+from framekeep.memory.record import Record
+from framekeep.shared.errors import UsageError
+from framekeep.shared.messages import Picture, UserMessage
+from framekeep.viewer.app import MAX_CALL_BYTES, make_app
+from framekeep.viewer.guard import Guard
+from framekeep.viewer.seat import Seat
+from framekeep.viewer.server import is_public, serving
+from framekeep.viewer.shelf import Shelf
+from tests.games import CORRIDOR
+from tests.players import playing
+from tests.viewer.runs import DEATH, LAST, LEVEL_ONE, command, story
+
+
+@pytest.fixture(scope="module")
+def http():
+    with httpx2.Client(trust_env=False, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def address(sweep):
+    with serving([sweep], port=0) as address:
+        yield address
+
+
+def test_the_overview_holds_the_timeline(http, address):
+    run = http.get(f"{address}api/run?run=story").json()
+    assert run["moments"] == {"death": [DEATH], "reset": [DEATH + 1], "handoff": [LEVEL_ONE]}
+    assert (run["last_turn"], run["level_actions"][0], run["cost"]) == (LAST, LEVEL_ONE, 1.5)
+
+
+def test_each_step_of_a_plan_names_the_reply_and_call_behind_it(http, address):
+    for turn in range(DEATH + 2, LEVEL_ONE + 1):
+        reply, call = http.get(f"{address}api/turn/{turn}?run=story").json()["cause"]
+        assert (reply["text"], call["start"], call["turn"]) == (
+            "Now around it.",
+            DEATH + 1,
+            LEVEL_ONE,
+        )
+
+
+def test_every_picture_is_the_one_that_the_model_was_sent(http, tmp_path):
+    sent = set()
+
+    def keep(request):
+        for message in request.messages:
+            if isinstance(message, UserMessage):
+                parts = [*message.parts, *(p for result in message.results for p in result.parts)]
+                sent.update(request.png(part) for part in parts if isinstance(part, Picture))
+
+    story(tmp_path / "run", keep)
+    served = set()
+    with serving([tmp_path], port=0) as address:
+        for number in range(LEVEL_ONE + 1):
+            turn = http.get(f"{address}api/turn/{number}?run=run").json()
+            for event in turn["cause"] + turn["then"]:
+                for index, part in enumerate(event.get("parts", [])):
+                    if isinstance(part, dict):
+                        url = f"{address}api/picture/{event['id']}/{index}?run=run"
+                        served.add(http.get(url).content)
+    assert len(sent) >= 4
+    assert served == sent
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:9000"}, 200),
+        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),
+        ({"Host": "example.test"}, 403),
+        ({"Host": "127.0.0.1.example.test"}, 403),
+        ({"Origin": "http://example.test"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_host_and_origin_are_checked(http, address, headers, status):
+    response = http.get(f"{address}api/runs", headers=headers)
+    assert response.status_code == status
+    assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "api/turn/99?run=story",
+        f"api/turn/{10**30}?run=story",
+        "api/frame/0/5?run=story",
+        "api/picture/1/0?run=story",
+        "api/note/99?run=story",
+        "api/run?run=%00",
+        "static/%2e%2e/app.py",
+        "story/run.sqlite",
+    ],
+)
+def test_what_is_not_there_is_not_found(http, address, path):
+    assert http.get(address + path).status_code == 404
+
+
+def test_nothing_outside_the_path_is_served_and_nothing_is_written(http, sweep, tmp_path):
+    root = tmp_path / "root"
+    shutil.copytree(sweep / "corridor", root / "inside")
+    shutil.copytree(sweep / "corridor", tmp_path / "outside")
+    (root / "linked").symlink_to(tmp_path / "outside")
+    (root / "half").mkdir()
+    (root / "half/run.sqlite").symlink_to(tmp_path / "outside/run.sqlite")
+    files = {file: file.read_bytes() for file in (root / "inside").iterdir()}
+    with serving([root], port=0) as address:
+        assert [run["name"] for run in http.get(f"{address}api/runs").json()] == ["inside"]
+        for name in ("../outside", str(tmp_path / "outside"), "linked", "half"):
+            assert http.get(f"{address}api/run", params={"run": name}).status_code == 404
+        assert http.post(f"{address}api/play", json={"action": "RIGHT"}).status_code == 404
+    assert {file: file.read_bytes() for file in (root / "inside").iterdir()} == files
+
+
+def test_a_damaged_run_spoils_only_its_tile(http, sweep, tmp_path):
+    shutil.copytree(sweep / "corridor", tmp_path / "good")
+    (tmp_path / "bad").mkdir()
+    (tmp_path / "bad/run.sqlite").write_text("not a database" * 100)
+    with serving([tmp_path], port=0) as address:
+        bad, good = http.get(f"{address}api/runs").json()
+    assert ("damaged" in bad["error"], good["last_turn"]) == (True, 3)
+
+
+def test_a_watched_run_still_ends_as_one_file(http, tmp_path):
+    with serving([tmp_path], port=0) as address:
+        with playing(CORRIDOR, tmp_path / "run") as player:
+            player.play(action="RIGHT")
+            assert http.get(f"{address}api/runs").json()[0]["end_reason"] is None
+            assert http.get(f"{address}api/turn/1?run=run").json()["label"] == "RIGHT"
+        assert http.get(f"{address}api/runs").json()[0]["end_reason"] == "interrupted"
+    assert [file.name for file in (tmp_path / "run").glob("run.sqlite*")] == ["run.sqlite"]
+
+
+def test_play_needs_the_token_and_hides_the_baselines(http, tmp_path):
+    seat = Seat()
+    with (
+        playing("demo:glacier", tmp_path / "run") as player,
+        serving([tmp_path], port=0, seat=seat) as address,
+    ):
+        server = threading.Thread(target=seat.serve, args=[player.controller])
+        server.start()
+        base, token = address.split("?")
+        move = json.dumps({"action": "ACTION2"})
+        try:
+            for wrong in ("", "token=wrong", "token=%C3%A9"):
+                assert http.post(f"{base}api/play?{wrong}", content=move).status_code == 403
+            url = f"{base}api/play?{token}"
+            foreign = {"Origin": "http://example.test"}
+            assert http.post(url, content=move, headers=foreign).status_code == 403
+            assert http.post(url, content=" " * (MAX_CALL_BYTES + 1)).status_code == 413
+            assert not http.post(url, content=b"\xff{").json()["ok"]
+            assert http.post(url, content=move).json()["ok"]
+            [run] = http.get(f"{base}api/runs?{token}").json()
+            assert (run["last_turn"], run["baselines"], run["score"]) == (1, [], None)
+        finally:
+            seat.close()
+            server.join()
+        assert http.post(url, content=move).status_code == 409
+
+
+def test_a_game_that_fails_answers_the_page_and_ends_the_command(http, tmp_path):
+    with command("play", "py:tests.games:Broken", "--out", tmp_path) as (process, address):
+        url = address.replace("?", "api/play?")
+        *_, last = [http.post(url, json={"action": "RIGHT"}) for _ in range(3)]
+        assert "a bug in the game" in last.text
+        assert process.wait() == 1
+
+
+def test_beyond_loopback_any_name_will_do_but_only_with_the_token(sweep):
+    assert all(map(is_public, ["0.0.0.0", "::", "", "192.0.2.1", "127.example.test"]))
+    assert not any(map(is_public, ["127.0.0.1", "localhost", "::1"]))
+    app = Guard(make_app(Shelf([sweep])), "secret", public=True)
+    client = TestClient(app, "http://lab.test")
+    for path in ("/?", "/api/runs?", "/api/frame/0/0?run=story&"):
+        assert client.get(path).status_code == 403
+        assert client.get(f"{path}token=secret").status_code == 200
+
+
+def test_a_taken_port_is_told_in_one_line(sweep):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(UsageError, match="another --port"),
+        serving([sweep], port=taken.getsockname()[1]),
+    ):
+        pass
+
+
+def test_view_opens_a_recording_beside_a_run(http, sweep, tmp_path):
+    with Record(sweep / "glacier") as record:
+        export_recording(record, tmp_path / "game.jsonl")
+    with command("view", tmp_path / "game.jsonl", sweep / "glacier") as (process, address):
+        runs = http.get(f"{address}api/runs").json()
+        assert sorted(run["marks"] for run in runs) == [[], ["imported"]]
+        frames = [http.get(f"{address}api/frame/2/1", params={"run": r["name"]}) for r in runs]
+    assert frames[0].content == frames[1].content
+    assert Image.open(io.BytesIO(frames[0].content)).size == (64, 64)
+    assert process.returncode == 0
