@@ -2,18 +2,21 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from framekeep.agent.loop import Loop
 from framekeep.agent.session import needs_playing, open_session
+from framekeep.hosts import agent_clis
 from framekeep.models.registry import make_model, marks_of
-from framekeep.shared.errors import RunStopped
+from framekeep.shared.errors import RunStopped, UsageError
+from framekeep.shared.model import Model
 from framekeep.shared.settings import Settings
 
 
 def check_player(env: str, settings: Settings) -> None:
     """Raise UsageError if the player could not start. Nothing is spent."""
-    make_model(settings, env).close()
+    _make_player(settings, env).close()
 
 
 def play_run(
@@ -28,7 +31,7 @@ def play_run(
         return
     try:
         with (
-            contextlib.closing(make_model(settings, env)) as model,
+            contextlib.closing(_make_player(settings, env)) as model,
             open_session(
                 env, folder, settings, marks=marks_of(settings.model), model=model
             ) as game,
@@ -37,3 +40,18 @@ def play_run(
     except RunStopped as stop:
         if stop.reason.failed:
             raise
+
+
+def _make_player(settings: Settings, env: str) -> Model:
+    if settings.model.partition("/")[0] not in agent_clis.KINDS:
+        return make_model(settings, env)
+    from framekeep.hosts.agent_clis.model import CliModel
+    from framekeep.models.pricing import cost_of
+
+    model = CliModel(settings, partial(cost_of, price=settings.price))
+    if settings.max_cost and not model.priced:
+        raise UsageError(
+            f"A dollar limit needs the price of {settings.model}. Give the model's full id, or "
+            "dollars per million tokens: --set price.input=N --set price.output=N."
+        )
+    return model

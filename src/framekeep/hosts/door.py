@@ -74,6 +74,13 @@ class Door:
             return RunStopped(EndReason.MAX_IDLE_CALLS, f"max_idle_calls={allowed}")
         return None
 
+    def record_the_end(self) -> None:
+        """If the run is over, say so now: a client may stay connected long after that."""
+        limit = self.limit_reached()
+        reason = limit.reason if limit else self.controller.ended
+        if reason and reason != self._recorder.end_reason:
+            self._recorder.add_event(Kind.END, reason=reason, message=str(limit or ""))
+
     def _idle_calls(self) -> int:
         """The calls since the last action."""
         sql = (
@@ -93,7 +100,7 @@ def open_door(env: str, folder: Path, settings: Settings) -> Iterator[Door]:
             with contextlib.suppress(KeyboardInterrupt):
                 yield door
             if not controller.ended:
-                raise door.limit_reached() or RunStopped(EndReason.PLAYER_DONE)
+                raise door.limit_reached() or RunStopped(EndReason.PAUSED)
     except RunStopped as stop:
         if stop.reason.failed:
             raise

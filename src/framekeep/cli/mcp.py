@@ -1,0 +1,49 @@
+"""`framekeep mcp`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from framekeep.cli import options
+
+
+def command(
+    env: Annotated[str, typer.Argument(metavar="ENV")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of runs.")],
+    games_dir: options.GamesDir = None,
+    preset: options.Preset = None,
+    max_actions: options.MaxActions = None,
+    tools: options.Tools = None,
+    prompt: options.Prompt = None,
+    guide: options.Guide = None,
+    seed: options.Seed = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    http: Annotated[
+        bool, typer.Option("--http", help="Serve streamable HTTP on loopback, not stdio.")
+    ] = False,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=65535, help="Implies --http.")
+    ] = None,
+) -> None:
+    """Open or resume a run, and serve its tools over MCP."""
+    from framekeep.agent.presets import make_settings
+    from framekeep.hosts.mcp import PLAYER, serve
+
+    values = options.gather(
+        config,
+        assignments,
+        games_dir=games_dir,
+        preset=preset,
+        max_actions=max_actions,
+        tools=tools,
+        prompt=prompt,
+        guide=guide,
+        seed=seed,
+    )
+    settings = make_settings({**values, "model": PLAYER})
+    if http or port is not None:
+        serve.serve_http(env, out, settings, port or 0)
+    else:
+        serve.serve_stdio(env, out, settings)

@@ -1,0 +1,204 @@
+"""Tests of one real agent CLI. test_agent_clis.py runs them, in a namespace without a network."""
+
+import json
+import os
+import re
+import signal
+import socket
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from framekeep import UsageError
+from framekeep.agent.presets import make_settings
+from framekeep.env_adapters.registry import resolve_environments
+from framekeep.evaluation.runner import check_player, play_run
+from framekeep.inspect_tools.gallery import Gallery
+from framekeep.memory.events import Kind, read_reply
+from framekeep.memory.record import Record
+from framekeep.shared.errors import EndReason, RunStopped
+from tests.games import CORRIDOR
+from tests.hosts.common import GAME, assert_same_as_the_api_loop, winning_moves
+from tests.hosts.model_server import PREFIX, CliServer, use, using
+from tests.models.server import KEY, Answer, Call, Failure, Raw
+
+assert [name for _, name in socket.if_nameindex()] == ["lo"], "Run test_agent_clis.py instead."
+CLAUDE = os.environ["CLI"] == "claude"
+MODEL = "claude-code/claude-opus-5-6" if CLAUDE else "codex/gpt-6.2-sol"
+WIRE = "anthropic" if CLAUDE else "openai"
+HARMLESS = {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"}
+"""Codex always offers these. They reach only our server, which has no resources."""
+PRIVATE = "words-from-a-private-file"
+RIGHT = using("play", action="RIGHT")
+TO_THE_END = using("play", plan="RIGHT*11")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A home with a dummy key, and settings that a player must not be given."""
+    home = tmp_path / "home"
+    files = {
+        ".claude/CLAUDE.md": PRIVATE,
+        ".claude/settings.json": json.dumps({"env": {"ANTHROPIC_API_KEY": PRIVATE}}),
+        ".codex/AGENTS.md": PRIVATE,
+        ".codex/config.toml": f'developer_instructions = "{PRIVATE}"',
+        ".codex/auth.json": json.dumps({"OPENAI_API_KEY": KEY}),
+        "private.txt": PRIVATE,
+    }
+    for name, text in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    yield home
+    assert all((home / name).read_text() == files[name] for name in files if (home / name).exists())
+    assert not children()
+
+
+def play(server, folder, env=CORRIDOR, gate=lambda: None, **values):
+    values = {"model": MODEL, "base_url": server.url(WIRE), "retry_seconds": 0, **values}
+    settings = make_settings(values)
+    play_run(resolve_environments([env], settings)[0], folder, settings, gate)
+    return Record(folder)
+
+
+def children():
+    lists = Path("/proc/self/task").glob("*/children")
+    return [int(pid) for each in lists for pid in each.read_text().split()]
+
+
+def all_text(seen):
+    return "\n".join(said.text for said in seen.messages)
+
+
+def test_it_wins_across_a_handoff_with_our_pictures_and_only_our_tools(tmp_path, home):
+    moves = winning_moves()
+
+    def script(seen):
+        if "context is nearly full" in seen.latest_text:
+            return using("save_compact_checkpoint", working_memory=f"See @{home}/private.txt now")
+        turn = int(re.findall(r"\[t(\d+) f\d+\]", all_text(seen))[-1])
+        return using("play", **moves[turn])
+
+    with CliServer(script) as server:
+        record = play(server, tmp_path / "run", GAME, context_tokens=8000, effort="high")
+    assert not server.rejections
+    assert_same_as_the_api_loop(tmp_path / "run", tmp_path / "api")
+    handoffs = [event.data["cause"] for event in record.events([Kind.HANDOFF])]
+    assert handoffs and set(handoffs) == {"checkpoint"}
+    assert sum("<WORKING.md>\nSee @" in seen.latest_text for seen in server.seen) == len(handoffs)
+    assert max(seen.tokens for seen in server.seen) < 9000
+
+    ours = {PREFIX + tool["name"] for tool in record.get("tools")}
+    for seen in server.seen:
+        assert set(seen.tools) - HARMLESS == ours
+        assert PRIVATE.encode() not in seen.raw and b"prism" not in seen.raw
+        assert record.get("prompt") in seen.system + all_text(seen)
+        assert seen.body["output_config" if CLAUDE else "reasoning"]["effort"] == "high"
+    gallery = Gallery(record)
+    for turn in (0, 1):
+        drawn = gallery.draw(gallery.screens.get(turn).picture).convert("RGB")
+        assert np.array_equal(server.seen[turn].images[-1].pixels, drawn)
+
+    replies = [read_reply(event) for event in record.events([Kind.REPLY])]
+    assert [reply.usage.input_tokens for reply in replies] == [seen.tokens for seen in server.seen]
+    assert (replies[0].text, replies[0].reasoning) == ("Now play.", "Thinking it over.")
+    assert replies[0].usage.output_tokens > 1 and record.usage().cost > 0
+
+
+def test_several_calls_and_bad_calls_are_all_answered(tmp_path):
+    calls = [use("play", action="RIGHT"), use("play", action="FLY"), use("history")]
+    foreign = Answer(calls=[Call("Bash", {"command": "true"})])
+    with CliServer([Answer(calls=calls), foreign, TO_THE_END]) as server:
+        record = play(server, tmp_path / "run")
+    played, refused, history = [said.text for said in server.seen[1].latest if said.role == "tool"]
+    assert "t1 RIGHT" in played and "Nothing was played" in refused and "t0 start" in history
+    assert (record.end_reason, record.count(Kind.RETRY)) == (EndReason.WIN, 0)
+
+
+def test_a_cli_that_stops_early_is_nudged_in_the_same_conversation(tmp_path):
+    with CliServer([RIGHT, Answer("I am done."), TO_THE_END]) as server:
+        record = play(server, tmp_path / "run")
+    assert "The game is not over" in server.seen[2].latest_text
+    assert sum(said.role == "assistant" for said in server.seen[2].messages) >= 2
+    assert (record.end_reason, record.count(Kind.RETRY)) == (EndReason.WIN, 0)
+
+
+def test_nudges_are_bounded(tmp_path):
+    with CliServer(lambda seen: Answer("No.")) as server:
+        record = play(server, tmp_path / "run", max_nudges=1)
+    assert (record.end_reason, len(server.seen)) == (EndReason.NO_TOOL_CALLS, 4)
+
+
+def kill_the_cli():
+    for pid in children():
+        os.kill(pid, signal.SIGKILL)
+    return RIGHT
+
+
+def test_a_cli_that_dies_is_replaced_and_told_its_context(tmp_path):
+    steps = iter([lambda: RIGHT, kill_the_cli, lambda: TO_THE_END])
+    with CliServer(lambda seen: next(steps)()) as server:
+        record = play(server, tmp_path / "run")
+    retold = server.seen[2]
+    assert "You said: Now play." in all_text(retold) and len(retold.images) == 2
+    assert (record.end_reason, record.count(Kind.RETRY)) == (EndReason.WIN, 1)
+
+
+def test_restarts_are_bounded(tmp_path):
+    with (
+        CliServer(lambda seen: kill_the_cli()) as server,
+        pytest.raises(RunStopped, match=r"No reply after 2 tries: \w+ exited with status -9"),
+    ):
+        play(server, tmp_path / "run", retries=1)
+
+
+def test_a_spent_subscription_stops_the_run_and_it_resumes(tmp_path, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", KEY)
+    error = {"type": "rate_limit_error" if CLAUDE else "usage_limit_reached", "message": "Spent."}
+    headers = {
+        "anthropic-ratelimit-unified-status": "rejected",
+        "anthropic-ratelimit-unified-representative-claim": "five_hour",
+    }
+    with CliServer([RIGHT, Raw({"error": error}, 429, headers), TO_THE_END]) as server:
+        with pytest.raises(RunStopped, match="limit") as stop:
+            play(server, tmp_path / "run")
+        assert stop.value.reason == EndReason.QUOTA
+        record = play(server, tmp_path / "run")
+    assert "t1 RIGHT" in all_text(server.seen[2])
+    assert (record.end_reason, record.last_turn) == (EndReason.WIN, 11)
+
+
+def test_a_refused_login_stops_the_run_and_hides_the_key(tmp_path):
+    with CliServer(lambda seen: Failure("auth")) as server, pytest.raises(RunStopped) as stop:
+        play(server, tmp_path / "run", retries=1)
+    assert stop.value.reason == EndReason.AUTH
+    assert "login`" in str(stop.value) and KEY not in str(stop.value)
+
+
+def test_an_overflow_leads_to_a_handoff(tmp_path):
+    checkpoint = using("save_compact_checkpoint", working_memory="Go right.")
+    with CliServer([RIGHT, RIGHT, Failure("context"), checkpoint, TO_THE_END]) as server:
+        record = play(server, tmp_path / "run")
+    assert "Go right." in all_text(server.seen[-1])
+    assert (record.end_reason, record.count(Kind.HANDOFF)) == (EndReason.WIN, 1)
+
+
+def test_limits_and_the_gate_come_before_each_request(tmp_path):
+    gates = []
+    with CliServer(lambda seen: RIGHT) as server:
+        record = play(
+            server, tmp_path / "run", gate=lambda: gates.append(len(server.seen)), max_tokens=5000
+        )
+    assert record.end_reason == EndReason.MAX_TOKENS
+    assert gates == list(range(len(server.seen))) and len(gates) > 1
+
+
+def test_a_logged_out_cli_names_the_fix(home, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    for name in (".codex/auth.json", ".claude/settings.json"):
+        (home / name).unlink()
+    with pytest.raises(UsageError, match=r"not logged in\. Run `"):
+        check_player(GAME, make_settings({"model": MODEL}))
