@@ -54,4 +54,4 @@ def command(
     print(f"The fork is in {folder}. The same command goes on with it.", file=sys.stderr)
     play_run(env, folder, settings)
     with Record(folder) as record:
-        print_scores([score_run(record)], as_json=as_json)
+        print_scores([score_run(record)], [], as_json=as_json)

@@ -188,14 +188,15 @@ class RemoteGame:
         return response
 
     def _played(self, action: Action, response: Response) -> Observation:
-        place, before = self._place, self._seen.levels_completed
+        place, before, after_gap = self._place, self._seen.levels_completed, GAP in self._seen.info
         self._reasoning = ""
-        if action.name == RESET and self._seen.info.get(GAP) and response.levels_completed < before:
+        if action.name == RESET and after_gap and response.levels_completed < before:
             # A game that takes no actions and then restarts whole had been won.
             return self._gap(_WAS_WON, State.WIN, place.levels, landed=False)
         self._place = replace(place, fewest=place.fewest + 1, most=place.most + 1)
-        # A level-up that a gap hid also counts as new, so RESET waits for one more action.
-        new_level = response.levels_completed != before and response.state != State.GAME_OVER
+        # A level-up that a gap hid looks new too, so RESET waits for one more action or a death.
+        died_since_gap = after_gap and response.state == State.GAME_OVER
+        new_level = response.levels_completed != before and not died_since_gap
         return self._arrived(response, level_untouched=action.name == RESET or new_level)
 
     def _arrived(self, response: Response, *, level_untouched: bool) -> Observation:
