@@ -1,6 +1,7 @@
 """From what a player writes to an action that the environment has declared."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -110,11 +111,20 @@ def _choice(param: Param, value: str) -> str:
     return value if value in param.choices else in_any_case[value.upper()]
 
 
+def written(value: Any) -> str:
+    """A value as a plan has it. A plain word needs no quotes, which JSON would have to escape."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(written, value))}]"
+    if isinstance(value, str) and re.fullmatch(r"[\w+-]+", value):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
 def _label(action: ActionSpec, given: Mapping[str, Any]) -> str:
     words, skipped = [], False
     for param in action.params:
         if param.name in given:
-            text = json.dumps(given[param.name], separators=(",", ":"), ensure_ascii=False)
+            text = written(given[param.name])
             words.append(f"{param.name}={text}" if skipped else text)
         else:
             skipped = True

@@ -149,7 +149,7 @@ class Controller:
 
     def _ending(self) -> str:
         if self.ended and self.ended.final:
-            return "The game has ended."
+            return f"The run is over ({self.ended}): nothing more can be played."
         return "The action limit is reached: play goes on only if it is raised."
 
     def _oversized(self, call: ToolCall) -> bool:

@@ -5,16 +5,15 @@ from typing import Any
 
 from pydantic import Field, create_model
 
-from framekeep.agent.actions import signature, value_type
+from framekeep.agent.actions import signature, value_type, written
 from framekeep.agent.expectations import Expect
 from framekeep.agent.plan_text import MAX_STEPS
 from framekeep.shared.game import ActionSpec, EnvSpec, Param
-from framekeep.shared.plain import to_json
 from framekeep.shared.tools import Arguments
 
 _PLANS = (
     "Give one `action`, or several as `plan` (text) or `steps` (each may `expect` a result). "
-    "They run in order, and stop at a new level, GAME_OVER, a failed `expect`, or a step that "
+    "They run in order, and stop at {ends} a failed `expect`, or a step that "
     "changes nothing. You get each step's changes and the last frame."
 )
 _LONG_EXAMPLE = 20
@@ -53,7 +52,9 @@ def play_description(spec: EnvSpec, *, plans: bool) -> str:
     )
     if spec.still:
         return f"Give your answer. {actions}."
-    return " ".join(["Act in the game.", *([_PLANS] if plans else []), f"Actions: {actions}."])
+    ends = "a new level, GAME_OVER," if spec.levels else "the game's end,"
+    how = f" {_PLANS.format(ends=ends)}" if plans else ""
+    return f"Act in the game.{how} Actions: {actions}."
 
 
 def example_call(spec: EnvSpec) -> dict[str, Any]:
@@ -62,13 +63,13 @@ def example_call(spec: EnvSpec) -> dict[str, Any]:
 
 
 def example_plan(spec: EnvSpec) -> str:
-    def written(action: ActionSpec) -> str:
-        values = ",".join(to_json(_example_value(param)) for param in _shown(action))
+    def step(action: ActionSpec) -> str:
+        values = ",".join(written(_example_value(param)) for param in _shown(action))
         return (action.short or action.name) + (f"({values})" if values else "")
 
     actions = _examples(spec)
-    first, second = written(actions[0]), written(actions[1 % len(actions)])
-    with_arguments = [written(action) for action in actions[2:] if _shown(action)]
+    first, second = step(actions[0]), step(actions[1 % len(actions)])
+    with_arguments = [step(action) for action in actions[2:] if _shown(action)]
     if len(first) > _LONG_EXAMPLE:
         return f"{first} {second}*2"
     return " ".join([f"{first}*3", *with_arguments[:1], f"({second} {first})*2"])
