@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from framekeep.agent.play import PLAY
 from framekeep.agent.retry import with_retries
 from framekeep.inspect_tools.gallery import Gallery
 from framekeep.inspect_tools.history import history_tool
@@ -12,6 +13,7 @@ from framekeep.inspect_tools.screens import Screens
 from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import note_tools
+from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Reply, UserMessage
 from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
@@ -48,20 +50,23 @@ def make_tools(
     if settings.notes:
         tools += note_tools(notebook, edits=settings.note_edits)
     if settings.tools:
-        tools += _optional_tools(recorder, screens, settings, model)
+        tools += _optional_tools(recorder, settings, model, {PLAY, *(tool.name for tool in tools)})
     return tools
 
 
 def _optional_tools(
-    recorder: Recorder, screens: Screens, settings: Settings, model: Model | None
+    recorder: Recorder, settings: Settings, model: Model | None, taken: set[str]
 ) -> list[Tool[Any]]:
     from framekeep.inspect_tools.toolbox.dispatch import Dispatch
     from framekeep.inspect_tools.toolbox.registry import choose
 
     recorded = recorder.get(TOOLBOX)
     choices = choose(settings, recorded)
-    ask = partial(_ask, model, Gallery(recorder), settings) if model else None
-    tools = [Dispatch(choice, recorder, screens, settings, ask).tool for choice in choices]
+    if clashes := taken & {choice.name for choice in choices}:
+        raise UsageError(f"A plug-in's tool is named {min(clashes)}, as one of ours is. Rename it.")
+    gallery = Gallery(recorder)
+    ask = partial(_ask, model, gallery, settings) if model else None
+    tools = [Dispatch(choice, recorder, gallery, settings, ask).tool for choice in choices]
     if recorded is None:
         recorder.set(TOOLBOX, {choice.name: choice.backend_name for choice in choices})
     return tools

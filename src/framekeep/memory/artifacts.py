@@ -99,8 +99,8 @@ def add_artifact(
 ) -> tuple[Artifact, bool]:
     """Keep a value, and say whether its handle is new.
 
-    Equal data is stored once. It shares a handle too if its descriptor is the same: two equal
-    crops of different places need two.
+    Equal data is stored once. It shares a handle too if it is a URL or has the same descriptor:
+    two equal crops of different places need two.
     """
     data = _encode(kind, value)
     if len(data) > MAX_BYTES:
@@ -108,7 +108,7 @@ def add_artifact(
     digest = hashlib.sha256(data).hexdigest()
     shape = "{}x{}".format(*layout["size"]) if layout else _shape(kind, value)
     descriptor = to_json([tool, source, shape, note, layout or {}])
-    same = "WHERE digest = ? AND kind = ? AND descriptor = ?"
+    same = "WHERE digest = ? AND kind = ? AND (descriptor = ? OR kind = 'url')"
     if known := _select(recorder, same, digest, kind, descriptor):
         return known[0], False
     [(count,)] = recorder.query("SELECT count(*) FROM artifacts WHERE kind = ?", kind)

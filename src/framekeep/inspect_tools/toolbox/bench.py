@@ -75,6 +75,9 @@ class Bench:
         origin: Origin | None = None,
     ) -> Picture:
         """Keep a picture, to be shown at `size`, or else at the size that a frame would be."""
+        indexed = pixels.ndim == 2 and pixels.max() < len(self.screens.palette)
+        if pixels.dtype != np.uint8 or not (indexed or pixels.shape[2:] == (3,)):
+            raise ValueError(f"a picture is HxWx3 of uint8, not {pixels.shape} of {pixels.dtype}")
         width, height = size or Geometry.of(pixels.shape, None).whole[2:]
         layout = {"size": (width, height), "origin": origin}
         handle = self._keep(ArtifactKind.PICTURE, pixels, source, note, layout)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from framekeep.inspect_tools.screens import Screens
+from framekeep.inspect_tools.gallery import Gallery
 from framekeep.inspect_tools.toolbox.bench import Ask, Bench
 from framekeep.inspect_tools.toolbox.registry import Choice
 from framekeep.memory.artifacts import ArtifactKind
@@ -26,13 +26,14 @@ class Dispatch:
         self,
         choice: Choice,
         recorder: Recorder,
-        screens: Screens,
+        gallery: Gallery,
         settings: Settings,
         ask: Ask | None,
     ) -> None:
         self._ask = ask
+        self._gallery = gallery
         self._spent: list[tuple[Usage, float]] = []
-        self._bench = Bench(choice.name, recorder, screens, settings, ask and self._counted)
+        self._bench = Bench(choice.name, recorder, gallery.screens, settings, ask and self._counted)
         self._capability = capability = choice.capability(self._bench, choice.backend)
         for mark in capability.marks:
             recorder.mark(mark)
@@ -47,7 +48,7 @@ class Dispatch:
         try:
             # A failed call keeps no artifact, but what it spent still counts.
             with recorder.transaction():
-                return [*_checked(self._capability.run(args)), *self._handles()]
+                return [*self._checked(self._capability.run(args)), *self._handles()]
         except sqlite3.OperationalError:
             raise  # The run's own disk, which the session reports.
         except Refused as refusal:
@@ -59,6 +60,15 @@ class Dispatch:
         finally:
             for usage, seconds in self._spent:
                 recorder.add_usage(usage, seconds)
+
+    def _checked(self, parts: Sequence[Part]) -> Iterator[Part]:
+        """What could not be sent must fail now, before the record holds it."""
+        for part in [parts] if isinstance(parts, str) else parts:
+            if isinstance(part, Picture):
+                self._gallery.draw(part)
+            elif not isinstance(part, str):
+                raise TypeError(f"a result holds text and kept pictures, not {type(part).__name__}")
+            yield _cut(part) if isinstance(part, str) else part
 
     def _counted(self, system: str, question: str) -> Reply:
         assert self._ask
@@ -74,13 +84,6 @@ class Dispatch:
         if known := [artifact.handle for artifact, new in kept if not new]:
             lines.append(f"As before: {', '.join(known)}")
         return [_cut("\n".join(lines))] if lines else []
-
-
-def _checked(parts: Sequence[Part]) -> Iterator[Part]:
-    for part in [parts] if isinstance(parts, str) else parts:
-        if not isinstance(part, str | Picture):
-            raise TypeError(f"a result holds text and kept pictures, not {type(part).__name__}")
-        yield _cut(part) if isinstance(part, str) else part
 
 
 def _cut(text: str) -> str:

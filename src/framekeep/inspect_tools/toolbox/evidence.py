@@ -8,11 +8,15 @@ from typing import Any
 from PIL import Image, ImageDraw
 
 from framekeep.inspect_tools.canvas import LETTER_WIDTH, Canvas, Ink
+from framekeep.inspect_tools.geometry import USUAL_SIDE
 from framekeep.shared.game import Frame
 
 ROWS_LISTED = 40
 _VALUE_SHOWN = 200
 _TAG_HEIGHT = 18
+
+type Edges = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
 
 
 @dataclass(frozen=True)
@@ -32,17 +36,44 @@ def draw_numbered(picture: Frame, found: Sequence[Found], shape: Sequence[int]) 
         (x * across, y * down, (x + width) * across, (y + height) * down)
         for x, y, width, height in (each.box for each in found)
     ]
+    line = 1 if max(image.size) < USUAL_SIDE else 2
     for left, top, right, bottom in boxes:
-        draw.rectangle((left - 3, top - 3, right + 2, bottom + 2), None, Ink.TEXT.value, 3)
-        draw.rectangle((left - 2, top - 2, right + 1, bottom + 1), None, Ink.MARK.value, 2)
-    for number, (left, top, _, bottom) in enumerate(boxes[:ROWS_LISTED], 1):
-        width = LETTER_WIDTH * len(str(number))
-        x = int(max(0, min(left - 2, image.width - width - 2)))
-        y = int(top - _TAG_HEIGHT - 2 if top >= _TAG_HEIGHT + 2 else bottom + 2)
-        y = y if y + _TAG_HEIGHT <= image.height else 0
-        draw.rectangle((x, y, x + width + 1, y + _TAG_HEIGHT - 1), Ink.MARK.value)
-        canvas.write(image, x + 2, y - 2, str(number))
+        for ink, width in ((Ink.TEXT, line + 1), (Ink.MARK, line)):
+            edges = left - width, top - width, right + width - 1, bottom + width - 1
+            draw.rectangle(edges, None, ink.value, width)
+    taken = boxes[:ROWS_LISTED]
+    for number, box in enumerate(boxes[:ROWS_LISTED], 1):
+        tag = _tag_place(box, LETTER_WIDTH * len(str(number)) + 2, taken, image.size)
+        taken.append(tag)
+        draw.rectangle(tag, Ink.MARK.value)
+        canvas.write(image, int(tag[0]) + 2, int(tag[1]) - 2, str(number))
     return image
+
+
+def _tag_place(box: Edges, width: int, taken: Sequence[Edges], size: tuple[int, int]) -> Edges:
+    """Above a box or beside it, where that covers no other. Failing that, in its corner."""
+    left, top, right, _ = box
+    for x, y in ((left, top - _TAG_HEIGHT), (left - width, top), (right, top)):
+        tag = x, y, x + width, y + _TAG_HEIGHT
+        inside = min(x, y) >= 0 and tag[2] <= size[0] and tag[3] <= size[1]
+        if inside and not any(_overlap(tag, other) for other in taken):
+            return tag
+    x, y = max(0, min(left, size[0] - width)), max(0, min(top, size[1] - _TAG_HEIGHT))
+    return x, y, x + width, y + _TAG_HEIGHT
+
+
+def _overlap(a: Edges, b: Edges) -> bool:
+    return min(a[2], b[2]) - max(a[0], b[0]) > 1 and min(a[3], b[3]) - max(a[1], b[1]) > 1
+
+
+def in_reading_order(found: Sequence[Found]) -> list[Found]:
+    """Row by row, and from left to right in each."""
+    rows: list[list[Found]] = []
+    for each in sorted(found, key=lambda each: each.box[1]):
+        if not rows or each.box[1] > rows[-1][0].box[1] + rows[-1][0].box[3] / 2:
+            rows.append([])
+        rows[-1].append(each)
+    return [each for row in rows for each in sorted(row, key=lambda each: each.box[0])]
 
 
 def listing(rows: Sequence[Mapping[str, Any]], handle: str, start: int = 0) -> str:

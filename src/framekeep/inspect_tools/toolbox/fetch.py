@@ -122,7 +122,9 @@ def _read(url: httpx2.URL, response: httpx2.Response) -> Download:
         if len(data) > MAX_BYTES:
             raise Refused(f"{str(url)[:200]} is over {MAX_BYTES // 10**6} MB.", "too_large")
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return Download(str(url), media_type, response.charset_encoding, bytes(data))
+    # `response.encoding` falls back on UTF-8 where the stated one is unknown.
+    encoding = response.charset_encoding and response.encoding
+    return Download(str(url), media_type, encoding, bytes(data))
 
 
 def untrusted(text: str) -> str:

@@ -14,7 +14,7 @@ from framekeep.inspect_tools.geometry import Rect
 from framekeep.inspect_tools.screens import Screen
 from framekeep.inspect_tools.toolbox.bench import Source
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability
-from framekeep.inspect_tools.toolbox.evidence import ROWS_LISTED, Found
+from framekeep.inspect_tools.toolbox.evidence import ROWS_LISTED, Found, in_reading_order
 from framekeep.inspect_tools.toolbox.matching import Correlation, Labels, box_labels, patches
 from framekeep.inspect_tools.toolbox.places import (
     cropped,
@@ -93,7 +93,7 @@ class Find(Capability):
             picture, found = self.bench.screens.rgb(screen.pixels), []
             if pattern.shape[0] <= picture.shape[0] and pattern.shape[1] <= picture.shape[1]:
                 found = self.backend.like(picture, pattern, least)
-            found = sorted(found, key=lambda each: (each.box[1], each.box[0]))
+            found = in_reading_order(found)
             return found, box_labels(found, picture.shape)
 
         return finder

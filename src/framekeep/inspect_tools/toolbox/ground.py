@@ -46,7 +46,7 @@ class Detector(Pipeline):
         return f"{phrase.lower().rstrip('.')}." if dino else phrase
 
     def _class(self, phrase: str) -> str:
-        labels = [name for name in self.pipeline.model.config.id2label.values() if name != "N/A"]
+        labels = sorted(set(self.pipeline.model.config.id2label.values()) - {"N/A"})
         wanted = re.sub(r"^(a|an|the) ", "", phrase.lower().strip(" ."))
         for label in labels:
             if wanted in (label.lower() + ending for ending in ("", "s", "es")):

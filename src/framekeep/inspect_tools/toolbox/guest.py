@@ -102,7 +102,9 @@ def _limit(job: dict[str, Any]) -> None:
         return
     import resource
 
-    limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_NOFILE: 64}
+    # The run keeps the time. The limit here ends code that outlives a killed run.
+    seconds = math.ceil(job["seconds"]) + 1
+    limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_NOFILE: 64, resource.RLIMIT_CPU: seconds}
     if sys.platform == "linux":
         limits[resource.RLIMIT_AS] = job["bytes"]
     for kind, most in limits.items():

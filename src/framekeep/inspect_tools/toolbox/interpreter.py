@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.metadata
+import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from framekeep.shared.errors import Refused
 OUTPUT_SHOWN = 8_000
 """Bytes: half from the start of the output, and half from its end."""
 MAX_OUTPUT = 10_000_000
+_DRAIN_SECONDS = 5
+"""Without a sandbox, a process that the code set loose may hold its output open."""
 _OPENCV = ("opencv-python-headless", "opencv-python")
 
 type Serve = Callable[[dict[str, Any]], Any]
@@ -65,6 +68,7 @@ class Interpreter(Backend):
         """Run `job["code"]`, which is to see nothing of the `hidden` folders."""
         job = job | {
             "bytes": self.options.megabytes * 10**6,
+            "seconds": self.options.seconds,
             "packages": sandbox.PACKAGES,
             "opencv": "cv2" in job["code"] and any(name in _OPENCV for name in self.packages),
         }
@@ -126,15 +130,17 @@ class _Watch:
         self.reason = ""
         self._process = process
         self._head, self._tail, self._count = b"", b"", 0
+        assert process.stderr
+        pipe = os.dup(process.stderr.fileno())
         self._timer = threading.Timer(seconds, self._stop, [f"after {seconds:g} s"])
-        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader = threading.Thread(target=self._read, args=[pipe], daemon=True)
         self._timer.start()
         self._reader.start()
 
     def finish(self) -> str:
         self._timer.cancel()
         sandbox.kill(self._process)
-        self._reader.join()
+        self._reader.join(_DRAIN_SECONDS)
         left_out = self._count - len(self._head) - len(self._tail)
         gap = f"\n({left_out:,} bytes left out)\n".encode() if left_out else b""
         return (self._head + gap + self._tail).decode(errors="replace").rstrip()
@@ -143,13 +149,13 @@ class _Watch:
         self.reason = self.reason or f"The code was stopped {when}."
         sandbox.kill(self._process)
 
-    def _read(self) -> None:
+    def _read(self, descriptor: int) -> None:
         half = OUTPUT_SHOWN // 2
-        while chunk := self._process.stderr.read1():  # type: ignore[union-attr]
-            room = half - len(self._head)
-            self._head += chunk[:room]
-            self._tail = (self._tail + chunk[room:])[-half:]
-            self._count += len(chunk)
+        with os.fdopen(descriptor, "rb") as pipe:
+            while self._count <= MAX_OUTPUT and (chunk := pipe.read1()):
+                room = half - len(self._head)
+                self._head += chunk[:room]
+                self._tail = (self._tail + chunk[room:])[-half:]
+                self._count += len(chunk)
             if self._count > MAX_OUTPUT:
                 self._stop(f"after printing {MAX_OUTPUT // 10**6} MB")
-                return

@@ -51,13 +51,13 @@ def _similarities(picture: Frame, crop: Frame) -> NDArray[np.float64]:
     That is 1 only for equal pixels. It is the normalised correlation where colour and contrast
     agree, and lower where they do not, so that a red key does not match a blue one.
     """
-    size, (height, width) = picture.shape[:2], crop.shape[:2]
+    size, (height, width) = [_fast_length(side) for side in picture.shape[:2]], crop.shape[:2]
     spectrum: Any = 0
     sums_squared: Any = 0
     for channel in range(3):
         plane = picture[..., channel].astype(float)
         pattern = np.fft.rfft2(crop[..., channel].astype(float), size)
-        spectrum = spectrum + np.fft.rfft2(plane) * pattern.conj()
+        spectrum = spectrum + np.fft.rfft2(plane, size) * pattern.conj()
         sums_squared = sums_squared + _window_sums(plane, height, width) ** 2
     products = np.rint(np.fft.irfft2(spectrum, size))
     squares = _window_sums(np.square(picture, dtype=np.uint16).sum(axis=2), height, width)
@@ -66,6 +66,12 @@ def _similarities(picture: Frame, crop: Frame) -> NDArray[np.float64]:
     count = height * width
     variance = squares - sums_squared / count + count * (crop.var(axis=(0, 1)).sum() + 3 * NOISE**2)
     return np.asarray(1 - difference / variance)
+
+
+def _fast_length(length: int) -> int:
+    """A length no shorter, with only small prime factors."""
+    step = 1 << max(0, length.bit_length() - 4)
+    return next(n * step for n in (8, 9, 10, 12, 14, 15, 16) if n * step >= length)
 
 
 def _window_sums(plane: NDArray[Any], height: int, width: int) -> NDArray[np.float64]:

@@ -48,6 +48,8 @@ class CodeOrObjective(Arguments):
 
 
 class Python(Capability):
+    description = "Run Python."
+    arguments: type[Arguments] = Code
     example: ClassVar[Mapping[str, Any]] = {"code": "print(frame().shape)"}
     backends: ClassVar[Mapping[str, type[Backend]]] = {"bubblewrap": Interpreter}
     marks = (Mark.CODE,)
@@ -55,8 +57,9 @@ class Python(Capability):
     def __init__(self, bench: Bench, backend: Any) -> None:
         super().__init__(bench, backend)
         self._guide = _GUIDE.format(packages=", ".join(backend.packages))
-        self.description = f"Run Python. {self._guide}"
-        self.arguments = CodeOrObjective if bench.ask else Code
+        self.description += f" {self._guide}"
+        if bench.ask:
+            self.arguments = CodeOrObjective
         if not backend.isolated:
             bench.recorder.mark(Mark.NOT_ISOLATED)
 

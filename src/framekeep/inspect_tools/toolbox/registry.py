@@ -87,6 +87,8 @@ def _prepare(name: str, targets: dict[str, str], settings: Settings) -> Choice:
         if name not in targets:
             raise Unavailable("Install the plug-in that provides it.")
         capability = _load(targets[name], Capability)
+        if missing := [key for key in ("description", "arguments") if not hasattr(capability, key)]:
+            raise Unavailable(f"Give {targets[name]} its `{missing[0]}`.")
         values = dict(settings.toolbox.get(name, {}))
         backend_name = str(values.pop("backend", next(iter(capability.backends))))
         kind = _backend(name, capability, backend_name)

@@ -9,7 +9,7 @@ from pydantic import validate_call
 from framekeep.inspect_tools.screens import Screen
 from framekeep.inspect_tools.toolbox.bench import Bench
 from framekeep.inspect_tools.toolbox.places import origin_of
-from framekeep.memory.artifacts import ArtifactKind, find_artifact, load_artifact
+from framekeep.memory.artifacts import MAX_BYTES, ArtifactKind, find_artifact, load_artifact
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame
 from framekeep.shared.messages import Picture
@@ -27,11 +27,15 @@ class Requests:
         self.pictures: list[Picture] = []
         self._bench = bench
         self._read: dict[str, Screen | None] = {}
-        self._saved = 0
+        self._saved = self._bytes = 0
         served = (self.frame, self.frame_count, self.get, self.to_original, self.show, self.save)
         self._served: dict[str, Any] = {each.__name__: validate_call(each) for each in served}
 
     def serve(self, message: dict[str, Any]) -> Any:
+        size = getattr(message.get("value"), "nbytes", 0)
+        if self._bytes + size > MAX_BYTES:
+            raise Refused(f"One call keeps at most {MAX_BYTES // 10**6} MB of arrays and pictures.")
+        self._bytes += size
         fields = {k: v for k, v in message.items() if k not in ("request", "dtype", "shape")}
         return self._served[message["request"]](**fields)
 

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from framekeep.inspect_tools.toolbox import find
+from framekeep.inspect_tools.toolbox.matching import Correlation
+from tests.games import CORRIDOR
+from tests.inspect_tools.toolbox.scenes import FIRST_KEY, KEY, boxes, looking_at, region, value
+from tests.players import playing
+
+RED_KEYS = [(32, 32, 24, 24), (240, 80, 24, 24), (400, 320, 24, 24)]
+
+
+def test_a_crop_finds_its_equals_and_not_another_colour(keys):
+    result = keys.find(like={"region": FIRST_KEY})
+    assert boxes(value(keys, "tab1")) == RED_KEYS
+    overlay = keys.pixels(result.pictures[0])
+    assert tuple(overlay[90, 239]) == (0, 255, 234) and not overlay[250, 79].any()
+    assert np.bincount(value(keys, "arr1").ravel())[1:].tolist() == [24 * 24] * 3
+
+
+@pytest.mark.parametrize("colour", ["red", "1", "#E02020"])
+def test_a_colour_gives_exact_masks(keys, colour):
+    keys.find(colour=colour)
+    assert boxes(value(keys, "tab1")) == RED_KEYS
+    assert np.array_equal(value(keys, "arr1")[80:104:8, 240:264:8], 2 * KEY)
+    assert "none in" in keys.find(colour=colour, min_area=6 * 64 + 1).text
+
+
+def test_a_crop_of_an_overlay_matches_at_the_games_scale(keys):
+    keys.find(colour="blue")
+    keys.find(like={"handle": "pic1", "region": FIRST_KEY})
+    assert boxes(value(keys, "tab2")) == RED_KEYS
+
+
+def test_memory_is_searched_with_its_animations(keys):
+    for action in ("WAIT", "TAKE", "TAKE"):
+        keys.play(action=action)
+    result = keys.find(like={"turn": 0, "region": FIRST_KEY}, since=0)
+    assert "t0-t2 x3, t3 x2" in result.text and "1 in t3 f1" in result.text
+    fleeting = [(r["turn"], r["frame"]) for r in value(keys, "tab1") if r["y"] == 448]
+    assert fleeting == [(2, 0), (3, 0)]
+
+
+def test_a_search_that_is_cut_short_says_where_to_go_on(keys, monkeypatch):
+    monkeypatch.setattr(find, "MAX_PIXELS", 64 * 64)
+    keys.play(action="TAKE")
+    keys.play(action="TAKE")
+    assert "use turn=1" in keys.find(colour="red", since=0).text
+
+
+def test_an_rgb_games_symbol_names_a_colour(tmp_path):
+    with playing(CORRIDOR, tmp_path, tools="find") as player:
+        player.find(colour="B")
+        assert boxes(value(player, "tab1")) == [(0, 60, 40, 40)]
+
+
+def test_noisy_copies_are_found_and_a_long_list_is_paged(tmp_path):
+    random = np.random.default_rng(0)
+    tile = np.pad(random.integers(30, 220, (20, 20, 3)), ((5, 5), (5, 5), (0, 0)))
+    picture = (np.tile(tile, (3, 15, 1)) + random.integers(0, 30, (90, 450, 3))).astype(np.uint8)
+    with looking_at(picture, tmp_path, tools="find") as player:
+        assert "5 more" in player.find(like={"region": region(5, 5, 20, 20)}).text
+        expected = [(5 + 30 * x, 5 + 30 * y, 20, 20) for y in range(3) for x in range(15)]
+        assert boxes(value(player, "tab1")) == expected
+        assert "\n45 425 65 20 20" in player.artifacts(handle="tab1", start=40).text
+
+
+@given(st.integers(0, 10**6), st.integers(1, 4), st.integers(1, 4))
+def test_exact_matches_agree_with_a_plain_search(seed, height, width):
+    picture = np.random.default_rng(seed).integers(0, 2, (11, 13, 1), np.uint8).repeat(3, 2) + 254
+    crop = picture[:height, :width]
+    equal = {
+        (x, y)
+        for y in range(12 - height)
+        for x in range(14 - width)
+        if np.array_equal(picture[y : y + height, x : x + width], crop)
+    }
+    found = {tuple(each.box[:2]) for each in Correlation(None).like(picture, crop, 1)}
+    assert found <= equal
+    for x, y in equal:
+        assert any(abs(x - a) <= width // 2 and abs(y - b) <= height // 2 for a, b in found)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({}, "either `like` or `colour`"),
+        ({"colour": "mauve"}, "1=red"),
+        ({"colour": "red", "since": 3}, "no turn 3"),
+        ({"like": {"region": region(0, 0, 8, 8)}}, "more distinctive"),
+    ],
+)
+def test_a_bad_search_says_what_is_valid(keys, arguments, words):
+    result = keys.find(**arguments)
+    assert not result.ok and words in result.text

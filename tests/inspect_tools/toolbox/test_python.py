@@ -1,0 +1,189 @@
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from framekeep import UsageError
+from framekeep.inspect_tools.toolbox import sandbox as walls
+from framekeep.memory.header import Mark
+from framekeep.shared.messages import Reply, Usage
+from framekeep.shared.model import Fault, ModelFault
+from tests.inspect_tools.toolbox.scenes import KEYS, region, value
+from tests.players import Scripted, playing
+
+
+def coding(folder, model=None, **options):
+    toolbox = {"python": options}
+    return playing(KEYS, folder, model, tools="find,python", toolbox=toolbox, retry_seconds=0)
+
+
+@pytest.fixture
+def coder(tmp_path, sandbox):
+    with coding(tmp_path / "run") as player:
+        yield player
+
+
+def test_code_reads_frames_and_handles_and_its_results_become_handles(coder):
+    coder.play(action="TAKE")
+    coder.find(colour="red")
+    coder.crop(region=region(64, 128, 64, 64))
+    result = coder.python(
+        code="print(frame().shape, frame(1, 0, raw=True).shape, frame_count(1), last_turn)\n"
+        "print(len(tab1), arr1.max(), pic2.shape, to_original('pic2', 256, 0))\n"
+        "print(save('moved', (frame(0) != frame(1)).any(axis=2)), save('count', np.int64(2)))\n"
+        "show(arr1 > 0, 'mask')"
+    )
+    assert result.text.splitlines()[:3] == [
+        "(512, 512, 3) (64, 64) 2 1",
+        "2 2 (512, 512, 3) (96.0, 128.0)",
+        "arr2 tab2",
+    ]
+    assert "arr2 = array bool[512, 512], by python from " in result.text
+    assert value(coder, "arr2").sum() == 6 * 64 and value(coder, "tab2") == [{"value": 2}]
+    assert np.array_equal(coder.pixels(result.pictures[0])[..., 0] == 255, value(coder, "arr1") > 0)
+    assert Mark.CODE in coder.record.header.marks
+    assert Mark.NOT_ISOLATED not in coder.record.header.marks
+
+
+def test_a_crash_returns_the_output_and_the_traceback_and_keeps_nothing(coder):
+    result = coder.python(code="print('so far')\nsave('a', [1])\nframe(7)")
+    assert not result.ok and result.text.startswith("so far\nTraceback")
+    assert "line 3" in result.text and "turns run from 0 to 0" in result.text
+    assert coder.artifacts().text == "There are none yet."
+
+
+def test_a_wrong_request_is_an_error_that_the_code_can_catch(coder):
+    result = coder.python(
+        code="for bad in (lambda: frame('x'), lambda: show([1]), lambda: save('s', {1}),\n"
+        "            lambda: [show(np.eye(2) * n) for n in range(9)]):\n"
+        "    try: bad()\n"
+        "    except Exception as error: print(error)"
+    )
+    for words in ("turn: Input should be", "HxWx3", "set cannot be saved", "at most 8 pictures"):
+        assert words in result.text
+
+
+ATTEMPT = "def attempt(act):\n    try: act(); print('done')\n    except Exception: print('no')\n"
+
+
+def test_code_sees_no_file_variable_or_game_of_the_host(coder, tmp_path, monkeypatch):
+    monkeypatch.setenv("PLANTED", "planted words")
+    (planted := tmp_path / "planted.txt").write_text("planted words")
+    result = coder.python(
+        code=f"{ATTEMPT}import os\n"
+        "attempt(lambda: open(os.__file__).read())\n"
+        f"attempt(lambda: open({str(planted)!r}).read())\n"
+        f"attempt(lambda: open({str(planted)!r}, 'w').write('changed'))\n"
+        f"attempt(lambda: os.listdir({str(coder.record.folder)!r}))\n"
+        f"attempt(lambda: open({__file__!r}).read())\n"
+        "attempt(lambda: __import__('framekeep'))\n"
+        "attempt(lambda: open('/new', 'w'))\n"
+        "attempt(lambda: open('/dev/shm/new', 'w'))\n"
+        "print(len(os.environ))"
+    )
+    assert result.text.split() == ["done", *["no"] * 7, "0"]
+    assert planted.read_text() == "planted words"
+
+
+def test_packages_beside_the_standard_library_are_hidden(sandbox):
+    """Games may be installed there. A hidden folder among the libraries goes the same way."""
+    library = Path(sysconfig.get_path("stdlib"))
+    folders = [str(path) for path in (*library.glob("site-packages"), library / "wsgiref")]
+    program = f"import os; print(sum(len(os.listdir(folder)) for folder in {folders}))"
+    with walls.sandboxed(program, [], [library / "wsgiref"]) as process:
+        assert process.communicate()[0] == b"0\n"
+
+
+def test_code_cannot_reach_a_loopback_server(coder, serve):
+    server = serve({"/": (200, {}, b"hello")})
+    result = coder.python(
+        code=f"import socket\nsocket.create_connection(('127.0.0.1', {server.server_port}), 2)"
+        ".sendall(b'GET / HTTP/1.0\\r\\n\\r\\n')"
+    )
+    assert not result.ok and "PermissionError" in result.text and not server.seen
+
+
+def test_code_cannot_start_a_process_or_a_thread(coder):
+    result = coder.python(
+        code=f"{ATTEMPT}import os, threading\n"
+        "attempt(lambda: os.fork() or os._exit(0))\n"
+        "attempt(lambda: threading.Thread(target=int).start())\n"
+        "attempt(lambda: os.memfd_create('uncounted'))"
+    )
+    assert result.text.split() == ["no"] * 3
+
+
+@pytest.mark.parametrize(
+    ("code", "options", "words"),
+    [
+        ("while True: pass", {"seconds": 1.5}, "stopped after 1.5 s"),
+        ("np.ones(800_000_000, np.uint8)", {"megabytes": 500}, "at most 500 MB"),
+        ("while True: print('x' * 9999)", {}, "after printing 10 MB"),
+        ("import os; os._exit(0)", {}, "The code failed"),
+    ],
+)
+def test_a_runaway_is_a_tool_error_and_the_run_goes_on(tmp_path, sandbox, code, options, words):
+    with coding(tmp_path, **options) as player:
+        result = player.python(code=code)
+        assert not result.ok and words in result.text and len(result.text) < 9000
+        assert player.play(action="TAKE").ok
+        player.record.check()
+
+
+def test_opencv_works_without_threads(coder):
+    pytest.importorskip("cv2", reason="install the vision extra")
+    code = "import cv2\nprint(cv2.connectedComponents(cv2.blur(frame().max(2), (3, 3)))[0] - 1)"
+    assert coder.python(code=code).text == "4"
+
+
+def test_an_objective_is_written_from_descriptors_and_paid_for_even_if_it_fails(tmp_path, sandbox):
+    answers = [ModelFault(Fault.SERVER, "busy"), "print(len(tab1))", "1 / 0", None]
+
+    def script(request):
+        if isinstance(answer := answers.pop(0), Exception):
+            raise answer
+        text = f"Here:\n```python\n{answer}\n```" if answer else "No."
+        return Reply(text, usage=Usage(100, 10, cost=0.5))
+
+    with coding(tmp_path, model := Scripted(script)) as player:
+        player.find(colour="red")
+        assert player.python(objective="Count tab1").text.endswith("```\n3")
+        [message] = model.requests[-1].messages
+        assert "tab1 = table 3 rows of {n, x" in message.parts[0] and not model.requests[-1].tools
+        assert "ZeroDivisionError" in player.python(objective="Divide").text
+        assert "No whole script" in player.python(objective="Refuse").text
+        assert not player.python(objective="Both", code="pass").ok
+        assert player.record.usage() == Usage(300, 30, cost=1.5)
+
+
+def test_a_model_that_fails_for_good_is_a_tool_error(tmp_path, sandbox):
+    def script(request):
+        raise ModelFault(Fault.REJECTED, "rejected")
+
+    with coding(tmp_path, Scripted(script)) as player:
+        assert player.python(objective="Count").text == "`python` failed: rejected"
+
+
+def test_a_player_with_its_own_model_is_offered_only_code(coder):
+    [spec] = [spec for spec in coder.controller.tools if spec.name == "python"]
+    assert list(spec.schema["properties"]) == ["code"]
+
+
+@pytest.fixture
+def no_bubblewrap(monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    walls.sandbox_problem.cache_clear()
+    yield
+    walls.sandbox_problem.cache_clear()
+
+
+def test_without_a_sandbox_code_runs_only_if_the_user_accepts_that(tmp_path, no_bubblewrap):
+    with pytest.raises(UsageError, match=r"toolbox\.python\.unsandboxed=true"), coding(tmp_path):
+        pass
+    with coding(tmp_path / "accepted", unsandboxed=True) as player:
+        result = player.python(code="import sys\nprint(frame().shape, sys.prefix)")
+        assert result.text == f"(512, 512, 3) {sys.prefix}"
+        assert Mark.NOT_ISOLATED in player.record.header.marks
