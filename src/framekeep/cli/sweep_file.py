@@ -21,6 +21,8 @@ def read_sweep_file(path: Path) -> dict[str, Any]:
         check_names(given, also=[*_PLURALS, *_TEXT_FILES])
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
+    if not isinstance(given.get("env", {}), dict):
+        raise UsageError(f"{path}: env is the table of a game's options. Name games with envs.")
     folder = path.resolve().parent
     values: dict[str, Any] = {}
     for key, value in given.items():

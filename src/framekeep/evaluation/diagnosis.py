@@ -62,7 +62,8 @@ def store_diagnosis(folder: Path) -> None:
 def revision(record: Record) -> str:
     """Changes whenever the run goes on."""
     [(event,)] = record.query("SELECT max(id) FROM events")
-    return f"{record.header.id} {record.last_turn} {event}"
+    [(reply,)] = record.query("SELECT max(rowid) FROM usage")
+    return f"{record.header.id} {record.last_turn} {event} {reply}"
 
 
 def read_stored(record: Record, key: str) -> Any:

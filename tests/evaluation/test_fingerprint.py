@@ -1,0 +1,39 @@
+"""What changes a run's setup hash, and what does not."""
+
+import itertools
+
+import pytest
+
+from framekeep.evaluation.fingerprint import setup_hash
+from tests.games import CORRIDOR
+from tests.players import playing
+
+
+@pytest.fixture
+def setup(tmp_path):
+    numbers = itertools.count()
+
+    def setup(env=CORRIDOR, **settings):
+        with playing(env, tmp_path / str(next(numbers)), **settings) as player:
+            return setup_hash(player.record)
+
+    return setup
+
+
+def test_games_seeds_paths_and_plumbing_share_a_hash(setup, tmp_path):
+    plumbing = {"games_dir": tmp_path, "base_url": "http://127.0.0.1:1", "retries": 1}
+    assert setup() == setup("demo:prism") == setup(seed=9) == setup(**plumbing)
+    assert setup(model="replay/a.json") == setup(model="replay/b.json")
+
+
+def test_whatever_the_player_meets_changes_it(setup):
+    changes = [{}, {"prompt": "Win."}, {"guide": "Go."}, {"inspect": False}, {"max_actions": 9}]
+    changes += [{"model": "chat/a"}, {"effort": "low"}, {"context_tokens": 50_000}]
+    assert len({setup(**change) for change in changes}) == len(changes)
+
+
+@pytest.mark.parametrize("words", ["agent.prompts._GO_ON", "agent.play_schema._PLANS"])
+def test_new_wording_in_the_harness_changes_it(setup, monkeypatch, words):
+    before = setup()
+    monkeypatch.setattr(f"framekeep.{words}", "Other words.")
+    assert setup() != before
