@@ -14,10 +14,14 @@ from framekeep import UsageError
 from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.evaluation.runner import check_player, play_run
+from framekeep.hosts.agent_clis.model import CliModel
 from framekeep.inspect_tools.gallery import Gallery
 from framekeep.memory.events import Kind, read_reply
 from framekeep.memory.record import Record
+from framekeep.models.pricing import cost_of
 from framekeep.shared.errors import EndReason, RunStopped
+from framekeep.shared.messages import UserMessage
+from framekeep.shared.model import Request
 from tests.games import CORRIDOR
 from tests.hosts.common import GAME, assert_same_as_the_api_loop, winning_moves
 from tests.hosts.model_server import PREFIX, CliServer, use, using
@@ -194,6 +198,13 @@ def test_limits_and_the_gate_come_before_each_request(tmp_path):
         )
     assert record.end_reason == EndReason.MAX_TOKENS
     assert gates == list(range(len(server.seen))) and len(gates) > 1
+
+
+def test_a_question_outside_the_game_is_answered_without_tools():
+    with CliServer([Answer("Blue.")]) as server:
+        model = CliModel(make_settings({"model": MODEL, "base_url": server.url(WIRE)}), cost_of)
+        reply = model.reply(Request("Be brief.", [UserMessage(["Which colour?"])], png=bytes))
+    assert reply.text == "Blue." and set(server.seen[0].tools) <= HARMLESS
 
 
 def test_a_logged_out_cli_names_the_fix(home, monkeypatch):

@@ -10,6 +10,7 @@ import pytest
 from framekeep import UsageError
 from framekeep.agent.presets import make_settings
 from framekeep.evaluation.runner import check_player
+from framekeep.hosts.agent_clis.codex_home import Home
 from tests.conftest import folder_from
 from tests.hosts.common import GAME, ROOT
 
@@ -51,3 +52,17 @@ def test_a_missing_cli_or_id_names_the_fix(model, words, tmp_path, monkeypatch):
         monkeypatch.setenv(variable, str(tmp_path))
     with pytest.raises(UsageError, match=words):
         check_player(GAME, make_settings({"model": model}))
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_login_that_codex_renews_stays_with_the_user(in_place, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    theirs = tmp_path / "auth.json"
+    theirs.write_text("old")
+    os.utime(theirs, (0, 0))
+    home = Home(tmp_path / "ours")
+    if not in_place:
+        (home.path / "auth.json").unlink()
+    (home.path / "auth.json").write_text("renewed")
+    home.return_login()
+    assert theirs.read_text() == "renewed"

@@ -12,9 +12,8 @@ from pathlib import Path
 
 from framekeep.hosts.shell import client
 from framekeep.memory.database import find_run
-from framekeep.shared.errors import UsageError
+from framekeep.shared.text import MAX_TEXT_BYTES, decode_text
 
-MAX_INPUT_BYTES = 4_000_000
 _OFTEN_BARE = ("briefing", "history", "read_guide", "read_working")
 """Tools that are usually called without arguments, so that a silent pipe is not waited for."""
 
@@ -58,12 +57,7 @@ def _read_input(patience: float | None) -> str:
     first: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=lambda: first.put(os.read(0, 1)), daemon=True).start()
     try:
-        data = first.get(timeout=patience) + sys.stdin.buffer.read(MAX_INPUT_BYTES)
+        data = first.get(timeout=patience) + sys.stdin.buffer.read(MAX_TEXT_BYTES)
     except queue.Empty:
         return ""
-    if len(data) > MAX_INPUT_BYTES:
-        raise UsageError(f"Standard input is larger than {MAX_INPUT_BYTES:,} bytes. Shorten it.")
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        raise UsageError(f"Standard input is not UTF-8 text (byte {error.start}).") from error
+    return decode_text(data, "Standard input")

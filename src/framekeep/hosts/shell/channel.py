@@ -73,7 +73,7 @@ class Switchboard:
 @contextlib.contextmanager
 def listening(run: Path) -> Iterator[Switchboard]:
     key = os.urandom(32)
-    with _private_address() as address, Listener(address, authkey=key) as listener:
+    with _private_address() as address, Listener(address, backlog=64, authkey=key) as listener:
         board = Switchboard(run, listener, key)
         try:
             yield board

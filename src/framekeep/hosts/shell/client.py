@@ -15,7 +15,7 @@ LAUNCH = ".launch"
 """A file in the run: the `cwd` of `framekeep start`, and its `idle_seconds`."""
 LOG = ".log"
 """Whatever the latest background process and its game printed."""
-_ATTEMPTS = 3
+_ATTEMPTS = 5
 
 
 def ask(run: Path, request: Message) -> Message:

@@ -65,7 +65,7 @@ class Server:
                     return
                 if _deliver(line, desk.answer(request)):
                     desk.note_receipt()
-                if desk.door.over:
+                if desk.door.over and board.lines.empty():
                     return
             line.close()
 

@@ -1,0 +1,32 @@
+"""Games that misbehave in the ways that a host must put up with."""
+
+import asyncio
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.games import Corridor
+
+
+class Chatty(Corridor):
+    """Prints as it goes and, like a browser game, cannot be played inside an event loop."""
+
+    def observe(self, *arguments):
+        os.write(1, b"a stray line\n")
+        with pytest.raises(RuntimeError):
+            asyncio.get_running_loop()
+        return super().observe(*arguments)
+
+
+class Held(Corridor):
+    """While the file $HOLD exists, the third step right writes its pid there and waits."""
+
+    def step(self, action):
+        hold = Path(os.environ["HOLD"])
+        if self.place == 2 and hold.exists():
+            hold.write_text(str(os.getpid()))
+            while hold.exists():
+                time.sleep(0.01)
+        return super().step(action)

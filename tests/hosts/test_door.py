@@ -1,0 +1,76 @@
+"""What the shell and MCP share, without their processes."""
+
+import pytest
+
+from framekeep import UsageError
+from framekeep.agent.presets import make_settings
+from framekeep.hosts.door import open_door, place_run
+from framekeep.hosts.shell import desk
+from framekeep.memory.record import Record
+from tests.games import CORRIDOR
+from tests.hosts.common import GAME
+
+RIGHT = '{"action": "RIGHT"}'
+
+
+def opened(out, env=CORRIDOR, **values):
+    settings = make_settings({"model": "shell", **values})
+    return open_door(*place_run(env, out, settings), settings)
+
+
+def end_reason(out):
+    with Record(out / "run-1") as record:
+        return record.end_reason
+
+
+def test_calls_without_an_action_are_limited_until_the_limit_is_raised(tmp_path):
+    with opened(tmp_path, max_idle_calls=2) as door:
+        calls = [("history", ""), ("play", RIGHT), *[("history", "")] * 2, ("play", RIGHT)]
+        assert [door.call(*call).ok for call in calls] == [True] * 4 + [False]
+        assert door.call("briefing", "").ok
+    assert end_reason(tmp_path) == "max_idle_calls"
+    with opened(tmp_path, max_idle_calls=3) as door:
+        assert door.call("play", RIGHT).ok
+    assert end_reason(tmp_path) == "paused"
+
+
+def test_time_is_limited(tmp_path):
+    with opened(tmp_path, max_seconds=1e-9) as door:
+        assert "max_seconds" in door.call("play", RIGHT).text
+    assert end_reason(tmp_path) == "max_time"
+
+
+def test_a_finished_game_can_be_looked_at_without_limit(tmp_path):
+    with opened(tmp_path, max_idle_calls=1) as door:
+        door.call("play", '{"plan": "RIGHT*11"}')
+        assert all(door.call("history", "").ok for _ in range(3))
+    assert end_reason(tmp_path) == "win"
+
+
+def test_each_game_gets_a_folder_of_its_own(tmp_path):
+    for env, name in [(CORRIDOR, "run-1"), (GAME, "run-2"), (CORRIDOR, "run-1")]:
+        with opened(tmp_path, env) as door:
+            assert door.controller.recorder.folder.name == name
+    with pytest.raises(UsageError, match="Name one"):
+        opened(tmp_path, "demo:all")
+
+
+def test_pictures_do_not_pile_up_and_no_name_is_used_twice(tmp_path, monkeypatch):
+    monkeypatch.setattr(desk, "PICTURES_KEPT", 3)
+    request = {"tool": "play", "arguments": RIGHT}
+    paths = []
+    with opened(tmp_path) as door:
+        for _ in range(5):
+            front = desk.Desk(door)
+            paths.append(front.answer(request)["parts"][-1]["path"])
+            front.note_receipt()
+    assert len(set(paths)) == 5
+    assert sorted(map(str, (tmp_path / "run-1" / "pictures").iterdir())) == paths[2:]
+
+
+def test_a_player_hears_of_a_play_whose_result_it_missed(tmp_path):
+    with opened(tmp_path) as door:
+        front = desk.Desk(door)
+        front.answer({"tool": "play", "arguments": RIGHT})
+        answer = front.answer({"tool": "history", "arguments": ""})
+    assert "went from t0 to t1" in answer["parts"][0]
