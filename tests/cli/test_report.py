@@ -58,6 +58,9 @@ class Page(HTMLParser):
 def test_score_shows_each_levels_actions_beside_its_baseline(sweeps):
     counts = [len(level) for level in level_solutions("prism")]
     assert " ".join(f"{n}/{n}" for n in counts) in invoke("score", sweeps[1]).stdout
+    assert (
+        f"demo:prism{'  100.00' * len(counts)}" in invoke("report", sweeps[1] / "demo-prism").stdout
+    )
     result = json.loads(invoke("score", sweeps[1] / "demo-prism", "--json").stdout)
     [run] = result["runs"]
     assert (result["rhae"], result["games_requested"], result["games_scored"]) == (None, 1, 1)

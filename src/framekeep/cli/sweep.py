@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import sqlite3
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from framekeep.evaluation.report.tables import Section, Table
 from framekeep.evaluation.report.text import as_text
 from framekeep.evaluation.sweep.plan import Plan
 from framekeep.evaluation.sweep.play import Ended, Outcome, play_sweep
-from framekeep.shared.errors import EndReason, UsageError
+from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 from framekeep.shared.secrets import without_secrets
 
 INTERRUPTED = 130
@@ -59,8 +60,14 @@ def play(plan: Plan, events: Path | None, *, as_json: bool) -> int:
 
             outcome = play_sweep(plan, on_progress)
     except KeyboardInterrupt:
-        say(f"Interrupted, with nothing lost. To go on: {_same_command(plan)}")
+        say(f"Interrupted. To go on: {_same_command(plan)}")
         return INTERRUPTED
+    except (FramekeepError, OSError) as error:
+        if isinstance(error, UsageError):
+            raise
+        say(f"framekeep: {without_secrets(str(error))}")
+        say(f"To go on: {_same_command(plan)}")
+        return 1
     say("")
     print_scores(outcome.runs, [plan.out], as_json=as_json)
     if not as_json:
@@ -127,9 +134,12 @@ def _logging(plan: Plan, path: Path | None) -> Iterator[Callable[[Ended], None]]
         each.skip_the_past()
 
     def log(ended: Ended) -> None:
-        for name in list(logs):
-            following = logs.pop(name) if name in ended else logs[name]
-            file.writelines(f"{line}\n" for _, line in following.new_lines())
+        for name, following in list(logs.items()):
+            # A run that cannot be read just now is read the next time.
+            with contextlib.suppress(sqlite3.Error, FramekeepError):
+                file.writelines(f"{line}\n" for _, line in following.new_lines())
+                if name in ended:
+                    del logs[name]
         file.flush()
 
     try:

@@ -100,7 +100,7 @@ def _score(folder: Path, entry: Entry | None, baselines: Baselines) -> RunScore:
         if entry is None:
             raise
         return _unplayed(folder, entry, UNREADABLE, str(error))
-    return replace(score, part=entry.part) if entry else score
+    return replace(score, part=_part(entry)) if entry else score
 
 
 def _unplayed(folder: Path, entry: Entry, reason: str, message: str) -> RunScore:
@@ -116,8 +116,13 @@ def _unplayed(folder: Path, entry: Entry, reason: str, message: str) -> RunScore
         preset=settings["preset"],
         seed=settings["seed"],
         setup=settings_hash(settings),
-        part=entry.part,
+        part=_part(entry),
     )
+
+
+def _part(entry: Entry) -> str:
+    """The hash tells a sweep's players apart, except for replays of different paths."""
+    return entry.part if entry.settings["model"].startswith("replay/") else ""
 
 
 def _request(entry: Entry) -> tuple[str, str, str]:

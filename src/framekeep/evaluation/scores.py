@@ -48,7 +48,7 @@ class RunScore:
     setup: str = ""
     """The hash of prompt, tools and settings. Empty where they are not known."""
     part: str = ""
-    """Runs of different parts, such as a sweep's models, are never pooled."""
+    """Runs of different parts, such as the paths of a comparison, are never pooled."""
     human_median: float | None = None
 
     @property

@@ -18,6 +18,8 @@ def all_sections(findings: Findings) -> Iterator[Section]:
 
 
 def group_details(findings: Findings, group: Group) -> Iterator[Section]:
+    if any(run.level_scores for run in group.runs):
+        yield _levels_section(group)
     if findings.diagnosed(group):
         yield _actions_section(findings, group)
         yield _calls_section(findings, group)
@@ -51,6 +53,20 @@ def _difference(comparison: Comparison) -> str:
         f"{figure}, {CONFIDENCE}% interval {low:+.2f} to {high:+.2f} (paired bootstrap over games, "
         f"{RESAMPLES:,} resamples).{' The interval includes zero.' if low <= 0 <= high else ''}"
     )
+
+
+def _levels_section(group: Group) -> Section:
+    runs = [run for game in group.games for run in game.runs if run.level_scores]
+    levels = [str(level + 1) for level in range(max(len(run.level_scores) for run in runs))]
+    rows = [
+        [
+            run.env,
+            *map(words.number, run.level_scores),
+            *[""] * (len(levels) - len(run.level_scores)),
+        ]
+        for run in runs
+    ]
+    return Section(f"Score by level: {group_name(group)}", [Table(["Game", *levels], rows, levels)])
 
 
 def _actions_section(findings: Findings, group: Group) -> Section:

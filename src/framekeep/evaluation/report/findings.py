@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -12,7 +13,7 @@ from framekeep.evaluation.compare import Comparison, comparisons
 from framekeep.evaluation.diagnosis import Diagnosis, diagnose
 from framekeep.evaluation.scores import RunScore
 from framekeep.evaluation.summary import Group, grouped, summarise
-from framekeep.memory.database import DATABASE
+from framekeep.memory.database import DATABASE, DamagedRun
 from framekeep.memory.record import Record
 
 if TYPE_CHECKING:
@@ -48,8 +49,11 @@ def gather_findings(runs: Sequence[RunScore]) -> Findings:
     diagnoses = {}
     for run in runs:
         if run.frames and (Path(run.path) / DATABASE).exists():
-            with Record(Path(run.path)) as record:
-                diagnoses[run.path] = diagnose(record)
+            try:
+                with Record(Path(run.path)) as record:
+                    diagnoses[run.path] = diagnose(record)
+            except DamagedRun as error:
+                logging.getLogger(__name__).warning("warning: %s: %s", run.path, error)
     groups = grouped(runs)
     return Findings(runs, groups, list(comparisons(groups)), diagnoses)
 

@@ -47,7 +47,7 @@ def score_section(group: Group) -> Section:
 
 
 def runs_table(group: Group) -> Table:
-    runs = group.runs
+    runs = [run for game in group.games for run in game.runs]
     header = ["Game", "End", "Levels", "Actions", "Score"]
     rows = [
         [

@@ -27,6 +27,11 @@ class Entry:
     """Why it could not begin, for a run with no record."""
     end_message: str = ""
 
+    def __post_init__(self) -> None:
+        texts = self.env, self.part, self.settings["model"], self.settings["preset"]
+        if not all(isinstance(text, str) for text in texts) or "seed" not in self.settings:
+            raise ValueError("an entry lacks its game or settings")
+
 
 def read_manifest(out: Path) -> dict[str, Entry]:
     """The entries by their folders, which are relative to `out`."""
