@@ -10,7 +10,6 @@ from framekeep.shared.game import State
 
 
 def export_recording(record: Record, to: Path) -> None:
-    """`to` appears only when it is whole."""
     header = record.header
     names = {action.name for action in header.spec.actions}
     if names != set(ACTION_NAMES) or record.frame(0).ndim != 2:
@@ -20,13 +19,8 @@ def export_recording(record: Record, to: Path) -> None:
         )
     game_id, levels = header.env.removeprefix("arc:"), header.spec.levels or 0
     offered = record.turn(0).available
-    draft = to.parent / f".{to.name}.new"
-    try:
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            for turn in record.turns():
-                offered = turn.available if turn.state == State.PLAYING else offered
-                frames = record.frames(turn.number)
-                file.write(recording_line(game_id, header.id, levels, turn, frames, offered) + "\n")
-        draft.replace(to)
-    finally:
-        draft.unlink(missing_ok=True)
+    with to.open("w", encoding="utf-8", newline="\n") as file:
+        for turn in record.turns():
+            offered = turn.available if turn.state == State.PLAYING else offered
+            frames = record.frames(turn.number)
+            file.write(recording_line(game_id, header.id, levels, turn, frames, offered) + "\n")

@@ -11,7 +11,6 @@ from framekeep.env_adapters.arc.files import parse, read_document
 from framekeep.evaluation.scores import RunScore, score_run
 from framekeep.memory.database import find_runs
 from framekeep.memory.record import Record
-from framekeep.shared.errors import FramekeepError
 from framekeep.shared.settings import Settings
 
 CARD = "scorecard.json"
@@ -38,8 +37,7 @@ def scorecard(out: Path, envs: Sequence[str], settings: Settings) -> Iterator[Se
             card.leave_open()
             raise
         except Exception:
-            with contextlib.suppress(FramekeepError):
-                card.finish()
+            card.finish()
             raise
         card.finish()
 

@@ -128,28 +128,37 @@ class SweepCard:
             )
 
     def finish(self) -> None:
-        """Close the card and store it, unless a run can still be resumed."""
+        """Close the card and store it, unless a run can still be resumed.
+
+        A failure here is a warning: it must not cost the user our own scores.
+        """
         session = self._server.session.read()
         if session.closed:
             return
         try:
             # It is read first, because a server may close and forget it while the reply is lost.
-            card = read_card(self._server, session.card_id)
-        except RunStopped as stop:
-            gone = stop.reason == EndReason.SCORECARD_CLOSED
-            cause = "The server no longer has the scorecard. The runs are kept." if gone else stop
-            log.warning("warning: no official score was stored. %s", cause)
-            return
+            open_card = read_card(self._server, session.card_id)
+            if self._all_settled():
+                self._close(session.card_id, open_card)
+            else:
+                self.leave_open()
+        except (FramekeepError, OSError) as error:
+            gone = isinstance(error, RunStopped) and error.reason == EndReason.SCORECARD_CLOSED
+            cause = "The server no longer has the scorecard." if gone else error
+            log.warning("warning: no official score for card %s. %s", session.card_id, cause)
+
+    def _all_settled(self) -> bool:
         ends = self._ends()
         settled = Counter(env for env, reason in ends if not _resumable(reason))
-        if self._wanted - settled or settled.total() < len(ends):
-            self.leave_open()
-            return
+        return not self._wanted - settled and settled.total() == len(ends)
+
+    def _close(self, card_id: str, open_card: Any) -> None:
         try:
-            card = self._server.ask("scorecard/close", {"card_id": session.card_id})
-        except Rejected:
-            if card is None:
+            card = self._server.ask("scorecard/close", {"card_id": card_id})
+        except Rejected as error:
+            if error.status != 404 or open_card is None:
                 raise
+            card = open_card
         self._store(card)
         with self._server.session.changing() as session:
             session.closed, session.cookies = True, {}

@@ -40,7 +40,7 @@ class Proxy(ThreadingHTTPServer):
 
     def __init__(self, upstream, api):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.upstream = httpx2.Client(base_url=upstream, trust_env=False)
+        self.upstream = httpx2.Client(base_url=upstream, trust_env=False, timeout=60)
         self.api = api
         self.faults = {}
         self.actions = []

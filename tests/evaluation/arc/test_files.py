@@ -188,6 +188,8 @@ def test_a_bad_line_is_named_with_its_cause(recording, change, words):
         (b"[" * 100_000, "line 1: not JSON"),
         (b"[1, 2]", "line 1: this is JSON, but not an object"),
         (b'{"a": 1}\n{"a": \n{"a": 1}\n', "line 2: not JSON"),
+        (b'{"a": 1}\n{"a": 1,}\n', "line 2: not JSON"),
+        (b'{"environments": []}\n{"environments": []}', r"line 2: not JSON \(Extra data"),
         (b'{"a": 1}\n[]\n', "line 2: .*not one"),
         (b'{"a": 1}\n', "not an ARC recording or scorecard"),
         (b'{\n"environments": [\n}', "line 3: not JSON"),

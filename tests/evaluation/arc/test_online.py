@@ -18,7 +18,7 @@ from framekeep.evaluation.online import comparison, official_scores, scorecard
 from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
-from framekeep.shared.errors import UsageError
+from framekeep.shared.errors import FramekeepError, UsageError
 from tests.env_adapters.arc import kit
 from tests.env_adapters.arc.servers import Proxy, arc_server
 from tests.players import playing
@@ -239,17 +239,25 @@ def test_the_card_is_stored_when_the_reply_to_closing_it_is_lost(site):
     assert site.card["score"] == pytest.approx(kit.WINDING_SCORE)
 
 
+def test_a_competition_card_lost_in_closing_leaves_our_scores(site, caplog):
+    site.proxy.faults = {"/api/scorecard/close": "drop_reply"}
+    [run] = site.run("competition")
+    assert run["score"] == pytest.approx(kit.WINDING_SCORE)
+    assert "no official score" in caplog.text and not official_scores(site.out)
+
+
 @pytest.mark.parametrize(("mode", "words"), [("online", "kept open"), ("competition", "closes it")])
 def test_an_idle_card_is_kept_open_where_that_is_free(site, mode, words, caplog):
-    with site.player(mode, idle_seconds=0.2) as player:
+    with site.player(mode, idle_seconds=0.3) as player:
         player.play(plan="A4 A4")
         [card] = site.proxy.cards.values()
         idle_since, deadline = card.last_update, time.monotonic() + 30
         caplog.clear()
-        while words not in caplog.text:
+        # The first warning may be for a request that was already on its way.
+        while caplog.text.count(words) < 2:
             assert time.monotonic() < deadline
             time.sleep(0.02)
-        assert (card.last_update > idle_since) == (mode == "online")
+        assert (card.total_actions, card.last_update > idle_since) == (2, mode == "online")
         player.play(plan="A4*3")
         player.play(plan="A4*4")
     assert site.card["total_actions"] == 9 and comparison(site.out)[0].endswith(AGREE)
@@ -295,6 +303,12 @@ def test_wrong_calls_open_no_card(site, monkeypatch):
     assert not site.asked("scorecard/open")
 
 
+def test_a_server_that_cannot_be_reached_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARC_API_KEY", KEY)
+    with pytest.raises(FramekeepError, match=r"after 3 tries.*ARC_BASE_URL"):
+        framekeep.run("arc:all", out=tmp_path, env={"mode": "online"}, retry_seconds=0)
+
+
 def test_another_key_is_not_mistaken_for_an_expired_card(site, monkeypatch):
     site.proxy.faults = {2: "unauthorized"}
     site.run()
@@ -310,7 +324,7 @@ def test_real_games(arc_games, reference_data, tmp_path, monkeypatch, mode):
     values["env"] = {"mode": mode, "requests_per_minute": 100_000}
     with arc_server(arc_games, proxied=False) as (_, address):
         monkeypatch.setenv("ARC_BASE_URL", address)
-        runs = framekeep.run(["arc:cd82", "arc:ft09"], out=tmp_path, **values)["runs"]
+        runs = framekeep.run(["arc:ft09", "arc:vc33"], out=tmp_path, **values)["runs"]
     official = {run.env: run.score for run in official_scores(tmp_path)}
     assert [(run["end_reason"], run["score"]) for run in runs] == [
         ("win", official[run["env"]]) for run in runs

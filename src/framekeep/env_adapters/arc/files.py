@@ -35,8 +35,13 @@ def read_document(path: Path) -> dict[str, Any] | None:
     else:
         if isinstance(value, dict) and not {"environments", "actions"} & value.keys():
             return None
+        # Nothing may follow it.
+        value = _read_whole(path)
     if not isinstance(value, dict):
-        raise UsageError(f"{path}, line {number}: this is JSON, but not an object.")
+        raise UsageError(
+            f"{path}, line {number}: this is JSON, but not an object. "
+            "A recording has one object on each line."
+        )
     return value
 
 
@@ -47,7 +52,7 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
             try:
                 value = json.loads(line)
             except _NOT_JSON as error:
-                if not line.lstrip().startswith("{") or next(lines, None):
+                if not _is_unfinished(line.strip()) or next(lines, None):
                     raise _not_json(path, number, error) from None
                 log.warning("warning: %s, line %d is cut short, and was left out.", path, number)
             else:
@@ -63,6 +68,11 @@ def parse[T: BaseModel](model: type[T], value: object, place: str) -> T:
         cause = first["msg"].removeprefix("Value error, ")
         field = ".".join(str(step)[:40] for step in first["loc"])
         raise UsageError(f"{place}: {field}: {cause}.") from None
+
+
+def _is_unfinished(line: str) -> bool:
+    closed = line.endswith("}") and line.count("{") == line.count("}")
+    return line.startswith("{") and not closed
 
 
 def _read_whole(path: Path) -> Any:

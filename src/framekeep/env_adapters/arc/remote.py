@@ -61,7 +61,9 @@ class _Place:
 
 def resolve(name: str, settings: Settings) -> list[str]:
     """The server's ids for "all", a name or a full id."""
-    with contextlib.closing(Server(settings)) as server:
+    # Nothing is at stake yet, so a wrong address is reported in seconds.
+    brief = settings.model_copy(update={"retries": min(settings.retries, 2)})
+    with contextlib.closing(Server(brief)) as server:
         ids = [game.game_id for game in _listed(server)]
     found = [i for i in ids if name.lower() in ("all", i.lower(), i.lower().partition("-")[0])]
     if not found:
