@@ -123,6 +123,15 @@ def add_artifact(
     return find_artifact(recorder, handle), True
 
 
+def copy_artifacts(record: Record, recorder: Recorder, last_turn: int) -> None:
+    """Give a fork the handles that its parent had at a turn, as its notes may name them."""
+    for row in record.query("SELECT * FROM artifacts WHERE turn <= ? ORDER BY rowid", last_turn):
+        recorder.db.execute("INSERT INTO artifacts VALUES (?, ?, ?, ?, ?)", row)
+    for (digest,) in recorder.query("SELECT DISTINCT digest FROM artifacts"):
+        for row in record.query("SELECT * FROM artifact_data WHERE digest = ?", digest):
+            recorder.db.execute("INSERT INTO artifact_data VALUES (?, ?)", row)
+
+
 def _select(record: Record, clause: str, *values: object) -> list[Artifact]:
     rows = record.query(f"SELECT handle, kind, turn, descriptor FROM artifacts {clause}", *values)
     return [

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from framekeep.inspect_tools.gallery import Gallery
+from framekeep.memory.artifacts import copy_artifacts
 from framekeep.memory.record import Record
 from tests.inspect_tools.toolbox.scenes import FIRST_KEY, KEYS, boxes, looking_at, region, value
 from tests.players import playing
@@ -71,6 +72,17 @@ def test_a_reader_of_the_closed_run_draws_the_same_picture(tmp_path):
         png = player.controller.gallery.png(overlay)
     with Record(tmp_path) as record:
         assert Gallery(record).png(overlay) == png
+
+
+def test_a_copy_has_the_handles_up_to_a_turn_and_counts_on_from_them(keys, tmp_path_factory):
+    keys.crop(region=FIRST_KEY)
+    keys.play(action="TAKE")
+    keys.find(colour="red")
+    with playing(KEYS, tmp_path_factory.mktemp("fork"), tools="find") as fork:
+        copy_artifacts(keys.record, fork.record, 0)
+        assert np.array_equal(value(fork, "pic1"), value(keys, "pic1"))
+        assert count(fork, "artifact_data") == 1
+        assert fork.find(colour="blue").pictures[0].label == "pic2"
 
 
 @pytest.mark.parametrize(

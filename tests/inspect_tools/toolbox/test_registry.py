@@ -94,10 +94,11 @@ def test_the_preset_offers_what_works(tmp_path, plugins):
 
 def test_a_resumed_run_has_the_tools_that_it_began_with(tmp_path, plugins, monkeypatch):
     with playing(KEYS, tmp_path / "with", preset="toolbox") as player:
-        assert "faulty" in names(player)
+        assert "faulty" in names(player) and player.play(action="TAKE").ok
     monkeypatch.setattr(Moody, "works", False)
     with playing(KEYS, tmp_path / "without", preset="toolbox") as player:
         before = names(player)
+        player.play(action="TAKE")
     with (
         pytest.raises(UsageError, match=r"began with a tool .*Cheer it up"),
         playing(KEYS, tmp_path / "with", preset="toolbox"),

@@ -146,6 +146,14 @@ def test_a_name_is_looked_up_once_so_its_address_cannot_change(tmp_path, site, m
     assert asked.count("pages.test") == 1 and site.seen[-1] == (host, "/otters")
 
 
+def test_a_proxy_in_the_environment_is_not_used(tmp_path, site, serve, monkeypatch):
+    proxy = serve()
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "")
+    with browsing(tmp_path, allow=site.host) as player:
+        assert player.visit(url=f"{site.url}/otters").ok and not proxy.seen
+
+
 @pytest.mark.parametrize(
     ("path", "words"),
     [

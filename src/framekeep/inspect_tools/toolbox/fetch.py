@@ -54,10 +54,11 @@ def check_addresses(host: str, port: int, addresses: Sequence[str], allow: Seque
 
 def fetch(url: str, allow: Sequence[str], seconds: float) -> Download:
     """GET a URL. Raises Refused for anything but a whole answer within `seconds`."""
-    # No proxy is used, as it would look the name up again. No connection is reused, as names
-    # that share an address would then share one check of a certificate.
+    # With a transport given, no proxy is used: it would look the name up again. No connection is
+    # reused, as names that share an address would then share one check of a certificate.
     limits = httpx2.Limits(max_keepalive_connections=0)
-    with httpx2.Client(headers=_HEADERS, timeout=seconds, trust_env=False, limits=limits) as client:
+    transport = httpx2.HTTPTransport(limits=limits)
+    with httpx2.Client(headers=_HEADERS, timeout=seconds, transport=transport) as client:
         # The client's own limit is for each read, which a dripping server never reaches.
         deadline = threading.Timer(seconds, client.close)
         deadline.start()

@@ -50,9 +50,9 @@ class Interpreter(Backend):
                 f"{sandbox.sandbox_problem()}. Or let the model's code run with all your rights: "
                 "--set toolbox.python.unsandboxed=true"
             )
-        for name in self.options.packages:
-            if not _installed(name):
-                raise Unavailable(f"toolbox.python.packages names {name}: pip install {name}")
+        for name in self.packages:
+            if not _installed(name) or (self.isolated and not sandbox.package_files(name)):
+                raise Unavailable(f"Code is to have {name}. Install it with: pip install {name}")
 
     @property
     def isolated(self) -> bool:
