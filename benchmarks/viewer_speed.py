@@ -29,7 +29,8 @@ JUMPS = 100
 THOUGHT = "The block moved one tile left in t1 f3, so the door should open next. " * 8
 
 # Resolves once the page has drawn a frame whose address starts as given.
-SHOWN = """address => new Promise(resolve => {
+SHOWN = """address => new Promise((resolve, reject) => {
+  setTimeout(reject, 20000, new Error(`${address} was never shown`));
   const check = () => document.querySelector(".where")?.textContent.startsWith(address)
     ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(check);
   requestAnimationFrame(check);
@@ -76,20 +77,24 @@ class Talker(Model):
 
 def measure() -> dict[str, float]:
     """From navigation to the first frame drawn, and from a new address to its frame and log."""
-    from playwright.sync_api import sync_playwright
-
-    chromium, chance = find_chromium(), random.Random(0)
+    chromium = find_chromium()
     with tempfile.TemporaryDirectory() as folder:
         record_run(Path(folder, "long"))
-        with serving([Path(folder)], port=0) as address, sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=chromium).new_page()
-            openings = []
-            for _ in range(OPENINGS):
-                page.goto("about:blank")
-                page.goto(address, wait_until="commit")
-                openings.append(page.evaluate(SHOWN, "t0 "))
-            turns = chance.sample(range(1, TURNS + 1), JUMPS)
-            jumps = [page.evaluate(JUMP, [turn, chance.randrange(FRAMES_A_TURN)]) for turn in turns]
+        return time_page(Path(folder), chromium)
+
+
+def time_page(folder: Path, chromium: Path) -> dict[str, float]:
+    from playwright.sync_api import sync_playwright
+
+    chance, openings = random.Random(0), []
+    with serving([folder], port=0) as address, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        for _ in range(OPENINGS):
+            page.goto("about:blank")
+            page.goto(address, wait_until="commit")
+            openings.append(page.evaluate(SHOWN, "t0 "))
+        turns = chance.sample(range(1, TURNS + 1), JUMPS)
+        jumps = [page.evaluate(JUMP, [turn, chance.randrange(FRAMES_A_TURN)]) for turn in turns]
     return {
         "viewer_open_ms": statistics.median(openings),
         "viewer_open_slowest_ms": max(openings),

@@ -1,5 +1,6 @@
 """From people's runs to a baselines file, and back."""
 
+import json
 import shutil
 
 import pytest
@@ -48,6 +49,16 @@ def test_the_upper_median_of_those_who_completed_each_level(tmp_path):
             baselines_for(baselines, record.header)
     with pytest.raises(UsageError, match="No person completed a level"):
         framekeep("baselines", tmp_path / "machine", tmp_path / "e")
+
+
+def test_score_accepts_the_file(tmp_path):
+    play(tmp_path / "person", 3, 5)
+    play(tmp_path / "machine", 3, 5, model="explorer")
+    (tmp_path / "people.csv").write_text(framekeep("baselines", tmp_path).stdout)
+    line = ("score", tmp_path / "machine", "--json")
+    [before] = json.loads(framekeep(*line).stdout)["runs"]
+    [after] = json.loads(framekeep(*line, "--baselines", tmp_path / "people.csv").stdout)["runs"]
+    assert before["score"] < after["score"] == 100
 
 
 @pytest.mark.parametrize(

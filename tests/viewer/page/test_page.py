@@ -91,6 +91,21 @@ def test_addresses_are_links_and_text_is_searched(page, address):
     expect(page.locator(".where")).to_contain_text(f"t{LEVEL_ONE} ")
 
 
+def test_a_link_followed_just_before_the_url_is_rewritten_still_counts(page, address):
+    page.goto(f"{address}#run=corridor&t=0")
+    shows(page, "t0 f0")
+    page.evaluate("""async () => {
+        const { writePlace } = await import("./static/address.js");
+        const [later, timers] = [setTimeout, []];
+        window.setTimeout = (action) => timers.push(action);
+        writePlace({ run: "corridor", t: 0 });
+        window.setTimeout = later;
+        location.hash = "run=corridor&t=2";
+        timers[0]();
+    }""")
+    shows(page, "t2 f0")
+
+
 def test_the_pointer_the_click_and_the_changes_on_a_wide_rgb_frame(page, address):
     page.goto(f"{address}#run=corridor&t=2")
     shows(page, "t2 f0")

@@ -6,17 +6,24 @@ const ADDRESS = /\bt(\d{1,7})(?: f(\d{1,5}))?\b/g;
 // Browsers limit how often a page may rewrite its URL.
 const REWRITE_MS = 120;
 let rewrite;
+let lastRead;
 
 export const href = (place) => `#${new URLSearchParams(place)}`;
 
 export function readPlace() {
   clearTimeout(rewrite);
+  lastRead = location.hash;
   return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 }
 
 export function writePlace(place) {
   clearTimeout(rewrite);
-  rewrite = setTimeout(() => history.replaceState(null, "", href(place)), REWRITE_MS);
+  rewrite = setTimeout(() => {
+    // A link may just have been followed, with its "hashchange" still to come.
+    if (location.hash !== lastRead) return;
+    history.replaceState(null, "", href(place));
+    lastRead = location.hash;
+  }, REWRITE_MS);
 }
 
 /** A number from the URL, or undefined. */

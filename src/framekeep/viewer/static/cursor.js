@@ -90,6 +90,8 @@ export class Cursor {
     if (move !== this.#moves) return false;
     const { name, last_turn } = this.run;
     this.#aim = number = clamp(number, 0, last_turn);
+    // Asked for early, to load beside the turn. It may prove to be out of range.
+    if (frame >= 0) frameImage(name, number, frame).catch(() => {});
     const turn = this.turn?.number === number ? this.turn : await get(`turn/${number}`, name);
     frame = clamp(frame < 0 ? turn.frames + frame : frame, 0, turn.frames - 1);
     const image = await frameImage(name, number, frame);
