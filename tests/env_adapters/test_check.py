@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from framekeep.env_adapters.check import check_environment
+from framekeep.shared.errors import Refused
 from framekeep.shared.game import POINT, ActionSpec, EnvSpec, Observation, Param, State
 
 ACTIONS = [ActionSpec("left"), ActionSpec("right")]
@@ -106,6 +107,13 @@ MISTAKES = {
     "reset(seed) failed: TypeError": planted(reset=lambda self: None),
     "Raise Refused instead": planted(validate=lambda self, action: 1 / 0),
     "close() failed": planted(close=lambda self: 1 / 0),
+    "reset(seed) failed: KeyError": planted(
+        reset=lambda self, seed: {}["level"], close=lambda self: self.window.close()
+    ),
+    "KeyError: 'far'": planted(
+        spec=EnvSpec("Go.", [ActionSpec("go", "", [Param("far", "integer", optional=True)])]),
+        step=lambda self, action: replace(self.observe(), score=action.args["far"]),
+    ),
 }
 DOUBTS = {
     "the very same frames": planted(step=lambda self, action: self.observe()),
@@ -156,6 +164,16 @@ def test_it_plays_only_what_the_controller_would_allow():
             return replace(self.observe(), state=State.GAME_OVER if self.lost else State.PLAYING)
 
     assert check_environment(Strict).problems == []
+
+
+def test_an_argument_with_its_own_grammar_is_played_by_its_example():
+    def validate(self, action):
+        if action.args["move"] != "e2e4":
+            raise Refused("That is no move.")
+
+    spec = EnvSpec("Mate.", [ActionSpec("left", "", [Param("move", "text", example="e2e4")])])
+    report = check_environment(planted(spec=spec, validate=validate))
+    assert (report.problems, report.warnings, report.actions_played) == ([], [], 40)
 
 
 def test_a_failed_game_is_closed():

@@ -41,7 +41,7 @@ def script(tmp_path):
 
 def test_pygames_own_example_plays_unmodified(capfd):
     aliens = f"pygame:{Path(PYGAME.origin).parent / 'examples/aliens.py'}"
-    report = check_environment(lambda: build(aliens, keys=["left"], score="SCORE"), steps=3)
+    report = check_environment(lambda: build(aliens, keys="left,right", score="SCORE"), steps=3)
     assert (report.problems, report.warnings) == ([], [])
     assert capfd.readouterr() == ("", "")
 

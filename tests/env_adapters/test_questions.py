@@ -5,6 +5,7 @@ import json
 import pytest
 from PIL import Image
 
+from framekeep.cli.options import gather
 from framekeep.env_adapters.question import extract_answer, normalise
 from framekeep.env_adapters.registry import make_environment, resolve_environments
 from framekeep.shared.errors import Refused, UsageError
@@ -66,7 +67,15 @@ def test_forms_of_one_answer_match(one, other):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("1 2", "12"), ("1,2", "12"), ("-3", "3"), ("1.5", "15"), (">", "<"), ("4,7", "7,4")],
+    [
+        ("1 2", "12"),
+        ("1,2", "12"),
+        ("-3", "3"),
+        ("1.5", "15"),
+        (">", "<"),
+        ("4,7", "7,4"),
+        ("10.0", "1"),
+    ],
 )
 def test_different_answers_do_not(one, other):
     assert normalise(one) != normalise(other)
@@ -87,6 +96,18 @@ def test_a_picture_with_a_question(tmp_path, monkeypatch):
     assert act(unscored, "answer", text="12").score is None
     Image.new("RGB", (30, 20), "red").save("a.png")
     assert build("image:a.png", question="How many?").spec.version != unscored.spec.version
+
+
+@pytest.mark.parametrize("typed", ["1.50", "20.0", "007", "true", "[1,2]"])
+def test_an_answer_on_the_command_line_matches_itself(tmp_path, typed):
+    Image.new("RGB", (30, 20)).save(tmp_path / "a.png")
+    options = gather(None, ["env.question=Which?", f"env.answer={typed}"])["env"]
+    assert act(build(f"image:{tmp_path}/a.png", **options), "answer", text=typed).score == 100
+
+
+def test_an_empty_true_answer_is_refused():
+    with pytest.raises(UsageError, match=r"env\.answer"):
+        build("image:a.png", question="Which?", answer=" ")
 
 
 @pytest.mark.parametrize("inside", [".", "babyvision_data", "data/babyvision_data"])

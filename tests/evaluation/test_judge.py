@@ -72,7 +72,11 @@ def test_each_judge_is_asked_once(tmp_path, judge_all):
 
 
 @pytest.mark.parametrize(
-    "reply", [Answer("Maybe."), Answer("True or false?"), Answer("True", stop="truncated")]
+    "reply",
+    [
+        *map(Answer, ["Maybe.", "True or false?", "That is not true.", "It isn't true."]),
+        Answer("True", stop="truncated"),
+    ],
 )
 def test_an_unclear_reply_is_no_verdict(tmp_path, judge_all, reply):
     store_run(tmp_path / "a", "a", "1-B")

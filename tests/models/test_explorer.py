@@ -128,6 +128,11 @@ def test_it_tries_everything_dies_once_in_each_way_and_then_stops(start):
     assert sorted(corridor.falls) == [0, 1, 2, 3, 4, 5]
 
 
+def test_it_goes_on_where_one_action_is_too_small_to_see(start):
+    pytest.importorskip("gymnasium", reason="install the gym extra")
+    assert explore(start("gym:CartPole-v1")) is EndReason.FINISHED
+
+
 def test_a_step_counter_does_not_make_every_screen_new(start):
     corridor = Corridor(counter=True)
     assert explore(start(corridor, max_actions=150)) is EndReason.PLAYER_DONE
@@ -144,6 +149,7 @@ def test_it_clicks_each_object_of_an_enlarged_or_shrunken_picture(start, size):
 def test_it_fills_required_arguments_and_skips_free_text(start):
     panel = Panel(
         ActionSpec("say", params=[Param("words", "text")]),
+        ActionSpec("spell", params=[Param("runes", "text", items=(2, 2), example=["up", "on"])]),
         ActionSpec("press", params=[Param("keys", "text", choices="abc", items=(2, 3))]),
         ActionSpec("turn", params=[Param("by", "integer", minimum=2, maximum=8)]),
         ActionSpec("wait", params=[Param("time", "number", default=0.5)]),
@@ -152,9 +158,11 @@ def test_it_fills_required_arguments_and_skips_free_text(start):
     explore(start(panel))
 
     def sent(name):
-        return [action.args for action in panel.played if action.name == name]
+        calls = [action.args for action in panel.played if action.name == name]
+        return list({repr(args): args for args in calls}.values())
 
     assert sent("say") == []
+    assert sent("spell") == [{"runes": ["up", "on"]}]
     assert sorted(args["keys"] for args in sent("press")) == [["a", "b"], ["b", "c"], ["c", "a"]]
     assert sorted(args["by"] for args in sent("turn")) == [2, 5, 8]
     assert sent("wait") == [{"time": 0.5}]

@@ -1,8 +1,9 @@
 """`image:FILE`: a question of your own about a picture."""
 
+import json
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from framekeep.env_adapters.pictures import load_picture
 from framekeep.env_adapters.question import Question
@@ -15,7 +16,13 @@ class Options(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     question: str = ""
-    answer: str | None = None
+    answer: str | None = Field(None, min_length=1)
+
+    @field_validator("answer", mode="before")
+    @classmethod
+    def _as_typed(cls, answer: object) -> object:
+        """`--set` has read an answer such as true or [1, 2] as JSON."""
+        return json.dumps(answer, ensure_ascii=False) if isinstance(answer, bool | list) else answer
 
 
 def resolve(name: str, settings: Settings) -> list[str]:

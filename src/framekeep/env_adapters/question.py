@@ -78,9 +78,12 @@ def normalise(answer: str) -> str:
     """Drop what never changes an answer's meaning.
 
     That is case, the form of dashes, LaTeX text markup, a closing full stop, brackets around the
-    whole, and spaces beside punctuation. Spaces between words stay: "1 2" is not "12".
+    whole, spaces beside punctuation, and the zeros that end a lone decimal. Spaces between words
+    stay: "1 2" is not "12".
     """
     text = unicodedata.normalize("NFKC", answer).translate(_DASHES).casefold()
     text = " ".join(_LATEX_TEXT.sub(r"\1", text).split()).strip("$").removesuffix(".").strip()
     text = re.sub(r"^\(([^()]*)\)$", r"\1", text)
+    if re.fullmatch(r"-?\d+\.\d+", text):
+        return text.rstrip("0").removesuffix(".")
     return re.sub(r" ?([^\w ]) ?", r"\1", text).strip()

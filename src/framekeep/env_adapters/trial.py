@@ -3,6 +3,7 @@
 import random
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,20 +46,32 @@ type Check = Callable[[EnvSpec, Observation], None]
 def play(env: Environment, seed: int, choose: Chooser, checks: Sequence[Check]) -> Trial:
     """Play until `choose` returns None, then close the environment. Raises Mistake."""
     try:
-        observation = _call("reset(seed)", lambda: env.reset(seed))
-        trial = Trial(_spec(env))
-        _note(trial, "reset", observation, checks)
-        while action := choose(env, observation, trial):
-            earlier, observation = observation, _step(env, action)
-            _check_unchanged(earlier, trial.seen[-1])
-            trial.actions.append(action)
-            _note(trial, f"step({action.name})", observation, checks)
-        if _spec(env) != trial.spec:
-            raise Mistake("`spec` changed during play. Narrow the actions with `available`.")
-        return trial
-    finally:
-        if isinstance(env, Closes):
-            _call("close()", env.close)
+        trial = _play(env, seed, choose, checks)
+    except BaseException:
+        with suppress(Mistake):  # A half-started game may fail to close; the first cause counts.
+            _close(env)
+        raise
+    _close(env)
+    return trial
+
+
+def _play(env: Environment, seed: int, choose: Chooser, checks: Sequence[Check]) -> Trial:
+    observation = _call("reset(seed)", lambda: env.reset(seed))
+    trial = Trial(_spec(env))
+    _note(trial, "reset", observation, checks)
+    while action := choose(env, observation, trial):
+        earlier, observation = observation, _step(env, action)
+        _check_unchanged(earlier, trial.seen[-1])
+        trial.actions.append(action)
+        _note(trial, f"step({action.name})", observation, checks)
+    if _spec(env) != trial.spec:
+        raise Mistake("`spec` changed during play. Narrow the actions with `available`.")
+    return trial
+
+
+def _close(env: Environment) -> None:
+    if isinstance(env, Closes):
+        _call("close()", env.close)
 
 
 def allowed_actions(spec: EnvSpec, observation: Observation) -> list[ActionSpec]:
@@ -77,7 +90,8 @@ def random_action(
 ) -> Action | None:
     """The action with arguments that the environment accepts, if some can be found."""
     for _ in range(_ARGUMENT_TRIES):
-        action = Action(declared.name, {p.name: _argument(p, frame, rng) for p in declared.params})
+        given = [p for p in declared.params if not _left_out(p, rng)]
+        action = Action(declared.name, {p.name: _argument(p, frame, rng) for p in given})
         try:
             if isinstance(env, Validates):
                 env.validate(action)
@@ -89,9 +103,15 @@ def random_action(
     return None
 
 
+def _left_out(param: Param, rng: random.Random) -> bool:
+    return param.optional and param.default is None and rng.random() < 0.5
+
+
 def _argument(param: Param, frame: Frame, rng: random.Random) -> Any:
     if param.default is not None:
         return param.default
+    if param.example is not None:
+        return param.example
     if param.items:
         return [_value(param, frame, rng) for _ in range(max(1, param.items[0]))]
     return _value(param, frame, rng)
@@ -121,7 +141,7 @@ def _spec(env: Environment) -> EnvSpec:
 def _step(env: Environment, action: Action) -> Observation:
     hint = (
         " It must handle every action that `spec.actions` declares, by `action.name` "
-        "and with the declared `action.args`."
+        "and with the declared `action.args`, where an optional one may be missing."
     )
     return _call(f"step({action.name})", lambda: env.step(action), hint)
 

@@ -116,6 +116,7 @@ def test_a_catalog_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     ("kind", "text", "words"),
     [
         (Game, "game_roles: [", "not valid YAML"),
+        (Game, "updated: 2026-13-01", "not valid YAML"),
         (Game, "", "the file: Input should be"),
         (Game, "game_roles: [{}, {}]", "a name of its own"),
         (Game, "game_roles: [computer_use_controls: {allowed_keys: [1, Jump]}]", "allowed_keys.1"),
@@ -126,7 +127,7 @@ def test_a_catalog_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         ),
         (Task, "#" * 2**21, "over 1 MiB"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_catalog_file_is_explained_in_one_line(tmp_path, kind, text, words):
     (tmp_path / "bad.yaml").write_text(text)

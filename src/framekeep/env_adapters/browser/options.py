@@ -1,9 +1,11 @@
 """The settings that every kind of browser game takes."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from framekeep.env_adapters.lists import CommaSeparated
 
 
 def _absolute(path: Path) -> Path:
@@ -15,13 +17,6 @@ def _absolute(path: Path) -> Path:
 def _program(name: str) -> str:
     return name if Path(name).name == name else str(_absolute(Path(name)))
 
-
-def _split_commas(value: Any) -> Any:
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
-
-
-CommaSeparated = BeforeValidator(_split_commas)
-"""Lets a list be written as `a,b` on the command line."""
 
 type _Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9.-]+(:\d+)?$")]
 

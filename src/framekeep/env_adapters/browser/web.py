@@ -10,10 +10,11 @@ from framekeep.env_adapters.browser.chromium import find_chromium
 from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls, Key
 from framekeep.env_adapters.browser.copies import check_libraries
 from framekeep.env_adapters.browser.folder import file_inside, fingerprint
-from framekeep.env_adapters.browser.options import BrowserOptions, CommaSeparated
+from framekeep.env_adapters.browser.options import BrowserOptions
 from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage
 from framekeep.env_adapters.browser.perform import perform
 from framekeep.env_adapters.browser.values import is_number
+from framekeep.env_adapters.lists import CommaSeparated
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, State
 from framekeep.shared.options import parse_options

@@ -1,5 +1,6 @@
 """One AI GameStore game under the benchmark's protocol."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,10 @@ _RESTART = ActionSpec("restart", "plays again once the game has ended", restarts
 _OBJECTIVE = """\
 Reach the highest score that you can in {decisions} actions. Your best score at any time counts, \
 so nothing is lost by restarting a game that has ended. The game stands still between actions.
-It has been started for you: Enter, Escape and R are not among your keys. Its title screen, \
-which may explain the rules and controls, is frame 0 of turn 0."""
+Its title screen, which may explain the rules and controls, is frame 0 of turn 0. The game has \
+been started for you. Where it asks for a key to play again, use the action `restart`."""
+_OUR_KEYS = re.compile(r"(enter|esc|escape|r)\s*:", re.IGNORECASE)
+"""Begins a control for starting, pausing or restarting, which the player does not have."""
 
 _READ_STATE = """() => {
   const state = window.getGameState?.();
@@ -51,6 +54,11 @@ _READ_CANVAS = """() => {
 }"""
 
 
+def _for_player(instructions: str) -> str:
+    lines = re.split(r"\s*[|\n]\s*", instructions)
+    return "\n".join(line for line in lines if not _OUR_KEYS.match(line))
+
+
 class GameStoreGame:
     """The run's score is the highest that the game showed after any decision."""
 
@@ -69,7 +77,7 @@ class GameStoreGame:
         self._page.open(PAGE, seed)
         self._page.advance(_SEGMENT_TICKS)
         title = self._picture()
-        instructions = filter(None, self._page.evaluate(_READ_INSTRUCTIONS))
+        instructions = map(_for_player, filter(None, self._page.evaluate(_READ_INSTRUCTIONS)))
         self.spec = EnvSpec(
             objective="\n\n".join([_OBJECTIVE.format(decisions=DECISIONS), *instructions]),
             actions=[KEYS, _WAIT, _RESTART],

@@ -124,9 +124,9 @@ def read_entry[T: BaseModel](kind: type[T], file: Path) -> T:
         return kind.model_validate(yaml.safe_load(file.read_bytes()))
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        raise UsageError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the file"
         raise UsageError(f"{file}, {place}: {first['msg']}.") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:  # ValueError: a date like 13-45.
+        raise UsageError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None

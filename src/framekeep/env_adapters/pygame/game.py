@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from framekeep.env_adapters.lists import CommaSeparated
 from framekeep.env_adapters.pygame.process import GameProcess
 from framekeep.env_adapters.pygame.wire import BUTTONS, KEYS, Advance, Input, Report, Start
 from framekeep.env_adapters.versions import source_version
@@ -25,7 +27,7 @@ class Options(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
     objective: str = "Play this game as well as you can. Its rules and goal are yours to discover."
-    keys: list[str] = list(KEYS)
+    keys: Annotated[list[str], CommaSeparated] = list(KEYS)
     mouse: bool = True
     seconds: float = Field(0.2, ge=MIN_SECONDS, le=MAX_SECONDS)
     score: str | None = Field(None, pattern=r"^\w+(\.\w+)*$")

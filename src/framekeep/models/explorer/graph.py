@@ -9,6 +9,8 @@ from framekeep.models.explorer.moves import Move
 
 PATIENCE = 2
 """A kind of move that has found nothing in this many tries is put off until last."""
+REPEATS = 20
+"""Known moves to play again before giving up: one alone may be too small to show on screen."""
 
 
 @dataclass(eq=False)
@@ -33,6 +35,7 @@ class Navigator:
         self._tries: Counter[Hashable] = Counter()
         self._finds: Counter[Hashable] = Counter()
         self._route: Route = []
+        self._repeats = 0
 
     def learn(self, node: Node, move: Move, result: Node, *, new: bool) -> None:
         """Note where a move led. Where the same move has led to two screens, the latest counts."""
@@ -40,15 +43,18 @@ class Navigator:
             node.untried.remove(move)
             self._tries[move.kind] += 1
             self._finds[move.kind] += new
+        if new:
+            self._repeats = 0
         node.edges[move] = result
 
     def choose(self, here: Node) -> Move | None:
-        """The next move, or None if no untried move can be reached."""
+        """The next move, or None if no untried move can be reached and repeats find nothing."""
         if not self._on_route(here):
             self._route = (
                 self._plan(here, dull=False, deaths=False)
                 or self._plan(here, dull=True, deaths=False)
                 or self._plan(here, dull=True, deaths=True)
+                or self._repeat(here)
             )
         return self._route.pop(0)[1] if self._route else None
 
@@ -63,6 +69,11 @@ class Navigator:
             if moves := [move for move in node.untried if dull or not self._is_dull(move)]:
                 return [*route, (node, max(moves, key=self._appeal))]
         return []
+
+    def _repeat(self, here: Node) -> Route:
+        safe = [m for m, end in here.edges.items() if m.action in here.available and not end.lost]
+        self._repeats += 1
+        return [(here, self._chance.choice(safe))] if safe and self._repeats <= REPEATS else []
 
     def _is_dull(self, move: Move) -> bool:
         return self._tries[move.kind] >= PATIENCE and not self._finds[move.kind]

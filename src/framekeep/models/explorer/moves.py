@@ -23,11 +23,14 @@ def takes_a_point(action: ActionSpec) -> bool:
 def moves_for(action: ActionSpec, targets: Sequence[Target]) -> list[Move]:
     """Calls in which each value of each required argument appears, though not each combination.
 
-    There are none for an action that needs free text.
+    There are none for an action that needs free text and gives no example of it.
     """
     columns = {}
     points = {"x": 0, "y": 0}
     for param in _required(action):
+        if param.example is not None and param.kind not in points:
+            columns[param.name] = [param.example]
+            continue
         values = _values(param, targets)
         if param.kind in points:  # A drag leads from one object to the next.
             values = _rotated(values, points[param.kind])
@@ -45,7 +48,7 @@ def moves_for(action: ActionSpec, targets: Sequence[Target]) -> list[Move]:
 
 
 def _required(action: ActionSpec) -> list[Param]:
-    return [param for param in action.params if param.default is None and not param.optional]
+    return [param for param in action.params if param.required]
 
 
 def _values(param: Param, targets: Sequence[Target]) -> list[Any]:
