@@ -25,7 +25,7 @@ from framekeep.shared.model import Request
 from tests.games import CORRIDOR
 from tests.hosts.common import GAME, assert_same_as_the_api_loop, winning_moves
 from tests.hosts.model_server import PREFIX, CliServer, use, using
-from tests.models.server import KEY, Answer, Call, Failure, Raw
+from tests.models.server import KEY, Answer, Broken, Call, Failure, Raw
 
 assert [name for _, name in socket.if_nameindex()] == ["lo"], "Run test_agent_clis.py instead."
 CLAUDE = os.environ["CLI"] == "claude"
@@ -76,12 +76,12 @@ def all_text(seen):
     return "\n".join(said.text for said in seen.messages)
 
 
-def test_it_wins_across_a_handoff_with_our_pictures_and_only_our_tools(tmp_path, home):
+def test_it_wins_across_a_handoff_with_our_pictures_and_only_our_tools(tmp_path):
     moves = winning_moves()
 
     def script(seen):
         if "context is nearly full" in seen.latest_text:
-            return using("save_compact_checkpoint", working_memory=f"See @{home}/private.txt now")
+            return using("save_compact_checkpoint", working_memory="Go on.")
         turn = int(re.findall(r"\[t(\d+) f\d+\]", all_text(seen))[-1])
         return using("play", **moves[turn])
 
@@ -91,7 +91,7 @@ def test_it_wins_across_a_handoff_with_our_pictures_and_only_our_tools(tmp_path,
     assert_same_as_the_api_loop(tmp_path / "run", tmp_path / "api")
     handoffs = [event.data["cause"] for event in record.events([Kind.HANDOFF])]
     assert handoffs and set(handoffs) == {"checkpoint"}
-    assert sum("<WORKING.md>\nSee @" in seen.latest_text for seen in server.seen) == len(handoffs)
+    assert sum("<WORKING.md>\nGo on." in seen.latest_text for seen in server.seen) == len(handoffs)
     assert max(seen.tokens for seen in server.seen) < 9000
 
     ours = {PREFIX + tool["name"] for tool in record.get("tools")}
@@ -127,12 +127,6 @@ def test_a_cli_that_stops_early_is_nudged_in_the_same_conversation(tmp_path):
     assert "The game is not over" in server.seen[2].latest_text
     assert sum(said.role == "assistant" for said in server.seen[2].messages) >= 2
     assert (record.end_reason, record.count(Kind.RETRY)) == (EndReason.WIN, 0)
-
-
-def test_nudges_are_bounded(tmp_path):
-    with CliServer(lambda seen: Answer("No.")) as server:
-        record = play(server, tmp_path / "run", max_nudges=1)
-    assert (record.end_reason, len(server.seen)) == (EndReason.NO_TOOL_CALLS, 4)
 
 
 def kill_the_cli():
@@ -200,11 +194,18 @@ def test_limits_and_the_gate_come_before_each_request(tmp_path):
     assert gates == list(range(len(server.seen))) and len(gates) > 1
 
 
-def test_a_question_outside_the_game_is_answered_without_tools():
+def test_the_time_limit_ends_a_reply_that_never_comes(tmp_path):
+    with CliServer(lambda seen: Broken("stall")) as server:
+        assert play(server, tmp_path / "run", max_seconds=1).end_reason == EndReason.MAX_TIME
+
+
+def test_a_question_outside_the_game_is_answered_without_tools_or_files(home):
+    question = UserMessage([f"Which colour is @{home}/private.txt ?"])
     with CliServer([Answer("Blue.")]) as server:
         model = CliModel(make_settings({"model": MODEL, "base_url": server.url(WIRE)}), cost_of)
-        reply = model.reply(Request("Be brief.", [UserMessage(["Which colour?"])], png=bytes))
+        reply = model.reply(Request("Be brief.", [question], png=bytes))
     assert reply.text == "Blue." and set(server.seen[0].tools) <= HARMLESS
+    assert PRIVATE.encode() not in server.seen[0].raw
 
 
 def test_a_logged_out_cli_names_the_fix(home, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -121,8 +122,8 @@ def test_calls_at_once_revive_a_stopped_run_and_never_interleave(shell):
     assert "Released" in shell.command("stop", shell.out)
     assert shell.score.end_reason == "paused"
     calls = [shell.begin_call("play", '{"plan": "RIGHT RIGHT LEFT"}') for _ in range(4)]
-    firsts = sorted(int(call.communicate()[0].split()[0][1:]) for call in calls)
-    assert firsts == [1, 4, 7, 10]
+    shown = [re.search(rb"\[t(\d+) f0\]", call.communicate()[0])[1] for call in calls]
+    assert sorted(map(int, shown)) == [3, 6, 9, 12]
     with framekeep.open_run(shell.out) as run:
         assert [turn.label for turn in run.turns[1:]] == ["RIGHT", "RIGHT", "LEFT"] * 4
 
@@ -159,7 +160,7 @@ def test_a_plan_whose_process_was_killed_is_finished_by_the_next(shell):
     hold, caller = hold_a_plan(shell)
     os.kill(int(hold.read_text()), signal.SIGKILL)
     hold.unlink()
-    assert b"t4 RIGHT" in caller.communicate()[0]
+    assert b"[t4 f0]" in caller.communicate()[0]
     assert shell.score.actions == 4
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from framekeep.agent.controller import Controller
 from framekeep.agent.limits import Budget
 from framekeep.agent.session import open_session
+from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.memory.database import DATABASE, find_runs
 from framekeep.memory.events import Kind
@@ -111,6 +112,7 @@ def place_run(name: str, out: Path, settings: Settings) -> tuple[str, Path]:
 
     The player sees the folder's name, so that says nothing of the game.
     """
+    check_tools(settings)
     envs = resolve_environments([name], settings)
     if len(envs) != 1:
         raise UsageError(f"{name} is {len(envs)} games. Name one; `framekeep list` shows them.")

@@ -23,7 +23,7 @@ _OPTIONS = (
     *("--allowedTools", NAMESPACE, "--permission-mode", "dontAsk"),
 )
 _VARIABLES = {
-    # Else "@path" in a note would bring that file into the next context.
+    # Else "@path" in a message would bring that file into the context.
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",

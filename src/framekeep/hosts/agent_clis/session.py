@@ -103,6 +103,8 @@ class Session:
                 cli.process.end(grace=5)
                 words = f"{cli.program} exited with {cli.process.last_words()}"
                 self._events.append(ModelFault(Fault.INCOMPLETE, words))
+            elif time.monotonic() > request.deadline:
+                self._events.append(ModelFault(Fault.STALLED, "The run's time ran out."))
             elif line:
                 heard = time.monotonic()
             elif time.monotonic() - heard > patience:
