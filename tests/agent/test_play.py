@@ -92,6 +92,13 @@ def test_broken_json_never_reaches_the_game(player, text):
     assert player.record.last_turn == 0
 
 
+def test_calls_whose_meaning_is_plain_are_taken(player):
+    assert player.play(steps=["RIGHT", "LEFT"]).ok
+    assert "`expect` failed" in player.play(action="RIGHT", expect={"changed": False}).text
+    assert player.play(action="SAY", words=5).ok
+    assert played(player) == ["RIGHT", "LEFT", "RIGHT", "SAY([5])"]
+
+
 def test_an_unknown_tool_is_answered_with_the_nearest(player):
     assert "Did you mean inspect?" in player.inspct().text
 
@@ -167,7 +174,7 @@ REGION = {"x": 0, "y": 60, "width": 40, "height": 40}
 def test_a_plan_stops_at_a_failed_expectation(player, expect, failure):
     result = player.play(steps=[{"action": "RIGHT", "expect": expect}, {"action": "RIGHT"}])
     assert player.record.last_turn == (1 if failure else 2)
-    assert (failure or "t2 RIGHT") in result.text
+    assert (failure or "t2: ") in result.text
 
 
 def test_a_step_that_is_expected_to_change_nothing_does_not_stop_the_plan(player):
@@ -218,7 +225,9 @@ def test_where_the_benchmark_charges_a_refused_action_costs_a_step(tmp_path):
         result = player.play(action="FLY")
         assert not result.ok
         assert "costs a step" in result.text
-        assert played(player) == ["WAIT"]
+        player.play(action="JUMP")
+        assert not player.play(action="FLY").ok
+        assert played(player) == ["WAIT", "JUMP"]
 
 
 def test_a_crash_in_the_game_ends_the_run_and_keeps_the_record(tmp_path):

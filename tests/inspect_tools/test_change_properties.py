@@ -118,7 +118,7 @@ def with_patch(account, **fields):
         ("account", lambda a: Account(), "unaccounted: 22"),
         ("same_as", lambda _: 0, "false: same as"),
         ("effective", lambda _: False, "false: ineffective"),
-        ("glimpse", lambda _: Glimpse(0, Box(0, 0, 9, 9), (1,)), "false: animation"),
+        ("glimpse", lambda _: Glimpse(0, Box(0, 0, 9, 9), (1,), 0.1), "false: animation"),
     ],
 )
 def test_the_check_catches_a_false_or_missing_fact(name, lie, fault):

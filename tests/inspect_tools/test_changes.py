@@ -44,12 +44,12 @@ def ticking(count, *blocks):
 def test_a_sprite_of_two_colours_is_one_object():
     turns = scene(*hero(10, 10)), scene(*hero(12, 9))
     assert report(*turns) == "red/white 32x32 moved right 16 up 8 to 96,72"
-    assert report(*turns, brief=True) == "red/white right 16 up 8 to 96,72"
+    assert report(*turns, brief=True) == "red/white 32x32 right 16 up 8 to 96,72"
 
 
 def test_a_sprite_that_turns_as_it_moves():
     turned = scene((RED, 14, 10, 4, 4), (WHITE, 17, 11, 1, 1))
-    expected = "red/white 32x32 rotated cw and moved right 32 to 112,80"
+    expected = "red/white 32x32 rotated cw, moved right 32 to 112,80"
     assert report(scene(*hero(10, 10)), turned) == expected
 
 
@@ -83,7 +83,7 @@ def test_lookalikes_that_move_together_share_a_phrase():
 def test_shapes_that_exchange_colours_have_not_moved():
     before = scene((RED, 5, 5, 6, 2), (BLUE, 20, 9, 6, 2))
     after = scene((BLUE, 5, 5, 6, 2), (RED, 20, 9, 6, 2))
-    expected = "red 48x16 at 40,40 became blue; blue 48x16 at 160,72 became red"
+    expected = "red 48x16 at 40,40 and blue 48x16 at 160,72 swapped colours"
     assert report(before, after) == expected
 
 
@@ -104,8 +104,51 @@ def test_what_does_not_fit_is_counted():
     before, after = (
         scene(*((pair[end], 6 * n, 5, 2, 10 - n) for n, pair in enumerate(pairs))) for end in (0, 1)
     )
-    assert report(before, after).endswith("; 3 more within 112x32 at 288,40")
-    assert report(before, after, brief=True).endswith("; 7 more")
+    assert report(before, after).endswith("; 4 more within 160x40 at 240,40")
+    assert report(before, after, brief=True).endswith("; 7 more within 304x64 at 96,40")
+
+
+def test_one_fact_is_never_left_out_alone():
+    after = scene((RED, 5, 5, 4, 4), (BLUE, 15, 5, 3, 3), (GREEN, 25, 5, 2, 2))
+    assert report(scene(), after, brief=True).endswith("; green 16x16 at 200,40 appeared")
+
+
+def test_a_change_that_shatters_is_one_box():
+    specks = [(1 + n % 4, 4 * n, 5 + n % 3, 1, 1) for n in range(14)]
+    assert report(scene(), scene(*specks)) == "red/blue/green+ 424x24 at 0,40 changed"
+
+
+def test_a_move_and_a_rare_colour_come_before_large_areas():
+    before = scene(*hero(2, 2), (GREY, 0, 30, 64, 18), (GREEN, 40, 2, 3, 3))
+    after = scene(*hero(6, 2), (GREY, 0, 29, 64, 19), (BLUE, 40, 2, 3, 3))
+    assert report(before, after).split("; ") == [
+        "red/white 32x32 moved right 32 to 48,16",
+        "green 24x24 at 320,16 became blue",
+        "black 512x8 at 0,232 became grey",
+    ]
+
+
+def test_a_shape_that_changes_colour_is_told_apart_from_what_it_touches():
+    before, after = scene((GREY, 10, 10, 3, 8)), scene((RED, 10, 10, 3, 8), (WHITE, 13, 12, 1, 4))
+    assert report(before, after).startswith("grey 24x64 at 80,80 became red; ")
+
+
+def test_a_line_that_a_sprite_runs_along_has_not_moved():
+    line = (BLUE, 0, 11, 63, 2)
+    before, after = (scene(line, *hero(x, 10)) for x in (31, 28))
+    assert report(before, after) == "red/white 32x32 moved left 24 to 224,80"
+
+
+def test_a_part_of_a_line_is_not_given_as_an_object():
+    posts = (GREEN, 14, 13, 4, 3), (GREEN, 26, 13, 4, 3), (GREEN, 38, 13, 4, 3), (RED, 50, 5, 3, 30)
+    before, after = (scene((BLUE, 0, y, 64, 3), *posts) for y in (16, 13))
+    assert "moved" not in report(before, after)
+
+
+def test_the_floor_is_not_said_to_be_covered():
+    floor = (GREY, 14, 0, 50, 48)
+    before, after = scene(floor, *hero(10, 10)), scene(floor, *hero(14, 10))
+    assert report(before, after) == "red/white 32x32 moved right 32 to 112,80"
 
 
 def test_noise_degrades_to_a_box():
@@ -124,7 +167,7 @@ def test_a_counter_is_an_ordinary_change_until_recognised_and_then_listed_apart(
     assert [describe(change, WORDING) for change in changes] == [
         "yellow 8x8 at 0,376 became grey",
         "yellow 8x8 at 8,376 became grey",
-        "no change except counter 488/512 (yellow strip 512x8 at 0,376)",
+        "no change except counter 488/512 (the yellow strip 512x8 at 0,376 that turns grey)",
         "no change except counter 480/512",
     ]
     assert [change.effective for change in changes] == [True, True, False, False]
@@ -146,9 +189,18 @@ def test_things_that_grow_or_walk_are_not_counters():
 
 def test_a_refill_or_another_colour_on_the_strip_is_an_effect():
     assert play(*ticking(6), scene(spent=0))[-1].effective
+    assert report(*ticking(6), scene(spent=0)) == "no change except counter refilled to 512/512"
     marked = scene(spent=6)
     marked[-1, 30] = RED
     assert play(*ticking(6), marked)[-1].effective
+
+
+def test_a_brief_report_gives_the_counter_only_where_it_is_news():
+    walk = [scene(*hero(4 * n, 10), spent=spent) for n, spent in enumerate([0, 1, 2, 3, 4, 0])]
+    *_, known, ticked, refilled = (describe(c, WORDING, brief=True) for c in play(*walk))
+    assert known.endswith("; counter 488 (the yellow strip 512x8 at 0,376 that turns grey)")
+    assert ticked == "red/white 32x32 right 32 to 128,80"
+    assert refilled.endswith("; counter refilled to 512")
 
 
 def test_on_a_new_level_a_counter_must_tick_once_to_be_trusted():
@@ -186,6 +238,11 @@ def test_something_seen_only_in_the_animation_is_an_effect():
     assert change.effective
     expected = "no lasting change; animation f1 showed green in 24x24 at 40,40"
     assert describe(change, WORDING) == expected
+
+
+def test_an_animation_of_many_colours_names_the_most_used():
+    flash = scene(*((colour, 5, 3 * colour, 20 - colour, 3) for colour in range(1, 7)))
+    assert report(scene(), [flash, scene()]).endswith("showed red/blue/green+ in 152x144 at 40,24")
 
 
 def test_an_object_on_its_way_is_not_worth_a_look():

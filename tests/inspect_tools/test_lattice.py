@@ -33,6 +33,21 @@ def test_a_status_bar_and_small_sprites_do_not_hide_it():
     assert find_lattice(frame).pitch == (6, 6)
 
 
+def test_detail_within_tiles_does_not_hide_it():
+    frame = board((8, 8), (6, 4), gap=2)
+    for x, y in [(6 + 8 * column, 4 + 8 * row) for column, row in np.ndindex(7, 6)][::4]:
+        frame[y : y + 6, x : x + 6] = np.kron([[5, 6, 5], [6, 7, 6], [5, 6, 5]], np.ones((2, 2)))
+    assert find_lattice(frame).pitch == (8, 8)
+
+
+def test_a_coarse_drawing_is_no_board():
+    frame = np.zeros((64, 64), np.uint8)
+    for n in range(5):
+        frame[3 + 3 * n : 45 + 3 * n, 3 + 12 * n : 9 + 12 * n] = [2, 2, 2, 1, 1, 1]
+    frame[55:59, 4:8] = 2
+    assert find_lattice(frame) is None
+
+
 def test_a_large_rgb_board():
     palette = np.random.default_rng(0).integers(0, 256, (4, 3), np.uint8)
     lattice = find_lattice(palette[board((64, 64), (300, 90), 4, shape=(720, 1280))])

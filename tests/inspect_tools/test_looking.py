@@ -170,7 +170,7 @@ def test_a_board_of_tiles_is_announced_and_read_as_a_map(tmp_path):
 
 
 def test_history_pages_through_events_and_lists_attempts(tmp_path):
-    with playing(CORRIDOR, tmp_path) as player:
+    with playing(CORRIDOR, tmp_path, reports=False) as player:
         player.play(plan="RIGHT*2 JUMP")
         player.play(plan="AGAIN RIGHT AGAIN RIGHT")
         assert player.history(limit=2).text == "t6 AGAIN\nt7 RIGHT"

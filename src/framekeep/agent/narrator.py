@@ -14,6 +14,8 @@ from framekeep.shared.settings import Settings
 
 RECENT_TURNS = 8
 RECENT_ATTEMPTS = 4
+LARGE_GLIMPSE = 0.02
+"""A frame of an animation is shown if this share of it is seen nowhere else."""
 
 
 class Narrator:
@@ -28,9 +30,10 @@ class Narrator:
         self._spec = self._record.header.spec
 
     def step(self, turn: Turn, before: Turn, *, brief: bool) -> str:
-        """One line on an action and what it changed."""
-        line = history.headline(turn, before)
-        if self._settings.reports and (report := self._reports.text(turn.number, brief=brief)):
+        """One line on an action and what it changed. A brief report takes the action's place."""
+        report = self._reports.text(turn.number, brief=brief) if self._settings.reports else ""
+        line = history.headline(turn, before, brief=brief and bool(report))
+        if report:
             line += f": {report}"
         return f"{line}\n{turn.text}" if turn.text else line
 
@@ -39,9 +42,13 @@ class Narrator:
         screen = self._screens.get(turn.number)
         new_level = turn.levels_completed != before.levels_completed
         news = new_level or (turn.available, turn.role) != (start.available, start.role)
+        single = before.number == start.number
         parts: list[Part] = []
+        if self._settings.reports and not single and (left := self._reports.counters(turn.number)):
+            parts.append(f"Now: {left}.")
         if self._settings.key_frames and turn.state != State.WIN:
             parts += self._deciding_frame(turn, before)
+            parts += self._passing_frame(turn) if single else []
         if news or not self._settings.reports:
             parts.append(self._standing(turn))
         if new_level and turn.state == State.PLAYING:
@@ -91,11 +98,20 @@ class Narrator:
             if turn.frame_count == 1:
                 return [f"The finished level was last seen at t{before.number}."]
             last = self._screens.get(turn.number, turn.frame_count - 2)
-            return ["The finished level's last frame:", *self._shown(last)]
+            inside = f"It was won within t{turn.number}: {how}. " if turn.frame_count > 2 else ""
+            return [f"{inside}The finished level's last frame:", *self._shown(last)]
         if turn.state == State.GAME_OVER:
             inside = f" It was lost within t{turn.number}: {how}." if turn.frame_count > 1 else ""
             return [f"The attempt was last alive at t{before.number}.{inside}"]
         return []
+
+    def _passing_frame(self, turn: Turn) -> list[Part]:
+        """Something large that came and went would otherwise cost a call to see."""
+        glimpse = self._reports.change(turn.number).glimpse if turn.frame_count > 1 else None
+        if glimpse is None or glimpse.share < LARGE_GLIMPSE:
+            return []
+        passing = self._screens.get(turn.number, glimpse.frame)
+        return ["Seen only during the animation:", *self._shown(passing)]
 
     def _tiles(self, screen: Screen) -> list[Part]:
         lattice = find_lattice(screen.pixels) if self._settings.tiles else None

@@ -19,8 +19,10 @@ _MEMORY = (
 _PLANS = "Test an idea with one action; once you trust it, play the whole sequence in one call."
 _REPORTS = (
     "Each action comes with a mechanical report of what changed: x,y there is a top left corner, "
-    "and a counter's numbers are its pixels left."
+    "a counter's numbers are its pixels left, and `animation f2` means that frame 2 showed "
+    "something that the last does not."
 )
+_SHORT_REPORTS = "A plan's reports are short, one line a step; `history` has them in full."
 _NOTES = (
     "Your context will be replaced from time to time, so keep what you learn in GUIDE.md and "
     "where you are in WORKING.md."
@@ -35,6 +37,7 @@ HANDOFF = (
     "and the next moves."
 )
 HANDOFF_AGAIN = f"Only `{CHECKPOINT}` works now. Call it with your game notes."
+REWOUND = "Your next reply was run, but its results do not fit here. Its latest turns:"
 PICTURES_DROPPED = "(not shown: the context is full)"
 NUDGES = {
     "no_call": "The game is not over. Go on by calling a tool.",
@@ -53,6 +56,7 @@ def system_prompt(spec: EnvSpec, settings: Settings) -> str:
             _MEMORY * settings.inspect,
             _PLANS * settings.plans,
             _REPORTS * settings.reports,
+            _SHORT_REPORTS * (settings.reports and settings.plans and settings.inspect),
             _NOTES * settings.notes,
             _COORDINATES,
             _GO_ON,

@@ -6,6 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from framekeep.inspect_tools.reports import Reports
+from framekeep.inspect_tools.screens import Screens
 from framekeep.memory.record import Record
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import State, Turn
@@ -13,6 +15,9 @@ from framekeep.shared.tools import Arguments, Tool
 
 DEFAULT_LIMIT = 64
 MAX_LIMIT = 128
+MAX_REPORTS = 32
+_LEAD_IN = 64
+"""Turns read before a page of reports, from which counters and earlier pictures are known."""
 _MOVES_SHOWN = 60
 _TEXT_SHOWN = 200
 
@@ -25,16 +30,20 @@ class History(Arguments):
 
 
 def history_tool(record: Record) -> Tool[History]:
+    reporting = record.header.settings.get("reports", False)
+
     def run(args: History) -> list[str]:
         end = record.last_turn if args.end_turn is None else min(args.end_turn, record.last_turn)
         if args.start_turn is not None and args.start_turn > end:
             raise Refused(f"start_turn must be from 0 to {end}.")
         if args.view == "attempts":
             return [attempts(record, args.start_turn, end, args.limit)]
-        start = max(0, end - args.limit + 1) if args.start_turn is None else args.start_turn
-        stop = min(end, start + args.limit - 1)
+        limit = min(args.limit, MAX_REPORTS) if reporting else args.limit
+        start = max(0, end - limit + 1) if args.start_turn is None else args.start_turn
+        stop = min(end, start + limit - 1)
+        reports = Reports(Screens(record), max(start - _LEAD_IN, 0)) if reporting else None
         more = f"\nFor more, use start_turn={stop + 1}." if stop < end else ""
-        return [events(record, start, stop) + more]
+        return [events(record, start, stop, reports) + more]
 
     return Tool(
         "history",
@@ -46,20 +55,20 @@ def history_tool(record: Record) -> Tool[History]:
     )
 
 
-def events(record: Record, start: int, end: int) -> str:
+def events(record: Record, start: int, end: int, reports: Reports | None = None) -> str:
     turns = list(record.turns(max(start - 1, 0), end))
     lines = [] if start else [headline(turns[0], None)]
     for before, turn in itertools.pairwise(turns):
         said = f" | {' '.join(turn.text.split())[:_TEXT_SHOWN]}" if turn.text else ""
-        lines.append(headline(turn, before) + said)
+        report = reports.text(turn.number) if reports else ""
+        lines.append(headline(turn, before) + (report and f": {report}") + said)
     return "\n".join(lines)
 
 
-def headline(turn: Turn, before: Turn | None) -> str:
-    """A turn in a few words: "t12 ACTION1 (5 frames), level 1 complete"."""
-    words = [f"t{turn.number} {turn.label or 'start'}"]
-    if turn.frame_count > 1:
-        words[0] += f" ({turn.frame_count} frames)"
+def headline(turn: Turn, before: Turn | None, *, brief: bool = False) -> str:
+    """A turn in a few words: "t12 ACTION1 (5 frames), level 1 complete". Briefly, "t12"."""
+    frames = f" ({turn.frame_count} frames)" if turn.frame_count > 1 else ""
+    words = [f"t{turn.number}" if brief else f"t{turn.number} {turn.label or 'start'}{frames}"]
     if before and turn.levels_completed > before.levels_completed:
         words.append(f"level {turn.levels_completed} complete")
     if turn.state != State.PLAYING:

@@ -24,8 +24,10 @@ FEWEST_LINES = 4
 """With a corner on them, along each side."""
 LEAST_FIT = 0.53
 """The share of corners on the lattice, beyond those that chance would put there."""
-OBLONG_FIT = 0.85
-"""Tiles that are not square need more."""
+SPARSE, STRICT_FIT = 0.25, 0.85
+"""Oblong tiles need more. So do fewer corners than this to a tile, as in a coarse drawing."""
+CROWDED, CROWDED_FIT = 2, 0.45
+"""With this many corners to a tile, less will do: the rest are detail within the tiles."""
 SHORTLIST = 8
 
 
@@ -98,10 +100,8 @@ def _edge_ends(grid: Grid, length: int) -> Mask:
 def _best(xs: Grid, ys: Grid, grid: Grid, least_pitch: int) -> Lattice | None:
     height, width = grid.shape
     pairs = product(_rulings(xs, width, least_pitch), _rulings(ys, height, least_pitch))
-    fits = [(fit, across, down) for across, down in pairs if (fit := _fit(across, down))]
-    for _, across, down in sorted(fits, key=lambda entry: -entry[0]):
-        hits = across.hits & down.hits
-        if across.is_dense(xs[hits]) and down.is_dense(ys[hits]):
+    for across, down in sorted(pairs, key=lambda pair: -_fit(*pair)):
+        if _is_board(across, down, xs, ys):
             pitch, offset = (across.pitch, down.pitch), (across.start, down.start)
             return Lattice(pitch, offset, across.tiles(width), down.tiles(height))
     return None
@@ -128,8 +128,19 @@ def _rulings(places: Grid, size: int, least_pitch: int) -> list[Ruling]:
 
 
 def _fit(across: Ruling, down: Ruling) -> float:
-    """How well the two rulings explain the corners; 0 if not well enough."""
+    """How well the two rulings explain the corners."""
     hits = int(np.count_nonzero(across.hits & down.hits))
-    fit = hits / len(across.hits) - across.chance * down.chance
-    square = (across.pitch, across.gap) == (down.pitch, down.gap)
-    return fit if hits >= FEWEST_CORNERS and fit >= (LEAST_FIT if square else OBLONG_FIT) else 0
+    return hits / len(across.hits) - across.chance * down.chance
+
+
+def _is_board(across: Ruling, down: Ruling, xs: Grid, ys: Grid) -> bool:
+    fit, hits = _fit(across, down), across.hits & down.hits
+    xs, ys = xs[hits], ys[hits]
+    if fit < CROWDED_FIT or len(xs) < FEWEST_CORNERS:
+        return False
+    to_a_tile = len(xs) / ((np.ptp(xs) // across.pitch + 1) * (np.ptp(ys) // down.pitch + 1))
+    if to_a_tile < SPARSE or (across.pitch, across.gap) != (down.pitch, down.gap):
+        needed = STRICT_FIT
+    else:
+        needed = CROWDED_FIT if to_a_tile >= CROWDED else LEAST_FIT
+    return fit >= needed and across.is_dense(xs) and down.is_dense(ys)

@@ -1,6 +1,6 @@
 """A run's change reports, worked out from its record as far as they are asked for."""
 
-from framekeep.inspect_tools.changes import Change, Tracker, Wording, describe
+from framekeep.inspect_tools.changes import Change, Tracker, Wording, describe, describe_counters
 from framekeep.inspect_tools.screens import Screens
 from framekeep.shared.game import Frame
 
@@ -9,7 +9,9 @@ class Reports:
     _next: int
     _level: int | None
 
-    def __init__(self, screens: Screens) -> None:
+    def __init__(self, screens: Screens, first: int = 0) -> None:
+        """The reports draw on no turn before `first`."""
+        self._first = first
         self._screens = screens
         self._record = screens.record
         spec = self._record.header.spec
@@ -33,16 +35,21 @@ class Reports:
         return self._change
 
     def text(self, number: int, *, brief: bool = False) -> str:
-        screen = self._screens.get(number)
-        wording = Wording(screen.geometry.to_picture, self._screens.legend(screen).name)
-        return describe(self.change(number), wording, brief=brief)
+        return describe(self.change(number), self._wording(number), brief=brief)
+
+    def counters(self, number: int) -> str:
+        return describe_counters(self.change(number), self._wording(number))
 
     def same(self, number: int, first: Frame, second: Frame) -> bool:
         """Whether two frames are equal apart from the counters known at a turn."""
         self.change(number)
         return self._tracker.same_picture(first, second)
 
+    def _wording(self, number: int) -> Wording:
+        screen = self._screens.get(number)
+        return Wording(screen.geometry.to_picture, self._screens.legend(screen).name)
+
     def _start_over(self) -> None:
         self._tracker = Tracker()
-        self._next = 0
+        self._next = self._first
         self._level = None

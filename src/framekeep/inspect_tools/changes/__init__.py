@@ -6,7 +6,7 @@ A `Tracker` is fed every turn and returns a `Change`; `describe` puts that into 
 from framekeep.inspect_tools.changes.change import Change
 from framekeep.inspect_tools.changes.counter import Counter
 from framekeep.inspect_tools.changes.facts import Account, Box, Glimpse, Move, Patch, Scroll
-from framekeep.inspect_tools.changes.text import Wording, describe
+from framekeep.inspect_tools.changes.text import Wording, describe, describe_counters
 from framekeep.inspect_tools.changes.tracker import Tracker
 
 __all__ = [
@@ -21,4 +21,5 @@ __all__ = [
     "Tracker",
     "Wording",
     "describe",
+    "describe_counters",
 ]

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from framekeep.inspect_tools.changes.facts import Account, Box, Grid, Mask, Move, Patch
+from framekeep.inspect_tools.changes.facts import Account, Grid, Mask, Move, Patch, hull
 from framekeep.inspect_tools.changes.moves import find_moves
 from framekeep.inspect_tools.changes.patches import find_patches, plain_patches
 from framekeep.inspect_tools.changes.scroll import find_scroll
 
-MOST_FACTS = 6
-MOST_BESIDE_SCROLL = 3
+MOST_FACTS = 5
+MOST_BESIDE_SCROLL = 2
 FEW = 3
 """Up to this many different objects that moved the same way are each named."""
 
@@ -26,24 +26,20 @@ def explain(before: Grid, after: Grid, changed: Mask) -> Account:
 
 
 def shortened(account: Account, most: int) -> Account:
-    """The account with at most this many groups of moves and patches, the largest kept."""
+    """The account with its first facts only: moves, and then patches.
+
+    One fact is not left out alone, since to say so takes as many words as to give it.
+    """
     facts: list[tuple[Move, ...] | Patch] = [*account.moves, *account.patches]
-    facts.sort(key=lambda fact: -sum(box.area for box in _boxes(fact)))
-    left_out = [*account.left_out]
-    for fact in facts[most:]:
-        left_out += fact.boxes if isinstance(fact, Patch) else (move.span for move in fact)
-    return Account(
-        account.scroll,
-        tuple(fact for fact in facts[:most] if isinstance(fact, tuple)),
-        tuple(fact for fact in facts[:most] if isinstance(fact, Patch)),
-        tuple(left_out),
-    )
-
-
-def _boxes(fact: tuple[Move, ...] | Patch) -> list[Box]:
-    if isinstance(fact, Patch):
-        return list(fact.boxes)
-    return [box for move in fact for box in (move.source, move.target)]
+    if len(facts) + len(account.left_out) <= most + 1:
+        return account
+    left_out = [
+        hull(fact.boxes if isinstance(fact, Patch) else (move.span for move in fact))
+        for fact in facts[most:]
+    ]
+    moves = account.moves[:most]
+    patches = account.patches[: most - len(moves)]
+    return Account(account.scroll, moves, patches, (*left_out, *account.left_out))
 
 
 def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
@@ -54,4 +50,4 @@ def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
     for group in alike.values():
         unlike = len({frozenset(move.colours) for move in group}) > 1
         groups += [(move,) for move in group] if unlike and len(group) <= FEW else [tuple(group)]
-    return tuple(groups)
+    return tuple(sorted(groups, key=lambda group: -sum(move.size for move in group)))

@@ -34,9 +34,7 @@ class Change:
     @cached_property
     def effective(self) -> bool:
         """False only if no frame, the animation included, did more than advance a counter."""
-        if self.before is None or self._changed.any():
-            return True
-        if any(counter.refilled(self.before, self.after) for counter in self.counters):
+        if self.before is None or self._changed.any() or self.refilled:
             return True
         return self.glimpse is not None or any(
             frame.shape[:2] != self.after.shape for frame in self.animation
@@ -56,6 +54,13 @@ class Change:
             return ()
         advanced = (before != self.after) & ~self._changed
         return tuple(c for c in self.counters if advanced[c.box.slices].any())
+
+    @cached_property
+    def refilled(self) -> tuple[Counter, ...]:
+        """The counters that went backwards."""
+        if (before := self.before) is None:
+            return ()
+        return tuple(c for c in self.counters if c.refilled(before, self.after))
 
     @cached_property
     def glimpse(self) -> Glimpse | None:

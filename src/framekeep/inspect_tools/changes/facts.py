@@ -132,16 +132,21 @@ class Glimpse:
     frame: int
     box: Box
     colours: Colours
-    """Empty where there are too many to name."""
+    """The most used."""
+    share: float
+    """How much of the frame those pixels are."""
 
 
 @dataclass(frozen=True)
 class Account:
-    """Everything that differs between two frames. Each changed pixel is in one of these."""
+    """Everything that differs between two frames, the most telling first.
+
+    Each changed pixel is in one of these.
+    """
 
     scroll: Scroll | None = None
     moves: tuple[tuple[Move, ...], ...] = ()
     """Objects that moved in the same way are listed together."""
     patches: tuple[Patch, ...] = ()
     left_out: tuple[Box, ...] = ()
-    """Changes for which there is no room: a report gives their number and their hull."""
+    """A box for each fact that has no room: a report gives their number and their hull."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from framekeep.inspect_tools.changes.counter import Counter, without_counters
 from framekeep.inspect_tools.changes.facts import Account, Box, Colours, Glimpse, Grid, bounds, hull
-from framekeep.inspect_tools.changes.regions import as_grid, few_colours
+from framekeep.inspect_tools.changes.regions import as_grid, few_colours, main_colours
 from framekeep.shared.game import Frame
 
 MOST_EXPECTED = 16
@@ -39,7 +39,7 @@ def find_glimpse(
     if best is None:
         return None
     number, grid, passing = best
-    return Glimpse(number, bounds(passing), few_colours(grid[passing]))
+    return Glimpse(number, bounds(passing), main_colours(grid[passing]), most / passing.size)
 
 
 def _under_way(account: Account, before: Grid, after: Grid) -> list[tuple[Box, Colours]]:

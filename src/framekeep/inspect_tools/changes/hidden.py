@@ -14,27 +14,34 @@ MOST_COLOURS = 8
 MOST_PAIRS = 12
 
 
-def find_hidden_moves(before: Grid, after: Grid, changed: Mask) -> tuple[list[Move], Mask]:
-    """The moves, and the changed pixels that they do not explain."""
+def find_hidden_moves(before: Grid, after: Grid, changed: Mask) -> list[Move]:
+    """Moves that explain some of the changed pixels."""
     if not changed.any():
-        return [], changed
+        return []
     lost, gained = (few_colours(grid[changed], MOST_COLOURS) for grid in (before, after))
     if len(colours := set(lost) & set(gained)) < 2:
-        return [], changed
+        return []
     old, new = (
         [p for p in find_pieces(grid, changed) if p.colour in colours and p.size >= LEAST_SEEN]
         for grid in (before, after)
     )
     pairs = sorted(filter(_could_be_one, product(old, new)), key=lambda pair: -pair[0].size)
-    moves, rest = [], changed.copy()
+    moves = []
     taken: set[Piece] = set()
     for was, now in pairs[:MOST_PAIRS]:
         if taken.isdisjoint((was, now)) and (move := _best_move(was, now, before, after)):
             taken |= {was, now}
             moves.append(move)
-            for box, grid in ((move.source, before), (move.target, after)):
-                rest[box.slices] &= ~(move.mask & (grid[box.slices] == was.colour))
-    return moves, rest
+    return moves
+
+
+def without_hidden(moves: list[Move], before: Grid, after: Grid, changed: Mask) -> Mask:
+    """The changed pixels that these partly hidden moves do not explain."""
+    rest = changed.copy()
+    for move in moves:
+        for box, grid in ((move.source, before), (move.target, after)):
+            rest[box.slices] &= ~(move.mask & (grid[box.slices] == move.colours[0]))
+    return rest
 
 
 def _could_be_one(pair: tuple[Piece, Piece]) -> bool:
@@ -47,7 +54,10 @@ def _could_be_one(pair: tuple[Piece, Piece]) -> bool:
 
 
 def _best_move(was: Piece, now: Piece, before: Grid, after: Grid) -> Move | None:
-    """The shift under which each piece lacks only what something other than ground could hide."""
+    """A shift under which each piece lacks only what something other than ground could hide.
+
+    Where several fit, there is a move only if the shortest also has most pixels to show for it.
+    """
     had, have = np.zeros(before.shape, bool), np.zeros(before.shape, bool)
     had[was.box.slices], have[now.box.slices] = was.mask, now.mask
     vacated, entered = after[had & ~have], before[have & ~had]
@@ -59,18 +69,19 @@ def _best_move(was: Piece, now: Piece, before: Grid, after: Grid) -> Move | None
     around = was.box.grown(1).slices
     if not ((before[around] == behind[0]) & (after[around] == behind[0])).any():
         return None  # It was recoloured.
-    best, most = None, LEAST_SEEN - 1
-    across = sorted({0, now.box.x - was.box.x, now.box.right - was.box.right}, key=abs)
-    down = sorted({0, now.box.y - was.box.y, now.box.bottom - was.box.bottom}, key=abs)
+    fits = {}
+    across = {0, now.box.x - was.box.x, now.box.right - was.box.right}
+    down = {0, now.box.y - was.box.y, now.box.bottom - was.box.bottom}
     for dx, dy in product(across, down):
         source, target = overlap(before.shape, dx, dy)
         shape = had[source] | have[target]
         seen = int(np.count_nonzero(had[source] & have[target]))
         on_ground = (before[source] == behind[0]) | (after[target] == behind[0])
-        enough = seen > most and seen * 2 > np.count_nonzero(shape)
+        enough = seen >= LEAST_SEEN and seen * 2 > np.count_nonzero(shape)
         if (dx or dy) and enough and not (shape & on_ground).any():
-            best, most = _as_move(shape, dx, dy, was.colour), seen
-    return best
+            fits[_as_move(shape, dx, dy, was.colour)] = seen
+    shortest = min(fits, key=lambda move: sum(map(abs, move.offset)), default=None)
+    return shortest if shortest and fits[shortest] == max(fits.values()) else None
 
 
 def _as_move(shape: Mask, dx: int, dy: int, colour: int) -> Move:

@@ -44,6 +44,8 @@ class Piece:
     colour: int
     mask: Mask
     size: int
+    changed: int
+    """How many of its pixels differ between the two frames."""
     neighbours: list["Piece"] = field(default_factory=list)
     """Those whose boxes touch this one's, itself included."""
 
@@ -96,7 +98,8 @@ def find_pieces(grid: Grid, changed: Mask) -> list[Piece]:
         if box.area * 2 <= grid.size or min(box.x, box.y) > 0:  # Not the backdrop.
             mask = regions.labels[box.slices] == label
             colour = int(grid[box.y, box.x + mask[0].argmax()])
-            pieces.append(Piece(box, colour, mask, int(np.count_nonzero(mask))))
+            size, differing = np.count_nonzero(mask), np.count_nonzero(mask & changed[box.slices])
+            pieces.append(Piece(box, colour, mask, int(size), int(differing)))
     return pieces
 
 
@@ -117,6 +120,12 @@ def _matches(old: list[Piece], new: list[Piece]) -> list[Match]:
     return shifted + [
         match for match in spun if match.boxes not in plain and not _is_a_step(match, shifted)
     ]
+
+
+def _has_stayed(match: Match) -> bool:
+    """Whether its largest piece would have gone elsewhere, though most of it is still in place."""
+    old, new = max(match.pairs.items(), key=lambda pair: pair[0].size)
+    return old.changed * 2 < old.size and not old.box.touches(new.box)
 
 
 def _is_a_step(spun: Match, shifted: list[Match]) -> bool:
@@ -142,7 +151,8 @@ def _matches_after(spin: Spin, old: list[Piece], lookalikes: dict[Look, Places])
             if (piece, twin) not in tried:
                 match = _grow(piece, twin, spin, places)
                 tried.update(match.pairs.items())
-                yield match
+                if not _has_stayed(match):
+                    yield match
 
 
 def _grow(seed: Piece, twin: Piece, spin: Spin, places: dict[Piece, Places]) -> Match:

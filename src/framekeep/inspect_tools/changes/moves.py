@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Grid, Mask, Move, hull, overlap
-from framekeep.inspect_tools.changes.hidden import find_hidden_moves
+from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, bounds, overlap
+from framekeep.inspect_tools.changes.hidden import find_hidden_moves, without_hidden
 from framekeep.inspect_tools.changes.matching import SPECK, SPINS, match_objects
-from framekeep.inspect_tools.changes.regions import blobs, colours_of
+from framekeep.inspect_tools.changes.regions import blobs, colours_of, floor_colours
 
 GROUND_RATIO = 3
 """A colour this many times as common as another is taken to lie behind it."""
@@ -32,8 +32,12 @@ def find_moves(before: Grid, after: Grid, changed: Mask) -> tuple[list[Move], Ma
         if not move.spin and rest.any():
             moves[index] = _completed(move, before, after, rest)
             rest = _unexplained([moves[index]], rest)
+    hidden = find_hidden_moves(before, after, rest)
+    rest = without_hidden(hidden, before, after, rest)
+    if parts := [move for move in moves + hidden if _is_a_part(move, before, after, rest)]:
+        moves, hidden = ([move for move in kind if move not in parts] for kind in (moves, hidden))
+        rest = without_hidden(hidden, before, after, _unexplained(moves, changed))
     had, have = _footprint(moves, changed.shape)
-    hidden, rest = find_hidden_moves(before, after, rest)
     return [_with_ground(move, before, after, had, have) for move in moves] + hidden, rest
 
 
@@ -95,7 +99,8 @@ def _without_shadows(moves: list[Move], changed: Mask) -> list[Move]:
 
 def _is_guess(move: Move, moves: list[Move], rest: Mask) -> bool:
     """Whether a speck or a long jump may as well be one thing mistaken for another."""
-    if move.size <= SPECK and move.source.touches(moves[0].source) and move is not moves[0]:
+    larger = moves[: moves.index(move)]
+    if move.size <= SPECK and any(move.source.touches(other.source) for other in larger):
         return True
     jumped = max(map(abs, move.offset)) > STRIDE * min(move.source[2:])
     if jumped and move.spin and move.mask.all() and len(move.colours) == 1:
@@ -111,23 +116,37 @@ def _is_guess(move: Move, moves: list[Move], rest: Mask) -> bool:
     return any(set(other.colours[:2]) == set(move.colours[:2]) for other in others)
 
 
+def _is_a_part(move: Move, before: Grid, after: Grid, rest: Mask) -> bool:
+    """Whether so much more of its colour came and went that it may be a part of something."""
+    lost, gained = (np.count_nonzero(grid[rest] == move.colours[0]) for grid in (before, after))
+    return bool(min(lost, gained) * 2 >= move.size)
+
+
 def _completed(move: Move, before: Grid, after: Grid, rest: Mask) -> Move:
-    """Adds parts that went with the object but could not be told from what they touched."""
+    """Adds parts that went with the object but could not be told from what they touched.
+
+    Amid changes that stay unexplained, such parts may belong to something else, and are not added.
+    """
     dx, dy = move.offset
     source, target = overlap(rest.shape, dx, dy)
     along = np.zeros_like(rest)
     along[source] = rest[source] & rest[target] & (before[source] == after[target])
     whole, _ = _footprint([move], rest.shape)
     whole[move.source.slices] |= _inner_detail(move, before, after, rest)
-    boxes = [move.source]
     for box, mask in blobs(along, MOST_SCRAPS) or []:
         if box.touches(move.source):
             whole[box.slices] |= mask
-            boxes.append(box)
-    box = hull(boxes)
+    completed = _cut_to(bounds(whole), move, whole, before)
+    if _unexplained([completed], rest)[completed.span.slices].any():
+        return _cut_to(move.source, move, whole, before)
+    return completed
+
+
+def _cut_to(box: Box, move: Move, whole: Mask, before: Grid) -> Move:
+    """The move, with the pixels of `whole` that lie in the box."""
     mask = whole[box.slices].copy()
     colours = tuple(dict.fromkeys(move.colours + colours_of(before[box.slices][mask])))
-    return Move(box, box.shifted(dx, dy), mask, colours)
+    return Move(box, box.shifted(*move.offset), mask, colours)
 
 
 def _inner_detail(move: Move, before: Grid, after: Grid, rest: Mask) -> Mask:
@@ -142,16 +161,17 @@ def _inner_detail(move: Move, before: Grid, after: Grid, rest: Mask) -> Mask:
 
 
 def _with_ground(move: Move, before: Grid, after: Grid, had: Mask, have: Mask) -> Move:
-    """Adds what the object hid and uncovered, where those differ."""
+    """Adds what the object hid and uncovered, where those differ and are not just the floor."""
     source, target = move.source.slices, move.target.slices
     hidden = colours_of(before[target][SPINS[move.spin](move.mask) & ~had[target]])
     shown = colours_of(after[source][move.mask & ~have[source]])
     if not hidden or not shown or move.offset == (0, 0):
         return move
     own = tuple(colour for colour in move.colours if colour not in hidden or colour not in shown)
+    plain = own + floor_colours(before)
     return replace(
         move,
         colours=own or move.colours,  # Ground seen through a hole is not the object's colour.
-        covers=tuple(colour for colour in hidden if colour not in shown + own),
-        uncovers=tuple(colour for colour in shown if colour not in hidden + own),
+        covers=tuple(colour for colour in hidden if colour not in shown + plain),
+        uncovers=tuple(colour for colour in shown if colour not in hidden + plain),
     )

@@ -2,8 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 
-from framekeep.inspect_tools.changes.facts import Box, Colours, Grid, Mask, Patch, hull
+import numpy as np
+
+from framekeep.inspect_tools.changes.facts import Box, Colours, Grid, Mask, Patch, bounds, hull
+from framekeep.inspect_tools.changes.matching import find_pieces
 from framekeep.inspect_tools.changes.regions import (
     MOST_COLOURS,
     blobs,
@@ -14,27 +18,68 @@ from framekeep.inspect_tools.changes.regions import (
 
 MOST_BLOBS = 120
 FRAGMENT_GAP = 1
+MOST_FRAGMENTS = 12
+MOST_KINDS = 3
+"""Past both of these, in places and in ways of changing, one box says more than a list."""
+LEAST_SHAPE = 16
+"""A shape of this many pixels that only changed colour is told apart from what it touches."""
 
 
 def find_patches(before: Grid, after: Grid, changed: Mask) -> tuple[Patch, ...]:
     """Patches that hold every changed pixel. Places that changed alike share a patch."""
-    found = blobs(changed, MOST_BLOBS)
+    shapes, rest = _recoloured_shapes(before, after, changed)
+    found = blobs(rest, MOST_BLOBS)
     if found is None:
         return plain_patches(changed)
-    patches = [_classify(before, after, box, mask) for box, mask in found]
+    patches = _grouped([_classify(before, after, box, mask) for box, mask in shapes + found])
+    if len(patches) > MOST_KINDS and sum(len(patch.boxes) for patch in patches) > MOST_FRAGMENTS:
+        old, new = few_colours(before[changed]), few_colours(after[changed])
+        return (Patch("changed", (bounds(changed),), *((old, new) if old and new else ())),)
+    return _ranked(patches, before, after)
+
+
+def plain_patches(changed: Mask) -> tuple[Patch, ...]:
+    """Only where things changed, the largest first."""
+    boxes = sorted(rough_boxes(changed), key=lambda box: -box.area)
+    return tuple(Patch("changed", (box,)) for box in boxes)
+
+
+def _recoloured_shapes(
+    before: Grid, after: Grid, changed: Mask
+) -> tuple[list[tuple[Box, Mask]], Mask]:
+    """Shapes that kept their outline, and the other changed pixels."""
+    if np.count_nonzero(changed) < LEAST_SHAPE:
+        return [], changed
+    old = [p for p in find_pieces(before, changed) if p.changed == p.size >= LEAST_SHAPE]
+    outlines = {(p.box, p.mask.tobytes()) for p in find_pieces(after, changed)} if old else set()
+    shapes = [(p.box, p.mask) for p in old if (p.box, p.mask.tobytes()) in outlines]
+    rest = changed.copy()
+    for box, mask in shapes:
+        rest[box.slices] &= ~mask
+    return shapes, rest
+
+
+def _grouped(patches: list[Patch]) -> list[Patch]:
     alike: dict[object, list[Patch]] = defaultdict(list)
     for patch in _joined(patches):
         key = (patch.kind, frozenset(patch.old), frozenset(patch.new)) if patch.old else patch
         alike[key].append(patch)
-    return tuple(
+    return [
         replace(group[0], boxes=tuple(patch.boxes[0] for patch in group))
         for group in alike.values()
-    )
+    ]
 
 
-def plain_patches(changed: Mask) -> tuple[Patch, ...]:
-    """Only where things changed."""
-    return tuple(Patch("changed", (box,)) for box in rough_boxes(changed))
+def _ranked(patches: list[Patch], before: Grid, after: Grid) -> tuple[Patch, ...]:
+    """Large patches first, but a rare colour counts for more than one background on another."""
+    amount = cache(lambda colour: max(np.count_nonzero(g == colour) for g in (before, after)))
+
+    def weight(patch: Patch) -> float:
+        area = sum(box.area for box in patch.boxes)
+        rarest = min(map(amount, patch.old + patch.new), default=area)
+        return float(area * min(area / rarest, 1))
+
+    return tuple(sorted(patches, key=weight, reverse=True) if len(patches) > 1 else patches)
 
 
 def _classify(before: Grid, after: Grid, box: Box, mask: Mask) -> Patch:

@@ -12,6 +12,10 @@ MOST_RUNS = 30_000
 """A grid with more horizontal runs of one value than this is too busy to split into regions."""
 MOST_COLOURS = 4
 """More than these are not named."""
+FLOOR_SHARE = 1 / 8
+"""A colour with more of the frame than this is its floor or its walls."""
+SAMPLE = 1000
+"""Pixels enough to tell the main colours."""
 COARSE_CELLS = 24
 """Along the longer side, where only rough boxes are wanted."""
 
@@ -44,6 +48,20 @@ def few_colours(pixels: Grid, most: int = MOST_COLOURS) -> Colours:
         return ()
     colours = colours_of(pixels)
     return colours if len(colours) <= most else ()
+
+
+def main_colours(pixels: Grid) -> Colours:
+    """The most used colours in a row of pixels, however many it has."""
+    return colours_of(_sample(pixels))[:MOST_COLOURS]
+
+
+def floor_colours(grid: Grid) -> Colours:
+    distinct, counts = np.unique(_sample(grid.ravel()), return_counts=True)
+    return tuple(distinct[counts > FLOOR_SHARE * counts.sum()].tolist())
+
+
+def _sample(pixels: Grid) -> Grid:
+    return pixels if pixels.size <= SAMPLE else pixels[np.arange(SAMPLE) * pixels.size // SAMPLE]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from framekeep.inspect_tools.changes.facts import (
     Box,
     Colours,
     Glimpse,
+    Grid,
     Move,
     Patch,
     Scroll,
@@ -43,15 +44,24 @@ def describe(change: Change, wording: Wording, *, brief: bool = False) -> str:
     if change.glimpse:
         parts.append(writer.glimpse(change.glimpse, alone=not parts and change.same_as is None))
     counters = ", ".join(dict.fromkeys(writer.counter(each, change) for each in change.ticked))
-    if change.same_as is not None and not change.exactly:
-        parts.append(f"same as t{change.same_as} except {counters or 'counter'}")
-    elif change.same_as is not None:
-        parts += [f"same as t{change.same_as}", counters]
-    elif parts:
-        parts.append(counters)
-    else:
+    if not parts and change.same_as is None:
         return f"no change except {counters}" if counters else "no change"
+    if brief and not (change.newly or change.refilled):
+        counters = ""
+    if change.same_as is None:
+        parts.append(counters)
+    elif change.exactly:
+        parts += [f"same as t{change.same_as}", counters]
+    else:
+        parts.append(f"same as t{change.same_as} except {counters or 'counter'}")
     return "; ".join(filter(None, parts))
+
+
+def describe_counters(change: Change, wording: Wording) -> str:
+    """Where the counters stand, which brief reports leave to be said once at the end."""
+    writer = _Writer(wording, brief=False)
+    readings = dict.fromkeys(writer.reading(counter, change.after) for counter in change.counters)
+    return ", ".join(f"counter {reading}" for reading in readings)
 
 
 @dataclass(frozen=True)
@@ -62,10 +72,15 @@ class _Writer:
     def account(self, account: Account) -> list[str]:
         parts = [self.scroll(account.scroll)] if account.scroll else []
         parts += [self.moves(group) for group in account.moves]
-        parts += [self.patch(patch) for patch in account.patches]
+        patches = list(account.patches)
+        while patches:
+            patch = patches.pop(0)
+            if other := next((each for each in patches if _is_swap(patch, each)), None):
+                patches.remove(other)
+            parts.append(self.swap(patch, other) if other else self.patch(patch))
         if account.left_out:
-            where = "" if self.brief else f" within {self.place(hull(account.left_out))}"
-            parts.append(f"{len(account.left_out)} more{where}")
+            where = self.place(hull(account.left_out))
+            parts.append(f"{len(account.left_out)} more within {where}")
         return parts
 
     def scroll(self, scroll: Scroll) -> str:
@@ -77,15 +92,13 @@ class _Writer:
         move, targets = group[0], [each.target for each in group]
         what = self.names(_merged(each.colours for each in group))
         shift = self.shift(move.source, move.target)
-        spin = "turned" if self.brief and move.spin else move.spin
-        verb = "" if self.brief or not shift else "and moved" if spin else "moved"
-        how = _words(spin, verb, shift)
-        if move.partly_hidden and not self.brief:
+        went = f"moved {shift}" if shift and not self.brief else shift
+        how = ", ".join(filter(None, (move.spin, went)))
+        if move.partly_hidden:
             what = f"partly hidden {what}"
-        if len(group) > 1 and (self.brief or not self.can_list(targets)):
-            within = "" if self.brief else f"now within {self.place(hull(targets))}"
-            return _words(f"{len(group)} {what} pieces", how, within)
-        size = "" if self.brief else self.size(move.target)
+        if not self.can_list(targets):
+            return f"{len(group)} {what} pieces {how} now within {self.place(hull(targets))}"
+        size = self.size(move.target)
         where = f"{'to' if shift else 'at'} {self.corners(targets)}"
         return _words(what, size, how, where, self.ground(move) if len(group) == 1 else "")
 
@@ -103,26 +116,32 @@ class _Writer:
             return f"{old} {where} vanished"
         if patch.kind == "recoloured":
             return f"{old} {where} became {new}"
-        if self.brief:
-            return f"{self.place(hull(patch.boxes))} changed"
         return _words(self.names(patch.new + patch.old), where, "changed")
+
+    def swap(self, *patches: Patch) -> str:
+        places = (f"{self.names(patch.old)} {self.places(patch.boxes)}" for patch in patches)
+        return f"{' and '.join(places)} swapped colours"
 
     def glimpse(self, glimpse: Glimpse, alone: bool) -> str:
         """`alone` is for a turn whose last frame shows nothing new."""
         if self.brief:
             return f"{'only animation' if alone else 'animation'} f{glimpse.frame}"
         lead = f"{'no lasting change; ' if alone else ''}animation f{glimpse.frame} showed"
-        return f"{lead} {self.names(glimpse.colours) or 'more'} in {self.place(glimpse.box)}"
+        return f"{lead} {self.names(glimpse.colours)} in {self.place(glimpse.box)}"
 
     def counter(self, counter: Counter, change: Change) -> str:
+        reading = self.reading(counter, change.after)
+        if counter in change.newly:
+            fresh, spent = map(self.wording.colour, (counter.fresh, counter.spent))
+            strip = f"the {fresh} strip {self.place(counter.box)} that turns {spent}"
+            return f"counter {reading} ({strip})"
+        return f"counter {'refilled to ' if counter in change.refilled else ''}{reading}"
+
+    def reading(self, counter: Counter, grid: Grid) -> str:
         side = 3 if counter.upright else 2
-        count = counter.left(change.after)
+        count = counter.left(grid)
         left = self.wording.box(0, 0, count, count)[side] if count else 0
-        length = self.wording.box(*counter.box)[side]
-        if counter in change.newly and not self.brief:
-            strip = f"{self.wording.colour(counter.fresh)} strip {self.place(counter.box)}"
-            return f"counter {left}/{length} ({strip})"
-        return f"counter {left}" if self.brief else f"counter {left}/{length}"
+        return str(left) if self.brief else f"{left}/{self.wording.box(*counter.box)[side]}"
 
     def names(self, colours: Colours) -> str:
         names = list(dict.fromkeys(map(self.wording.colour, colours)))
@@ -142,8 +161,6 @@ class _Writer:
         return len(boxes) <= MOST_PLACES and len({box[2:] for box in boxes}) == 1
 
     def places(self, boxes: Sequence[Box]) -> str:
-        if self.brief:
-            return f"at {self.corners(boxes)}" if len(boxes) == 1 else f"in {len(boxes)} places"
         if self.can_list(boxes):
             return f"{self.size(boxes[0])} at {self.corners(boxes)}"
         if len(boxes) == 2:
@@ -156,6 +173,16 @@ class _Writer:
             f"{'right' if to_x > x else 'left'} {abs(to_x - x)}" if to_x != x else "",
             f"{'down' if to_y > y else 'up'} {abs(to_y - y)}" if to_y != y else "",
         )
+
+
+def _is_swap(one: Patch, other: Patch) -> bool:
+    """Whether two places of one size each took the other's colour."""
+    return (
+        one.kind == other.kind == "recoloured"
+        and (one.old, one.new) == (other.new, other.old)
+        and len(one.boxes) == len(other.boxes) == 1
+        and one.boxes[0][2:] == other.boxes[0][2:]
+    )
 
 
 def _words(*words: str) -> str:
