@@ -200,6 +200,56 @@ def test_an_unexpected_token_limit_does_not_cost_the_notes(tmp_path):
     assert record.note("GUIDE.md") == "go right"
 
 
+def test_after_a_rewind_the_model_is_told_what_it_played(tmp_path):
+    model = in_turn(RIGHT, calling("play", plan="RIGHT*3"), ModelFault(Fault.CONTEXT_LIMIT, "long"))
+    run_loop(CORRIDOR, tmp_path, model)
+    assert model.requests[3].handoff
+    assert "t2 RIGHT\nt3 RIGHT\nt4 RIGHT" in text(model.requests[3])
+
+
+def test_one_large_reply_does_not_shrink_the_context_for_good(tmp_path):
+    large = Reply(calls=[call("read_pixels", views=[{"rows": 64, "columns": 64}])] * 200)
+    model = in_turn(RIGHT, large, ModelFault(Fault.CONTEXT_LIMIT, "long"))
+    record = run_loop(CORRIDOR, tmp_path, model)
+    assert (record.end_reason, causes(record)) == (EndReason.WIN, ["checkpoint"])
+    assert len(text(model.requests[2])) < 120_000
+
+
+def test_a_server_that_rejects_every_history_stops_the_run(tmp_path):
+    def script(request):
+        if len(request.messages) > 1:
+            raise ModelFault(Fault.BAD_HISTORY, "no")
+        return RIGHT
+
+    record = run_loop(CORRIDOR, tmp_path, Scripted(script))
+    assert (record.end_reason, record.last_turn) == (EndReason.MODEL_ERROR, 4)
+
+
+@pytest.mark.parametrize("keep", [None, "", "null"])
+def test_a_guide_written_beside_the_checkpoint_is_kept(tmp_path, keep):
+    both = [call("write_guide", content="rules"), call(CHECKPOINT, guide=keep, working_memory="x")]
+    model = Scripted(lambda request: Reply(calls=both) if request.handoff else RIGHT)
+    assert run_loop(CORRIDOR, tmp_path, model, context_images=8).note("GUIDE.md") == "rules"
+
+
+def test_a_billed_failure_counts_and_a_wait_past_the_time_limit_is_not_begun(tmp_path):
+    fault = ModelFault(Fault.RATE_LIMIT, "429", retry_after=600, usage=Usage(5, 7, cost=0.5))
+    record = run_loop(CORRIDOR, tmp_path, in_turn(fault), max_seconds=300)
+    assert (record.end_reason, record.usage()) == (EndReason.MAX_TIME, Usage(5, 7, cost=0.5))
+
+
+def test_a_token_limit_is_not_silently_void_without_usage(tmp_path):
+    record = run_loop(CORRIDOR, tmp_path, Scripted(walker), max_tokens=1000)
+    assert "max_tokens cannot be kept" in record.last_event(Kind.END).data["message"]
+
+
+def test_a_bug_in_a_tool_is_a_tool_error(tmp_path, monkeypatch):
+    monkeypatch.setattr("framekeep.inspect_tools.history.attempts", lambda *_: 1 / 0)
+    model = in_turn(calling("history", view="attempts"))
+    assert run_loop(CORRIDOR, tmp_path, model).end_reason == EndReason.WIN
+    assert "ZeroDivisionError" in text(model.requests[1])
+
+
 def test_a_model_that_refuses_even_a_fresh_context_ends_the_run(tmp_path):
     full = ModelFault(Fault.CONTEXT_LIMIT, "too long")
     record = run_loop(CORRIDOR, tmp_path, in_turn(RIGHT, full, full, full))

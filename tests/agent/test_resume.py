@@ -18,6 +18,8 @@ from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import EndReason, RunStopped
+from framekeep.shared.messages import Reply
+from framekeep.shared.model import Fault, ModelFault
 from tests import games
 from tests.agent import crashing_player
 from tests.games import CORRIDOR
@@ -74,7 +76,7 @@ def test_a_run_cut_before_any_write_ends_as_one_never_cut(tmp_path, undisturbed,
     for name in ("add_event", "add_reply"):
         monkeypatch.setattr(Recorder, name, cutting(getattr(Recorder, name)))
     monkeypatch.setattr(Recorder, "announce", cutting(Recorder.announce))
-    while True:
+    while cuts < 500:
         allowed = 1
         try:
             crashing_player.play(tmp_path)
@@ -124,6 +126,32 @@ def test_a_raised_limit_lets_the_run_go_on_in_the_same_conversation(tmp_path):
     assert not needs_playing(name, tmp_path, make_settings({"max_actions": 99}))
 
 
+def test_a_game_that_keeps_failing_on_an_action_does_not_block_the_run(tmp_path):
+    model = Scripted(lambda request: calling("play", plan="RIGHT*5"))
+    for _ in range(2):
+        record = run_loop("py:tests.games:Broken", tmp_path, model)
+        assert (record.end_reason, len(model.requests)) == (EndReason.ENVIRONMENT_ERROR, 1)
+    run_loop("py:tests.games:Broken", tmp_path, model)
+    assert "the game fails on RIGHT here" in model.requests[1].messages[-1].results[0].text
+
+
+def test_a_run_cut_off_by_truncation_goes_on_with_more_room(tmp_path):
+    record = run_loop(CORRIDOR, tmp_path, Scripted(lambda request: Reply(stop="truncated")))
+    assert "raise max_output_tokens" in record.last_event(Kind.END).data["message"]
+    assert needs_playing(record.header.env, tmp_path, make_settings({"max_output_tokens": 9}))
+    model = Scripted(lambda request: calling("play", plan="RIGHT*11"))
+    assert run_loop(CORRIDOR, tmp_path, model, max_output_tokens=9).end_reason == EndReason.WIN
+
+
+def test_a_run_that_failed_before_its_first_reply_begins_again_with_any_settings(tmp_path):
+    def reject(request):
+        raise ModelFault(Fault.REJECTED, "no such model")
+
+    run_loop(CORRIDOR, tmp_path, Scripted(reject), model="chat/typo").close()
+    with playing(CORRIDOR, tmp_path, model="chat/right") as player:
+        assert player.record.header.settings["model"] == "chat/right"
+
+
 @pytest.fixture
 def begun(tmp_path):
     with playing(CORRIDOR, tmp_path) as player:
@@ -166,6 +194,8 @@ def test_a_game_that_cannot_be_rebuilt_says_so(tmp_path):
     "damage",
     [
         lambda data: b"",
+        lambda data: data.replace(b'{"name":"play","arguments"', b'{"name";"play","arguments"'),
+        lambda data: data.replace(b'"label":"RIGHT"', b'"label":"RI\xffHT"'),
         lambda data: b"not a database" * 100,
         lambda data: data[: len(data) // 2],
         lambda data: data[:8192] + b"\xff" * 16384 + data[8192 + 16384 :],
@@ -203,7 +233,10 @@ def test_a_full_disk_stops_the_run_and_it_goes_on_afterwards(tmp_path):
 
 def test_no_key_is_recorded(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-1234")
-    values = {"base_url": "http://me:hunter22@127.0.0.1/v1", "request": {"user": "sk-secret-1234"}}
+    values = {
+        "base_url": "http://me:hunter22@127.0.0.1/v1/hunter22hunter22hunter22?code=hunter22",
+        "request": {"user": "sk-secret-1234"},
+    }
     for _ in range(2):
         with playing(CORRIDOR, tmp_path, **values):
             pass

@@ -6,6 +6,7 @@ from typing import Protocol
 from framekeep.agent import prompts
 from framekeep.agent.controller import Controller
 from framekeep.agent.conversation import HANDOFF, Conversation, Size
+from framekeep.inspect_tools.history import headline
 from framekeep.memory.events import Kind
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Part
@@ -14,6 +15,8 @@ from framekeep.shared.model import Fault, Model, ModelFault
 NEARLY_FULL = 0.9
 """The rest is left for the request for a checkpoint and the answer to it."""
 HANDOFF_ASKS = 3
+REJECTED_HISTORIES = 3
+_TURNS_AFTER_REWIND = 20
 _LIMIT_OF = {Fault.CONTEXT_LIMIT: "tokens", Fault.IMAGE_LIMIT: "images", Fault.SIZE_LIMIT: "bytes"}
 
 
@@ -71,7 +74,13 @@ class Context:
         self._note(Kind.TRIM, exchanges=exchanges)
 
     def rewind(self) -> None:
+        """Leave out the last exchange. What is left was accepted, so its signatures hold."""
+        recorder, since = self._controller.recorder, self.conversation.replied_at
         self._note(Kind.REWIND)
+        if recorder.last_turn > since:
+            first = max(since + 1, recorder.last_turn - _TURNS_AFTER_REWIND + 1)
+            turns = [headline(turn, None) for turn in recorder.turns(first)]
+            self.say("rewind", [prompts.REWOUND, "\n".join(turns)])
 
     def learn(self, fault: ModelFault) -> None:
         """From now on, stay below the size at which the provider refused a request."""
@@ -80,11 +89,18 @@ class Context:
                 EndReason.CONTEXT_TOO_SMALL if fault.fault in _LIMIT_OF else EndReason.MODEL_ERROR,
                 f"The model refuses even a fresh context: {fault}",
             )
+        if fault.fault == Fault.BAD_HISTORY and self.conversation.rejections >= REJECTED_HISTORIES:
+            raise RunStopped(EndReason.MODEL_ERROR, f"The model refuses every history: {fault}")
         if self.conversation.exchanges and (field := _LIMIT_OF.get(fault.fault)):
-            accepted = getattr(self.conversation.sent_size, field)
+            accepted, refused = (
+                getattr(self.conversation.sent_size, field),
+                getattr(self.size, field),
+            )
             # A named token limit may count the room for the reply too, and so be above the request.
-            named = fault.limit if fault.limit and fault.limit < getattr(self.size, field) else None
-            self._note(Kind.LIMIT, **{field: min(named or accepted, getattr(self.limit, field))})
+            named = fault.limit if fault.limit and fault.limit < refused else None
+            # The true limit lies between the two. If this guess is refused too, the next is lower.
+            guess = max(accepted, refused * 3 // 4)
+            self._note(Kind.LIMIT, **{field: min(named or guess, getattr(self.limit, field))})
 
     def _note(self, kind: Kind, **data: object) -> None:
         self._controller.recorder.add_event(kind, **data)
@@ -121,7 +137,6 @@ class Handoff:
         if context.conversation.handoff_asks:
             context.renew(fault.fault)
         elif fault.fault == Fault.CONTEXT_LIMIT:
-            # What is left is a request that was accepted, so its signatures and its cache hold.
             context.rewind()
             self._ask(context, too_large=False)
         else:

@@ -1,5 +1,6 @@
 """The one controller: every kind of player calls its tools, and gets the same rules and record."""
 
+import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,13 +15,13 @@ from framekeep.inspect_tools.reports import Reports
 from framekeep.memory.events import Kind
 from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import Notebook
-from framekeep.notes.tools import CHECKPOINT
-from framekeep.shared.errors import EndReason, Failed, Refused, unknown
+from framekeep.notes.tools import CHECKPOINT, WRITERS
+from framekeep.shared.errors import EndReason, Failed, FramekeepError, Refused, unknown
 from framekeep.shared.game import Turn
 from framekeep.shared.messages import Part, ToolCall, ToolResult
 from framekeep.shared.model import Model, Status
 from framekeep.shared.settings import Settings
-from framekeep.shared.tools import parse_arguments
+from framekeep.shared.tools import Arguments, Tool, parse_arguments
 
 _FOR_GAMES_ONLY = {"notes": False, "plans": False, "reports": False, "tiles": False}
 _ARGUMENTS_KEPT = 1000
@@ -53,6 +54,8 @@ class Controller:
         }
         self.handoff_due = False
         """While set, every tool but the checkpoint is refused."""
+        self.crowded = False
+        """While set, the tools that only look are refused."""
 
     @property
     def ended(self) -> EndReason | None:
@@ -81,20 +84,21 @@ class Controller:
         self,
         call: ToolCall,
         *,
+        reply: Sequence[ToolCall] = (),
         earlier: Sequence[ToolResult] = (),
-        later: Sequence[ToolCall] = (),
         start: int | None = None,
     ) -> ToolResult:
         """Run and record one tool call. A bad call is a result that is not `ok`.
 
-        `earlier` and `later` are the other calls of the same reply: its `play` calls stop as one
-        plan does. `start` is the turn at which the call was first made, if a crash cut it short.
-        Raises RunStopped if the run cannot go on.
+        `reply` holds all calls of the same reply, and `earlier` the results of those before this
+        one: its `play` calls stop as one plan does. `start` is the turn at which the call was first
+        made, if a crash cut it short. Raises RunStopped if the run cannot go on.
         """
         before = self.game.latest if start is None else self.recorder.turn(start)
         try:
-            self._admit(call, earlier, before)
+            self._admit(call, reply, earlier, before)
             if call.name == PLAY:
+                later = reply[len(earlier) + 1 :]
                 result = self._call_play(call, before, any(c.name == PLAY for c in later))
             else:
                 result = self._call_other(call, before)
@@ -105,14 +109,22 @@ class Controller:
         self.notebook.publish()
         return result
 
-    def _admit(self, call: ToolCall, earlier: Sequence[ToolResult], before: Turn) -> None:
+    def _admit(
+        self, call: ToolCall, reply: Sequence[ToolCall], earlier: Sequence[ToolResult], before: Turn
+    ) -> None:
         if call.name != PLAY and call.name not in self._tools:
             raise Refused(unknown("tool", call.name, self.examples), "unknown_tool")
         if self._oversized(call):
             limit = self.settings.max_argument_bytes
             raise Refused(f"A call's arguments may take at most {limit:,} bytes.", "too_large")
-        if self.handoff_due and call.name != CHECKPOINT:
+        # A note written beside the checkpoint is part of it: nobody would see it refused.
+        beside = call.name in WRITERS and any(other.name == CHECKPOINT for other in reply)
+        if self.handoff_due and call.name != CHECKPOINT and not beside:
             raise Refused(prompts.HANDOFF_AGAIN, "handoff_due")
+        if self.crowded and call.name != PLAY and self._tools[call.name].read_only:
+            raise Refused(
+                "This reply's results are large already. Ask again in the next.", "crowded"
+            )
         if call.name == PLAY and self.ended and before.number == self.game.latest.number:
             raise Refused(self._ending(), "run_ended")
         if call.name == PLAY and any(result.halted for result in earlier):
@@ -123,7 +135,7 @@ class Controller:
         try:
             plan = self._play.read(call.arguments, before)
         except Refused as error:
-            if (penalty := self._play.penalty()) is None:
+            if (penalty := self._play.penalty(before)) is None:
                 raise
             plan, refusal = penalty, error
         parts, halted = self._play.run(plan, before, more_follow=more_follow)
@@ -141,7 +153,7 @@ class Controller:
         # A tool's effects and its result land together, so a resume never repeats them.
         with self.recorder.transaction():
             try:
-                result, cause = ToolResult(call.id, True, tool.run(arguments)), None
+                result, cause = ToolResult(call.id, True, _run(tool, arguments)), None
             except Failed as failure:
                 result, cause = ToolResult(call.id, False, [str(failure)]), failure.cause
             self._record(call, result, before, cause)
@@ -167,3 +179,13 @@ class Controller:
             start=before.number,
             cause=cause,
         )
+
+
+def _run(tool: Tool[Any], arguments: Arguments) -> Sequence[Part]:
+    """A bug in a tool is a tool error: as a crash, it would come back with every resume."""
+    try:
+        return tool.run(arguments)
+    except (FramekeepError, OSError, sqlite3.Error):
+        raise
+    except Exception as error:
+        raise Refused(f"{tool.name} failed on this call: {error!r:.200}", "tool_error") from error

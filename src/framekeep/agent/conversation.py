@@ -1,9 +1,11 @@
 """The model's context, and the counts that the loop decides by. Both follow from the record."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from framekeep.agent.prompts import PICTURES_DROPPED
+from framekeep.agent.resume import CONTEXT_LIMITS
 from framekeep.inspect_tools.geometry import patches
 from framekeep.memory.events import Event, Kind, read_parts, read_reply, read_result
 from framekeep.memory.recorder import Recorder
@@ -17,9 +19,11 @@ from framekeep.shared.messages import (
     ToolResult,
     UserMessage,
 )
+from framekeep.shared.model import Fault
 
 HANDOFF = "handoff"
 """The purpose of a message that asks for the checkpoint."""
+RESULTS_TOKENS = 25_000
 _CHARACTERS_A_TOKEN = 3
 
 
@@ -42,6 +46,10 @@ class Conversation:
         self._read = 0
         self.turn = 0
         """The turn at which the first unanswered call was made."""
+        self.replied_at = 0
+        """The turn at which the last reply was given."""
+        self.rejections = 0
+        """Contexts in a row whose history the provider refused from the start."""
         self.strikes = 0
         """Replies in a row of which no call succeeded."""
         self.idle_replies = 0
@@ -57,7 +65,7 @@ class Conversation:
         self._sent: list[Message] = []
         self.sent_size = self._size_before = Size(self._fixed_tokens)
         """The size up to the last reply, which the provider has accepted."""
-        self._calls: Sequence[ToolCall] = ()
+        self.calls: Sequence[ToolCall] = ()
         self.results: list[ToolResult] = []
         self._words: list[Part] = []
         self._draft()
@@ -75,7 +83,7 @@ class Conversation:
 
     @property
     def unanswered(self) -> Sequence[ToolCall]:
-        return self._calls[len(self.results) :]
+        return self.calls[len(self.results) :]
 
     @property
     def fresh(self) -> bool:
@@ -95,6 +103,11 @@ class Conversation:
         """As the provider last reported it, and an estimate of what has been added since."""
         return _grown(self.sent_size, self._unsent)
 
+    @property
+    def crowded(self) -> bool:
+        """The results of the last reply are large enough already."""
+        return bool(self.results) and _grown(Size(), self._unsent).tokens > RESULTS_TOKENS
+
     def catch_up(self) -> None:
         for event in self._recorder.events(after=self._read):
             self._apply(event)
@@ -106,9 +119,14 @@ class Conversation:
                 self._hear(event)
             case Kind.REPLY:
                 self._take_reply(read_reply(event), event.data["request_bytes"])
+                self.replied_at = event.turn
             case Kind.CALL if self.unanswered:
                 self._take_result(event)
+            case Kind.START:
+                self._start_again(event.data["changed"])
             case Kind.HANDOFF:
+                rejected = event.data["cause"] == Fault.BAD_HISTORY and self.exchanges <= 1
+                self.rejections = self.rejections + 1 if rejected else 0
                 self._clear()
             case Kind.TRIM:
                 self._trim(event.data["exchanges"])
@@ -118,6 +136,13 @@ class Conversation:
                 self.learned |= event.data
         if event.kind in (Kind.REPLY, Kind.CALL):
             self.turn = event.turn
+
+    def _start_again(self, changed: Mapping[str, object]) -> None:
+        """Changed settings give the model, and the provider, a new chance."""
+        if changed:
+            self.strikes = self.rejections = 0
+        if changed.keys() & {"base_url", *CONTEXT_LIMITS}:
+            self.learned = {}
 
     def _hear(self, event: Event) -> None:
         if event.data["drop_pictures"]:
@@ -138,7 +163,7 @@ class Conversation:
         reported = reply.usage.input_tokens and reply.usage.input_tokens + reply.usage.output_tokens
         self._sent, self._size_before = [*self.messages, reply], self.sent_size
         self.sent_size = Size(reported or estimate.tokens, estimate.images, request_bytes)
-        self._calls, self.results, self._words = reply.calls, [], []
+        self.calls, self.results, self._words = reply.calls, [], []
         self._draft()
 
     def _take_result(self, event: Event) -> None:
@@ -159,15 +184,14 @@ class Conversation:
         self._sent.pop()
         said = self._sent.pop() if isinstance(self._sent[-1], UserMessage) else None
         self._unsent = said if isinstance(said, UserMessage) else UserMessage()
-        self._calls, self.sent_size = (), self._size_before
+        self.calls, self.sent_size = (), self._size_before
         self.results, self._words = list(self._unsent.results), list(self._unsent.parts)
 
     def _trim(self, exchanges: int) -> None:
-        dropped = Size()
-        for message in self._sent[1 : 1 + 2 * exchanges]:
-            dropped = _grown(dropped, message)
-        kept = 1 - 2 * exchanges / len(self._sent)
-        del self._sent[1 : 1 + 2 * exchanges]
+        end = [i for i, message in enumerate(self._sent) if isinstance(message, Reply)][exchanges]
+        dropped = functools.reduce(_grown, self._sent[1:end], Size())
+        kept = 1 - (end - 1) / len(self._sent)
+        del self._sent[1:end]
         size = self.sent_size
         self.sent_size = Size(
             max(size.tokens - dropped.tokens, 0),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from framekeep.agent.actions import Move
 from framekeep.env_adapters.contract import observation_problem
 from framekeep.env_adapters.protocol import GAP, Environment, Remote, Validates
+from framekeep.memory.events import Kind
 from framekeep.memory.header import Mark
 from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import WORKING, Notebook
@@ -26,6 +27,7 @@ class Game:
         self.spec = recorder.header.spec
         self.latest = recorder.latest
         self._level_start = recorder.level_start(self.latest)
+        self._fatal = self.latest.number, _fatal_action(recorder)
 
     def validate(self, action: Action) -> None:
         """Apply the environment's own rules for arguments."""
@@ -50,6 +52,10 @@ class Game:
             f"{name} is not available: {why}. Available: {', '.join(turn.available)}.",
             "unavailable_action",
         )
+
+    def fails_on(self, action: Action, turn: Turn) -> bool:
+        """Whether the game has twice ended the run by failing on this action after `turn`."""
+        return (turn.number, action) == self._fatal
 
     def act(self, move: Move) -> Turn:
         """Play a valid move. It is recorded before it is sent, and its result before it is seen."""
@@ -85,6 +91,13 @@ class Game:
             if turn.number - self._level_start >= allowed:
                 return EndReason.MAX_LEVEL_ACTIONS
         return None
+
+
+def _fatal_action(recorder: Recorder) -> Action | None:
+    ends = [(end.turn, end.data["reason"]) for end in recorder.events([Kind.END])]
+    twice = ends[-2:] == [(recorder.last_turn, EndReason.ENVIRONMENT_ERROR)] * 2
+    online = Mark.ONLINE in recorder.header.marks
+    return recorder.pending[0] if twice and recorder.pending and not online else None
 
 
 def checked(spec: EnvSpec, observation: Observation) -> Observation:

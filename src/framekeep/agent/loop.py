@@ -58,8 +58,10 @@ class Loop:
             # A call whose actions landed is always answered. Others wait for a limit to be raised.
             if controller.ended and talk.turn == controller.game.latest.number:
                 return
-            call, *later = talk.unanswered
-            controller.call(call, earlier=talk.results, later=later, start=talk.turn)
+            controller.crowded = talk.crowded
+            controller.call(
+                talk.unanswered[0], reply=talk.calls, earlier=talk.results, start=talk.turn
+            )
             talk.catch_up()
 
     def _keep_on_track(self) -> None:
@@ -72,7 +74,8 @@ class Loop:
         patience = settings.max_nudges + 1
         if talk.strikes >= 2 * patience:
             reason = _GAVE_UP.get(talk.trouble, EndReason.BAD_CALLS)
-            raise RunStopped(reason, f"{talk.strikes} replies in a row ran no tool")
+            fix = ", cut off: raise max_output_tokens" if talk.trouble == "truncated" else ""
+            raise RunStopped(reason, f"{talk.strikes} replies in a row ran no tool{fix}")
         if talk.strikes == patience:
             self._context.renew(talk.trouble)
         elif talk.trouble in prompts.NUDGES:
@@ -82,11 +85,12 @@ class Loop:
         try:
             reply = with_retries(self._request, self._settings, self._note_retry)
         except ModelFault as fault:
-            self._context.learn(fault)
-            if fault.fault == Fault.BAD_HISTORY:
-                self._context.renew(fault.fault)
-            else:
-                self._policy.recover(self._context, fault)
+            with self._recorder.transaction():
+                self._context.learn(fault)
+                if fault.fault == Fault.BAD_HISTORY:
+                    self._context.renew(fault.fault)
+                else:
+                    self._policy.recover(self._context, fault)
         else:
             self._talk.catch_up()
             self._controller.game.explain(reply.text or reply.reasoning)
@@ -103,11 +107,18 @@ class Loop:
             cache_key=self._recorder.header.id,
             status=controller.status(),
             handoff=self._talk.handoff_asks > 0,
+            deadline=self._budget.deadline,
         )
         began = time.monotonic()
-        reply = self._model.reply(request)
+        try:
+            reply = self._model.reply(request)
+        except ModelFault as fault:
+            if fault.usage:
+                self._recorder.add_usage(fault.usage, time.monotonic() - began)
+            raise
         self._recorder.add_reply(reply, time.monotonic() - began, self._model.request_bytes)
         return reply
 
     def _note_retry(self, fault: ModelFault, wait: float) -> None:
+        self._budget.check(after=wait)
         self._recorder.add_event(Kind.RETRY, fault=fault.fault, message=str(fault), wait=wait)

@@ -69,10 +69,10 @@ class Play:
                 raise Refused(f"{where}{refusal}", refusal.cause) from None
         return Plan(steps, keep_going)
 
-    def penalty(self) -> Plan | None:
+    def penalty(self, start: Turn) -> Plan | None:
         """What is played in place of a refused call, where the benchmark charges for one."""
         name = self._game.spec.refusal_action
-        if name is None:
+        if name is None or name not in start.available:
             return None
         move = make_move(find_action(self._game.spec, name), {}, self._screens.get().geometry)
         return Plan([Step(move)], keep_going=True)
@@ -126,6 +126,8 @@ class Play:
             self._expectations.validate(expect, screen, start.number + index + 1)
         move = make_move(action, written, screen.geometry)
         self._game.validate(move.action)
+        if index == 0 and self._game.fails_on(move.action, start):
+            raise Refused(f"The game fails on {move.label} here. Choose another.", "game_fails")
         return Step(move, expect)
 
     def _act(self, move: Move, before: Turn) -> Turn:
@@ -157,6 +159,8 @@ class Play:
     ) -> str | None:
         if following and following.name not in turn.available:
             return f"{following.name} is not available now"
+        if following and self._game.fails_on(following, turn):
+            return f"the game fails on {following.name} here"
         if not keep_going and not self._reports.change(turn.number).effective:
             override = '. To play through such steps, set "keep_going": true' if self._plans else ""
             return f"t{turn.number} changed nothing{override}"

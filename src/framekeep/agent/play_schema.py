@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import Field, create_model
+from pydantic import Field, create_model, model_validator
 
 from framekeep.agent.actions import signature, value_type, written
 from framekeep.agent.expectations import Expect
@@ -17,6 +17,23 @@ _PLANS = (
     "changes nothing. You get each step's changes and the last frame."
 )
 _LONG_EXAMPLE = 20
+
+
+class _Forgiving(Arguments):
+    """Takes calls whose meaning is plain, as each refusal costs a whole request."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_steps(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if data.get("action") and data.get("expect") and not data.keys() & {"plan", "steps"}:
+            step = {key: value for key, value in data.items() if key != "keep_going"}
+            return {"steps": [step], "keep_going": bool(data.get("keep_going"))}
+        if isinstance(data.get("steps"), list):
+            steps = [{"action": s} if isinstance(s, str) else s for s in data["steps"]]
+            return data | {"steps": steps}
+        return data
 
 
 def step_model(spec: EnvSpec) -> type[Arguments]:
@@ -42,7 +59,7 @@ def play_model(spec: EnvSpec, step: type[Arguments] | None) -> type[Arguments]:
             "steps": (list[step] | None, Field(None, max_length=MAX_STEPS)),  # type: ignore[valid-type]
             "keep_going": (bool, Field(False, description="Do not stop where nothing changes")),
         }
-    return create_model("Play", __base__=Arguments, **fields)
+    return create_model("Play", __base__=_Forgiving if step else Arguments, **fields)
 
 
 def play_description(spec: EnvSpec, *, plans: bool) -> str:

@@ -32,8 +32,10 @@ def opened(name: str, settings: Settings) -> Iterator[Environment]:
     try:
         yield env
     finally:
-        if isinstance(env, Closes):
-            env.close()
+        # All is recorded by now, and a game that failed half set up must not hide why.
+        with contextlib.suppress(Exception):
+            if isinstance(env, Closes):
+                env.close()
 
 
 def replay(

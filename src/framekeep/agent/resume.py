@@ -7,11 +7,12 @@ from typing import Any
 from framekeep.agent.game import environment_errors
 from framekeep.agent.rebuild import replay
 from framekeep.env_adapters.protocol import Environment, Remote
+from framekeep.memory.events import Kind
 from framekeep.memory.header import Mark
 from framekeep.memory.record import Record
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 from framekeep.shared.game import Action, EnvSpec, Observation
-from framekeep.shared.secrets import without_secrets
+from framekeep.shared.secrets import plain_url, without_secrets
 from framekeep.shared.settings import Settings
 
 LIMITS = frozenset(
@@ -52,7 +53,7 @@ def as_recorded(settings: Settings) -> dict[str, Any]:
     recorded: dict[str, Any] = without_secrets(
         settings.model_dump(mode="json", exclude={"scorecard"})
     )
-    return recorded
+    return recorded | {"base_url": settings.base_url and plain_url(settings.base_url)}
 
 
 def recorded_settings(record: Record) -> Settings:
@@ -64,7 +65,11 @@ def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, 
     then = {"environment": record.header.env, **as_recorded(recorded_settings(record))}
     now = {"environment": env, **as_recorded(settings)}
     changed = {key: value for key, value in now.items() if value != then[key]}
-    if fixed := [key for key in changed if key not in LIMITS | CONTEXT_LIMITS | PLUMBING]:
+    # A request that the provider rejected can be put right only by changing it.
+    mendable = {"request"} if record.end_reason == EndReason.MODEL_ERROR else set()
+    if fixed := [
+        key for key in changed if key not in LIMITS | CONTEXT_LIMITS | PLUMBING | mendable
+    ]:
         differences = "; ".join(
             f"{key} was {then[key]!r:.80}, not {now[key]!r:.80}" for key in fixed
         )
@@ -75,12 +80,21 @@ def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, 
     return changed
 
 
+def never_began(record: Record) -> bool:
+    """Whether it failed before any reply or action, so that nothing is lost by beginning again."""
+    reason = record.end_reason
+    untouched = not record.last_turn and not record.last_event(Kind.REPLY, Kind.CALL)
+    elsewhere = played_elsewhere(record) or Mark.FORKED in record.header.marks
+    failed = reason is not None and reason.failed and reason != EndReason.INTERRUPTED
+    return failed and untouched and not elsewhere
+
+
 def is_finished(record: Record, changed: Mapping[str, Any]) -> bool:
     """Whether the run is to be left alone: its game is over, or it stands at unchanged limits."""
     reason = record.end_reason
     if reason is None or reason.failed or reason in (EndReason.PAUSED, EndReason.MAX_TOTAL_COST):
         return False
-    return reason.final or not LIMITS & changed.keys()
+    return reason.final or not (LIMITS | {"max_output_tokens"}) & changed.keys()
 
 
 def played_elsewhere(record: Record) -> bool:

@@ -35,7 +35,7 @@ _PACKAGES = ("framekeep", "arc-agi", "arcengine", "numpy", "pillow", "anthropic"
 
 def needs_playing(env: str, folder: Path, settings: Settings) -> bool:
     """False for a finished run. Raises UsageError if `folder` holds a different one."""
-    if not (folder / DATABASE).exists():
+    if not _holds_run(folder):
         return True
     with Record(folder) as record:
         return not resume.is_finished(record, resume.changed_settings(record, env, settings))
@@ -58,7 +58,7 @@ def open_session(
     check_tools(settings)
     with _disk_errors(), write_lock(folder), contextlib.ExitStack() as stack:
         changed, landed = {}, None
-        if (folder / DATABASE).exists():
+        if _holds_run(folder):
             with Record(folder) as record:
                 record.check()
                 changed = resume.changed_settings(record, env, settings)
@@ -77,6 +77,13 @@ def open_session(
                 controller.game.record(Move(*pending), landed)
             controller.notebook.publish()
             yield controller
+
+
+def _holds_run(folder: Path) -> bool:
+    if not (folder / DATABASE).exists():
+        return False
+    with Record(folder) as record:
+        return not resume.never_began(record)
 
 
 def _begin(
@@ -104,7 +111,7 @@ def _take_up(
             recorder.set("tools", controller.tools)
         if changed:
             recorder.amend_header(settings=resume.as_recorded(settings))
-        if changed.keys() & resume.CONTEXT_LIMITS and recorder.count(Kind.REPLY):
+        if changed.keys() & {"request", *resume.CONTEXT_LIMITS} and recorder.count(Kind.REPLY):
             recorder.mark(Mark.CONTEXT_CHANGED)
         for mark in marks:
             recorder.mark(mark)

@@ -7,15 +7,17 @@ from pathlib import Path
 
 from framekeep.agent.loop import Loop
 from framekeep.agent.session import needs_playing, open_session
+from framekeep.agent.toolset import check_tools
 from framekeep.hosts import agent_clis
-from framekeep.models.registry import make_model, marks_of
-from framekeep.shared.errors import RunStopped, UsageError
+from framekeep.models.registry import make_model, marks_of, with_known_price
+from framekeep.shared.errors import RunStopped
 from framekeep.shared.model import Model
 from framekeep.shared.settings import Settings
 
 
 def check_player(env: str, settings: Settings) -> None:
     """Raise UsageError if the player could not start. Nothing is spent."""
+    check_tools(settings)
     _make_player(settings, env).close()
 
 
@@ -49,9 +51,4 @@ def _make_player(settings: Settings, env: str) -> Model:
     from framekeep.models.pricing import cost_of
 
     model = CliModel(settings, partial(cost_of, price=settings.price))
-    if settings.max_cost and not model.priced:
-        raise UsageError(
-            f"A dollar limit needs the price of {settings.model}. Give the model's full id, or "
-            "dollars per million tokens: --set price.input=N --set price.output=N."
-        )
-    return model
+    return with_known_price(model, settings)

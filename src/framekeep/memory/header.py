@@ -23,7 +23,7 @@ class Mark(StrEnum):
     NOT_ISOLATED = "not isolated"
     ONLINE = "online"
     GAP = "has a gap"
-    CONTEXT_CHANGED = "context limits changed"
+    CONTEXT_CHANGED = "settings changed midway"
 
 
 @dataclass(frozen=True)

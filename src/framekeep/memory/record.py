@@ -1,10 +1,11 @@
 """Reading a run. Any number of readers may do so while it is being played."""
 
+import functools
+import itertools
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -50,26 +51,29 @@ class Record:
         try:
             return self.db.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorname", "").startswith(
-                ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-            ):
+            # An error with no name is Python's own, about text that is not UTF-8.
+            name = getattr(error, "sqlite_errorname", None)
+            undecodable = name is None and isinstance(error, sqlite3.OperationalError)
+            if undecodable or str(name).startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                 raise database.DamagedRun(f"{self.folder}: {error}") from error
             raise
 
     def check(self) -> None:
-        """Read the whole file, and raise DamagedRun unless SQLite finds it sound."""
+        """Read the whole file, and raise DamagedRun unless all of it can be read."""
         [(verdict,)] = self.query("PRAGMA quick_check(1)")
         if verdict != "ok":
             raise database.DamagedRun(f"{self.folder}: {' '.join(verdict.split())}")
+        for _ in itertools.chain([self.header], self.turns(), self.events()):
+            pass
 
     def get(self, key: str) -> Any:
         """A value of the `meta` table, or None."""
         rows = self.query("SELECT value FROM meta WHERE key = ?", key)
-        return json.loads(rows[0][0]) if rows else None
+        return _decoding(json.loads)(rows[0][0]) if rows else None
 
-    @cached_property
+    @functools.cached_property
     def header(self) -> Header:
-        return read_header(self.get("header"))
+        return _decoding(read_header)(self.get("header"))
 
     # Turns and frames
 
@@ -196,11 +200,26 @@ class Record:
         )
 
 
+def _decoding[T](read: Callable[[Any], T]) -> Callable[[Any], T]:
+    """SQLite does not notice damage within a value."""
+
+    @functools.wraps(read)
+    def checked(stored: Any) -> T:
+        try:
+            return read(stored)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise database.DamagedRun(f"a value cannot be read: {error!r:.100}") from error
+
+    return checked
+
+
+@_decoding
 def read_event(row: Sequence[Any]) -> Event:
     """A row of the `events` table."""
     return Event(row[0], row[1], Kind(row[2]), row[3], json.loads(row[4]))
 
 
+@_decoding
 def _read_turn(row: Sequence[Any]) -> Turn:
     number, action, frame_count, state, levels_completed, score, time, rest = row
     data = json.loads(rest)

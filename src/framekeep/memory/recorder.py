@@ -35,6 +35,8 @@ class Recorder(Record):
             with cls(folder, database.create(draft)) as recorder, recorder.transaction():
                 recorder.set("header", header)
                 yield recorder
+            for log in folder.glob(f"{database.DATABASE}-*"):
+                log.unlink()
             draft.replace(folder / database.DATABASE)
         finally:
             draft.unlink(missing_ok=True)

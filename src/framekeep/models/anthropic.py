@@ -202,7 +202,9 @@ def _joined(blocks: dict[int, Json], pieces: dict[tuple[int, str], list[str]]) -
 def _reply(blocks: list[Json], stop: str, usage: Usage) -> Reply:
     if stop == "model_context_window_exceeded":
         limit = usage.input_tokens + usage.output_tokens
-        raise ModelFault(Fault.CONTEXT_LIMIT, "the reply filled the context window", limit=limit)
+        raise ModelFault(
+            Fault.CONTEXT_LIMIT, "the reply filled the context window", limit=limit, usage=usage
+        )
     calls, kept = [], []
     for block in blocks:
         if block["type"] == "tool_use":

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import httpx2
 
 from framekeep.shared.errors import UsageError
+from framekeep.shared.secrets import SHORTEST_SECRET_IN_PATH
 
 KEY_LIKE = r"\bsk-[\w*.-]{8,}"
 SHORTEST_SECRET = 4
-SHORTEST_SECRET_IN_PATH = 16
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A provider subclasses `Provider` and says how its API spells a request, a messag
 """
 
 import textwrap
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -28,6 +29,7 @@ type Transport = httpx2.BaseTransport | None
 OWN_FIELDS = ("model", "messages", "input", "system", "instructions", "tools", "stream")
 TOOL_FIELDS = ("tool_choice", "parallel_tool_calls")
 CONNECT_SECONDS = 20
+DRAIN_SECONDS = 0.5
 LONGEST_MESSAGE = 400
 
 
@@ -96,11 +98,13 @@ class Provider(Model):
         body = self._body(request)
         self.request_bytes = len(body)
         with self._as_faults(), closing(self._post(body)) as response:
-            events = iter(EventStream(response, self.settings.stall_seconds))
+            events = iter(EventStream(response, self.settings.stall_seconds, request.deadline))
             reply = self.read(events)
-            # A connection is used again only if its response was read to the end.
-            with suppress(ModelFault, httpx2.HTTPError, self.sdk.APIError):
-                list(events)
+            # A connection is used again only if its response was read to the end. A server that
+            # holds it open must not keep a finished reply from the record.
+            draining = threading.Thread(target=_drain, args=[events], daemon=True)
+            draining.start()
+            draining.join(DRAIN_SECONDS)
         usage = reply.usage
         return replace(
             reply,
@@ -171,9 +175,19 @@ class Provider(Model):
         words = "".join(c if c.isprintable() else " " for c in self.endpoint.redact(str(fault)))
         words = textwrap.shorten(words, LONGEST_MESSAGE).rstrip(".")
         message = f"{self.endpoint.name}: {words}. {advice(fault, self.endpoint.key_variable)}"
+        usage = fault.usage and replace(fault.usage, cost=self.cost(fault.usage))
         raise ModelFault(
-            fault.fault, message.strip(), retry_after=fault.retry_after, limit=fault.limit
+            fault.fault,
+            message.strip(),
+            retry_after=fault.retry_after,
+            limit=fault.limit,
+            usage=usage,
         ) from None
+
+
+def _drain(events: Iterator[Json]) -> None:
+    with suppress(Exception):
+        list(events)
 
 
 def _since_compaction(messages: Sequence[Message]) -> Sequence[Message]:

@@ -27,9 +27,16 @@ def make_model(settings: Settings, env: str = "") -> Model:
         from framekeep.models.replay_sources import recorded_actions
 
         return Replay(recorded_actions(Path(name).expanduser(), env))
+    if kind in ("claude-code", "codex") and name:
+        raise UsageError(f"{kind}/ only plays games. Here, write anthropic/, openai/ or chat/.")
     if kind not in PROVIDERS or not name:
         raise UsageError(f"Unknown model {settings.model!r}. Write {_FORMS}.")
     model: Model = importlib.import_module(f"framekeep.models.{kind}").make(name, settings)
+    return with_known_price(model, settings)
+
+
+def with_known_price(model: Model, settings: Settings) -> Model:
+    """The model, unless there is a dollar limit that it could not keep."""
     if settings.max_cost and not model.priced:
         model.close()
         raise UsageError(

@@ -25,8 +25,9 @@ LONGEST_EVENT = 32_000_000
 class EventStream:
     """The events of one response. An error event, or a body that is no stream, is a ModelFault."""
 
-    def __init__(self, response: httpx2.Response, stall_seconds: float) -> None:
+    def __init__(self, response: httpx2.Response, stall_seconds: float, deadline: float) -> None:
         self._response = response
+        self._deadline = deadline
         self._patience = stall_seconds * KEEP_ALIVE_PATIENCE
         self._last_progress = time.monotonic()
 
@@ -52,6 +53,8 @@ class EventStream:
     def _chunks(self) -> Iterator[bytes]:
         for chunk in self._response.iter_bytes():
             yield chunk
+            if time.monotonic() > self._deadline:
+                raise ModelFault(Fault.STALLED, "the run's time ran out during the reply")
             if time.monotonic() - self._last_progress > self._patience:
                 raise ModelFault(Fault.STALLED, f"only keep-alives for {self._patience:g} s")
 

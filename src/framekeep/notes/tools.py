@@ -9,6 +9,7 @@ from framekeep.notes.notebook import GUIDE, WORKING, Note, Notebook
 from framekeep.shared.tools import Arguments, Tool
 
 CHECKPOINT = "save_compact_checkpoint"
+WRITERS = ("write_guide", "write_working", "edit_note")
 
 
 class Write(Arguments):
@@ -41,7 +42,8 @@ def note_tools(notebook: Notebook, *, edits: bool) -> list[Tool[Any]]:
 
     def checkpoint(args: Checkpoint) -> list[str]:
         notebook.write(WORKING, args.working_memory)
-        if args.guide is not None:
+        # Models say "keep it" in these ways too, and the context is gone straight afterwards.
+        if args.guide and args.guide.strip().lower() not in ("", "null", "none"):
             notebook.write(GUIDE, args.guide)
         return ["Checkpoint saved."]
 

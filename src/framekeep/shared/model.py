@@ -1,12 +1,13 @@
 """The Model protocol: what the loop, a tool or a judge asks of whoever answers."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import ActionSpec, State
-from framekeep.shared.messages import Message, Picture, Reply, ToolSpec
+from framekeep.shared.messages import Message, Picture, Reply, ToolSpec, Usage
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Request:
     """None where no game is being played."""
     handoff: bool = False
     """The last message asks for `save_compact_checkpoint`."""
+    deadline: float = math.inf
+    """The `time.monotonic()` at which a reply that is still arriving is given up."""
 
 
 class Model:
@@ -98,6 +101,7 @@ class ModelFault(FramekeepError):
         *,
         retry_after: float | None = None,
         limit: int | None = None,
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(message)
         self.fault = fault
@@ -105,3 +109,5 @@ class ModelFault(FramekeepError):
         """Seconds that the provider asked us to wait."""
         self.limit = limit
         """The token or image limit, where the provider named it."""
+        self.usage = usage
+        """What the failed request was billed for, where the provider said."""

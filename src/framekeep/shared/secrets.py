@@ -10,6 +10,14 @@ _URL_SECRETS = re.compile(
     r"(?<=://)[^/\s@]+@|(?<=[?&])([\w-]*(?:key|token|sig)[\w-]*=)[^&\s]+", re.I
 )
 _SHORTEST_KEY = 8
+SHORTEST_SECRET_IN_PATH = 16
+
+
+def plain_url(url: str) -> str:
+    """A URL without its user, its query's values, or any part of its path that could be a key."""
+    address = re.sub(r"(?<=://)[^/@]+@", "", url)
+    address = re.sub(r"(?<=[?&])([^=&]*)=[^&]*", rf"\1={HIDDEN}", address)
+    return re.sub(rf"(?<=[^/]/)[^/?]{{{SHORTEST_SECRET_IN_PATH},}}", HIDDEN, address)
 
 
 def without_secrets(value: Any) -> Any:

@@ -15,7 +15,9 @@ _ERRORS_SHOWN = 3
 class Arguments(BaseModel):
     """The base of every tool's arguments. An unknown key is an error, and null means absent."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, protected_namespaces=(), coerce_numbers_to_str=True
+    )
 
     @model_validator(mode="before")
     @classmethod
