@@ -8,7 +8,7 @@ import pytest
 
 from framekeep.env_adapters.check import check_environment
 from framekeep.shared.errors import Refused
-from framekeep.shared.game import POINT, ActionSpec, EnvSpec, Observation, Param, State
+from framekeep.shared.game import POINT, ActionSpec, Colour, EnvSpec, Observation, Param, State
 
 ACTIONS = [ActionSpec("left"), ActionSpec("right")]
 
@@ -94,6 +94,14 @@ MISTAKES = {
     "a name that `play` uses": declaring(
         actions=[ActionSpec("go", "", [Param("steps", "integer")])]
     ),
+    "six hex digits": declaring(palette=[Colour("red", "#FF0000")]),
+    "must hold Colours": declaring(palette=[(255, 0, 0)]),
+    "not a Param": declaring(actions=[ActionSpec("go", "", ["far"])]),
+    "of kind 'int'": declaring(actions=[ActionSpec("go", "", [Param("far", "int")])]),
+    "`choices` that are not text": declaring(
+        actions=[ActionSpec("go", "", [Param("far", "integer", choices=(3, 7))])]
+    ),
+    "not a whole number": observing(levels_completed=None),
     "different frames at turn 0": Unseeded,
     "different outcome at turn 1": DriftingScore,
     "not a State": observing(state="done"),

@@ -1,29 +1,53 @@
 """What is wrong with an environment's spec or observation, in words that name the likely slip."""
 
 import math
+import re
+from numbers import Integral
+from typing import get_args, get_type_hints
 
 import numpy as np
 
-from framekeep.shared.game import EnvSpec, Observation, State
+from framekeep.shared.game import ActionSpec, Colour, EnvSpec, Observation, Param, State
 
 MAX_FRAME_PIXELS = 64_000_000
 RESERVED_PARAMS = ("action", "steps", "plan", "expect", "keep_going")
+_KINDS = get_args(get_type_hints(Param)["kind"])
 
 
 def spec_problem(spec: object) -> str | None:
     if not isinstance(spec, EnvSpec):
         return f"`spec` is {type(spec).__name__}, not an EnvSpec"
+    if not all(isinstance(action, ActionSpec) for action in spec.actions):
+        return '`spec.actions` must hold ActionSpecs, as in [ActionSpec("left")]'
+    if not all(map(_is_colour, spec.palette)):
+        return '`spec.palette` must hold Colours of six hex digits, as in Colour("red", "FF0000")'
     names = [action.name.upper() for action in spec.actions]
     if not names or len(set(names)) < len(names):
         return "`spec.actions` must hold at least one ActionSpec, and no name twice"
     kinds: dict[str, tuple[str, bool]] = {}
     for action in spec.actions:
         for param in action.params:
+            if problem := _param_problem(param):
+                return f"{action.name} has an argument {problem}"
             kind = (param.kind, bool(param.items))
-            if param.name in RESERVED_PARAMS:
-                return f"{action.name} has an argument {param.name!r}, a name that `play` uses"
             if kinds.setdefault(param.name, kind) != kind:
                 return f"two actions give the argument {param.name!r} different kinds"
+    return None
+
+
+def _is_colour(colour: object) -> bool:
+    return isinstance(colour, Colour) and bool(re.fullmatch("[0-9a-fA-F]{6}", str(colour.rgb)))
+
+
+def _param_problem(param: object) -> str | None:
+    if not isinstance(param, Param):
+        return f"{param!r}, which is not a Param"
+    if param.name in RESERVED_PARAMS:
+        return f"{param.name!r}, a name that `play` uses"
+    if param.kind not in _KINDS:
+        return f"{param.name!r} of kind {param.kind!r}, which is not one of {', '.join(_KINDS)}"
+    if param.choices and (param.kind != "text" or not isinstance(param.choices[0], str)):
+        return f"{param.name!r} with `choices` that are not text: give a minimum and a maximum"
     return None
 
 
@@ -37,6 +61,8 @@ def observation_problem(spec: EnvSpec, observation: object) -> str | None:
             return problem
     if not isinstance(observation.state, State):
         return f"`state` is {observation.state!r}, not a State"
+    if not isinstance(observation.levels_completed, Integral):
+        return f"`levels_completed` is {observation.levels_completed!r}, not a whole number"
     if observation.score is not None and not math.isfinite(observation.score):
         return f"`score` is {observation.score}, not a finite number"
     declared = {action.name for action in spec.actions}

@@ -131,8 +131,6 @@ def _value(param: Param, frame: Frame, rng: random.Random) -> Any:
 
 def _spec(env: Environment) -> EnvSpec:
     spec = _call("Reading `spec`", lambda: env.spec)
-    if isinstance(spec, EnvSpec) and not all(isinstance(a, ActionSpec) for a in spec.actions):
-        raise Mistake('`spec.actions` must hold ActionSpecs, as in [ActionSpec("left")].')
     if problem := spec_problem(spec):
         raise Mistake(f"{problem}.")
     return spec

@@ -15,6 +15,7 @@ from framekeep.evaluation.labels import label_of
 from framekeep.evaluation.official import UNKNOWN_PLAYER
 from framekeep.evaluation.runner import check_player
 from framekeep.evaluation.verify import local_settings
+from framekeep.memory.artifacts import copy_artifacts
 from framekeep.memory.database import DATABASE
 from framekeep.memory.header import Header, Mark
 from framekeep.memory.lock import write_lock
@@ -57,6 +58,7 @@ def make_fork(
                     about = {"path": str(parent.resolve()), "model": header.settings["model"]}
                     recorder.set(PARENT, origin | about)
                     _copy(record, recorder, turn, settings)
+                    copy_artifacts(record, recorder, turn)
                     if "guide" in given:
                         Notebook(recorder).write(GUIDE, settings.guide or "")
                     _check_game(recorder, settings)

@@ -93,12 +93,12 @@ def _split_bytes(data: bytes, dtype: str, shape: tuple[int, ...]) -> Regions | N
     return split(np.frombuffer(data, dtype).reshape(shape))
 
 
-def split(grid: Grid | Mask) -> Regions | None:
+def split(grid: Grid | Mask, most_runs: int = MOST_RUNS) -> Regions | None:
     """The grid's regions, or None if it is too busy."""
     width = grid.shape[1]
     starts = np.ones(grid.shape, bool)
     np.not_equal(grid[:, 1:], grid[:, :-1], out=starts[:, 1:])
-    if np.count_nonzero(starts) > MOST_RUNS:
+    if np.count_nonzero(starts) > most_runs:
         return None
     first = starts.ravel().nonzero()[0]
     lengths = np.append(first[1:], grid.size) - first
