@@ -67,6 +67,16 @@ def test_noisy_copies_are_found_and_a_long_list_is_paged(tmp_path):
         assert "\n45 425 65 20 20" in player.artifacts(handle="tab1", start=40).text
 
 
+def test_a_patch_is_found_among_a_photos_specks(tmp_path):
+    picture = np.random.default_rng(0).choice(np.uint8([0, 200]), (600, 600, 1), p=[0.9, 0.1])
+    picture[98:142, 198:262] = 0
+    picture[100:140, 200:260] = 200
+    with looking_at(picture.repeat(3, axis=2), tmp_path, tools="find") as player:
+        assert "Give `min_area`" in player.find(colour="c8c8c8").text
+        player.find(colour="c8c8c8", min_area=500)
+        assert boxes(value(player, "tab1")) == [(200, 100, 60, 40)]
+
+
 @given(st.integers(0, 10**6), st.integers(1, 4), st.integers(1, 4))
 def test_exact_matches_agree_with_a_plain_search(seed, height, width):
     picture = np.random.default_rng(seed).integers(0, 2, (11, 13, 1), np.uint8).repeat(3, 2) + 254

@@ -13,6 +13,8 @@ from framekeep.shared.game import Frame
 
 MAX_MATCHES = 2_000
 """In one frame."""
+MAX_RUNS = 2_000_000
+"""Stretches of a row that are all inside a colour's mask, or all outside it."""
 NOISE = 8
 """Levels of 255 that count as contrast even in a flat crop, so that it can match at all."""
 _TOO_MANY = f"There are over {MAX_MATCHES:,} matches in one picture."
@@ -91,7 +93,7 @@ def box_labels(found: list[Found], shape: tuple[int, ...]) -> Labels:
 
 def patches(mask: NDArray[np.bool_], pixel_area: float, least: int) -> tuple[list[Found], Labels]:
     """The connected parts of a mask with an area of at least `least`, in reading order."""
-    regions = split(mask)
+    regions = split(mask, MAX_RUNS)
     if regions is None:
         raise Refused("That colour is too scattered to split into patches. Give a region.")
     areas = np.bincount(regions.labels[mask], minlength=regions.edges.shape[1]) * pixel_area
