@@ -32,8 +32,9 @@ def test_whatever_the_player_meets_changes_it(setup):
     assert len({setup(**change) for change in changes}) == len(changes)
 
 
-@pytest.mark.parametrize("words", ["agent.prompts._GO_ON", "agent.play_schema._PLANS"])
-def test_new_wording_in_the_harness_changes_it(setup, monkeypatch, words):
-    before = setup()
-    monkeypatch.setattr(f"framekeep.{words}", "Other words.")
-    assert setup() != before
+def test_new_wording_in_the_prompt_or_a_tool_changes_it(setup, monkeypatch):
+    hashes = {setup()}
+    monkeypatch.setattr("framekeep.agent.prompts._GO_ON", "Other words.")
+    hashes.add(setup())
+    monkeypatch.setattr("framekeep.inspect_tools.read_pixels.MAX_SAMPLES", 7)
+    assert len(hashes | {setup()}) == 3

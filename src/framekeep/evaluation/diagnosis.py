@@ -63,7 +63,7 @@ def revision(record: Record) -> str:
     """Changes whenever the run goes on."""
     [(event,)] = record.query("SELECT max(id) FROM events")
     [(reply,)] = record.query("SELECT max(rowid) FROM usage")
-    return f"{record.header.id} {record.last_turn} {event} {reply}"
+    return f"{record.last_turn} {event} {reply}"
 
 
 def read_stored(record: Record, key: str) -> Any:

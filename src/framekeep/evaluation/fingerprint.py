@@ -1,7 +1,7 @@
 """The hash of prompt, tools and settings. Runs are pooled only where it is the same.
 
-It leaves out what a game brings with it (its objective and actions), what differs between
-repeats (the seed), and what has no bearing on play (paths, addresses, prices, retries).
+It leaves out what a game brings with it (its objective, and `play`, which is built from the game),
+what differs between repeats (the seed), and what has no bearing on play (paths, prices, retries).
 """
 
 import hashlib
@@ -25,7 +25,7 @@ def setup_hash(record: Record, planned: Mapping[str, Any] | None = None) -> str:
         settings |= {key: _wider(settings.get(key), planned.get(key)) for key in LIMITS}
     prompt, objective = record.get("prompt") or "", header.spec.objective
     general = prompt.rpartition(objective)[0] if objective and objective in prompt else prompt
-    tools = [_general(tool) for tool in record.get("tools") or ()]
+    tools = [tool for tool in record.get("tools") or () if tool["name"] != "play"]
     return _digest([_deciding(settings), general, tools, Mark.FORKED in header.marks])
 
 
@@ -39,11 +39,6 @@ def _deciding(settings: Mapping[str, Any]) -> dict[str, Any]:
     if kept["model"].startswith("replay/"):
         kept["model"] = "replay"
     return kept
-
-
-def _general(tool: Mapping[str, Any]) -> object:
-    # `play`'s schema and the end of its description are built from the game's actions.
-    return tool["description"].partition(" Actions: ")[0] if tool["name"] == "play" else tool
 
 
 def _wider(one: float | None, other: float | None) -> float | None:
