@@ -71,6 +71,18 @@ def test_small_crops_are_packed_unless_asked_otherwise(player):
     assert 3 * patches(packed.width, packed.height) < sum(patches(p.width, p.height) for p in apart)
 
 
+@pytest.mark.parametrize("game", ["py:tests.games:Noise", "demo:fireflies"])
+def test_no_view_is_larger_than_a_provider_takes(tmp_path, game):
+    with playing(game, tmp_path) as player:
+        player.play(**player.controller.examples["play"])
+        views = [{"region": region(1, 1, side, side)} for side in (200, 500, 700, 1500)]
+        views += [{"turn": 1, "frame": 0, "show": "animation"}, {"show": "animation"}]
+        pictures = player.inspect(views=views).pictures
+        pictures += player.inspect(views=[{"region": region(0, 0, 80, 80)}] * 16).pictures
+        assert len(pictures) == 7
+        assert all(max(p.width, p.height, patches(p.width, p.height)) <= 1568 for p in pictures)
+
+
 def test_marks_go_on_a_copy_and_never_reach_read_pixels(player):
     before = player.read_pixels(views=[{}]).text
     marks = {"points": [[50, 50]], "boxes": [[200, 200, 64, 64]], "path": [[10, 400], [300, 400]]}

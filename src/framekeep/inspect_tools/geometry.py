@@ -30,12 +30,12 @@ def _fits(width: int, height: int) -> bool:
     return max(width, height) <= MAX_SIDE and patches(width, height) <= MAX_PATCHES
 
 
-def fitted(width: int, height: int, side: int) -> tuple[int, int]:
-    """The shape with its longer side at `side`, or as near to that as a provider takes."""
+def fitted(width: int, height: int, side: int, margin: tuple[int, int] = (0, 0)) -> tuple[int, int]:
+    """The shape with its longer side at `side`, or as near as a provider takes with the margin."""
     longer, side = max(width, height), min(side, MAX_SIDE)
     while True:
         size = max(1, round(width * side / longer)), max(1, round(height * side / longer))
-        if _fits(*size):
+        if _fits(size[0] + margin[0], size[1] + margin[1]):
             return size
         side -= 1
 

@@ -16,7 +16,7 @@ from framekeep.shared.tools import Arguments, Tool
 
 MAX_VIEWS = 16
 MAX_MARKS = 200
-PACKED_SIDE = 224
+PACKED_SIDE = 200
 SMALL_CROP = 128
 """Crops whose longer side is at most this many picture pixels may be packed."""
 _FAR = 100_000
@@ -80,10 +80,11 @@ def inspect_tool(screens: Screens, *, rich: bool, handles: bool = False) -> Tool
 
 
 def _side(screen: Screen, rect: Rect) -> int:
-    """The whole picture comes as it was shown, and a crop with all the detail that is stored."""
+    """The whole picture comes as it was shown, and a crop with all its stored detail enlarged."""
     if rect == screen.geometry.whole:
         return max(rect.width, rect.height)
-    return max(USUAL_SIDE, *screen.geometry.to_frame(rect)[2:])
+    stored = max(screen.geometry.to_frame(rect)[2:])
+    return max(USUAL_SIDE, stored, min(2 * stored, 2 * USUAL_SIDE))
 
 
 def _named(view: View, picture: Picture) -> Picture:

@@ -32,7 +32,8 @@ def panel(
     Rulers stand outside it, in the screen's own coordinates. What differs from `against` is
     outlined.
     """
-    width, height = fitted(rect.width, rect.height, side)
+    margin = RULER_LEFT * rulers, RULER_TOP * rulers
+    width, height = fitted(rect.width, rect.height, side, margin)
     cropped = rect != screen.geometry.whole
     extras = {
         "region": list(rect) if cropped else None,
@@ -42,8 +43,8 @@ def panel(
     }
     return Picture(
         f"{screen.label} {rect}" if cropped else screen.label,
-        width + RULER_LEFT * rulers,
-        height + RULER_TOP * rulers,
+        width + margin[0],
+        height + margin[1],
         {**screen.address, **{key: value for key, value in extras.items() if value}},
     )
 

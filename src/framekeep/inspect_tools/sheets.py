@@ -14,6 +14,8 @@ from framekeep.shared.messages import Picture
 
 MAX_PANELS = 16
 PANEL_SIDE = 256
+_ROOM = {4: 448, 9: 288, MAX_PANELS: PANEL_SIDE}
+"""By the count of panels, the longest side at which a provider still takes the sheet whole."""
 DEFAULT_TURNS = 16
 MAX_TURNS = 512
 
@@ -71,10 +73,13 @@ def spread(items: Sequence[int], most: int) -> list[int]:
 
 
 def _sheet(chosen: list[Screen], among: int, region: Region | None, marks: Marks) -> Picture:
-    panels = [
-        replace(panel(screen, screen.clip(region), PANEL_SIDE, marks=marks), label=screen.label)
-        for screen in chosen
-    ]
+    room = next(side for count, side in _ROOM.items() if len(chosen) <= count)
+    panels = []
+    for screen in chosen:
+        rect = screen.clip(region)
+        side = min(room, max(PANEL_SIDE, *screen.geometry.to_frame(rect)[2:]))
+        drawn = panel(screen, rect, side, rulers=room > PANEL_SIDE, marks=marks)
+        panels.append(replace(drawn, label=screen.label))
     where = f", {chosen[0].clip(region)}" if region else ""
     if len(chosen) == among:
         left_out = ""

@@ -89,7 +89,7 @@ class EvaluatorConfig(_Entry):
     score_accumulation: Literal["cumulative_gain"] | None = None
     end_field: str = ""
     end_value: Any = True
-    terminal_status: str = "unknown"
+    terminal_status: Literal["success", "fail", "unknown"] = "unknown"
     no_progress_patience: int = 0
     no_progress_min_delta: float = 0
 
