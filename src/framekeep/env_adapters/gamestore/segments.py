@@ -22,7 +22,7 @@ _KEYS = {
 }
 _GRAMMAR = (
     f"A segment is NOOP, or inputs joined by +. An input is a tap ({', '.join(_KEYS)}) or the "
-    "same with HOLD_ before it, which holds the key for the whole segment (12 ticks; a tap lasts 1)."
+    "same with HOLD_ before it, which holds the key for the segment's 12 ticks. A tap lasts 1."
 )
 
 KEYS = ActionSpec(
