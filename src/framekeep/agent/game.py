@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from framekeep.agent.actions import Move
-from framekeep.env_adapters.contract import observation_problem
+from framekeep.env_adapters.contract import allowed_actions, observation_problem
 from framekeep.env_adapters.protocol import GAP, Environment, Remote, Validates
 from framekeep.memory.events import Kind
 from framekeep.memory.header import Mark
@@ -104,15 +104,8 @@ def checked(spec: EnvSpec, observation: Observation) -> Observation:
     """The observation, with `available` naming exactly the actions that may follow it."""
     if problem := observation_problem(spec, observation):
         raise RunStopped(EndReason.ENVIRONMENT_ERROR, f"The environment is at fault: {problem}.")
-    offered = observation.available
-    allowed = [
-        action.name
-        for action in sorted(spec.actions, key=lambda action: action.restarts)
-        if (offered is None or action.name in offered)
-        and (observation.state == State.PLAYING or action.restarts)
-        and observation.state in (State.PLAYING, State.GAME_OVER)
-    ]
-    return replace(observation, available=allowed)
+    allowed = sorted(allowed_actions(spec, observation), key=lambda action: action.restarts)
+    return replace(observation, available=[action.name for action in allowed])
 
 
 @contextlib.contextmanager

@@ -39,6 +39,8 @@ class Narrator:
 
     def outcome(self, turn: Turn, before: Turn, start: Turn) -> list[Part]:
         """Where the game stands after a call that began at `start` and ended with `turn`."""
+        if self._spec.still:
+            return []
         screen = self._screens.get(turn.number)
         new_level = turn.levels_completed != before.levels_completed
         news = new_level or (turn.available, turn.role) != (start.available, start.role)
@@ -48,7 +50,7 @@ class Narrator:
             parts.append(f"Now: {left}.")
         if self._settings.key_frames and turn.state != State.WIN:
             parts += self._deciding_frame(turn, before)
-            parts += self._passing_frame(turn) if single else []
+            parts += self._passing_frame(turn) if single and self._settings.reports else []
         if news or not self._settings.reports:
             parts.append(self._standing(turn))
         if new_level and turn.state == State.PLAYING:

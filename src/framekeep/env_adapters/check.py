@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from framekeep.env_adapters.contract import allowed_actions
 from framekeep.env_adapters.protocol import Environment
-from framekeep.env_adapters.trial import Mistake, Trial, allowed_actions, play, random_action
+from framekeep.env_adapters.trial import Mistake, Trial, play, random_action
 from framekeep.shared.game import Action, EnvSpec, Observation, State
 from framekeep.shared.plain import to_json
 

@@ -71,6 +71,18 @@ def observation_problem(spec: EnvSpec, observation: object) -> str | None:
     return None
 
 
+def allowed_actions(spec: EnvSpec, observation: Observation) -> list[ActionSpec]:
+    """The actions that may follow an observation."""
+    if observation.state in (State.WIN, State.FINISHED):
+        return []
+    return [
+        action
+        for action in spec.actions
+        if (observation.available is None or action.name in observation.available)
+        and (action.restarts or observation.state is State.PLAYING)
+    ]
+
+
 def _frame_problem(spec: EnvSpec, frame: object) -> str | None:
     if not isinstance(frame, np.ndarray):
         return f"a frame is {type(frame).__name__}, not a numpy array"

@@ -11,7 +11,7 @@ from framekeep.env_adapters.contract import observation_problem, spec_problem
 from framekeep.env_adapters.failures import describe
 from framekeep.env_adapters.protocol import Closes, Environment, Validates
 from framekeep.shared.errors import Refused
-from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, Param, State
+from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, Param
 
 _ARGUMENT_TRIES = 50
 
@@ -72,17 +72,6 @@ def _play(env: Environment, seed: int, choose: Chooser, checks: Sequence[Check])
 def _close(env: Environment) -> None:
     if isinstance(env, Closes):
         _call("close()", env.close)
-
-
-def allowed_actions(spec: EnvSpec, observation: Observation) -> list[ActionSpec]:
-    if observation.state in (State.WIN, State.FINISHED):
-        return []
-    return [
-        action
-        for action in spec.actions
-        if (observation.available is None or action.name in observation.available)
-        and (action.restarts or observation.state is State.PLAYING)
-    ]
 
 
 def random_action(

@@ -13,7 +13,7 @@ from framekeep.models.endpoint import Endpoint, read_key, read_url
 from framekeep.models.pricing import cost_of
 from framekeep.models.provider import Provider, Transport
 from framekeep.models.stream import Json, ended_early
-from framekeep.models.wire import Draw, base64_png, content, merged, replayable, to_json
+from framekeep.models.wire import Draw, base64_png, content, json_bytes, merged, replayable
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Picture, Reply, ToolCall, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
@@ -106,7 +106,7 @@ class Messages(Provider):
         encoded = super().conversation(request)
         if self._cache and len(encoded) >= 3 and _out_of_reach(request):
             last_block_open = encoded[-3].removesuffix(b"}]}")
-            encoded[-3] = b'%b,"cache_control":%b}]}' % (last_block_open, to_json(self._cache))
+            encoded[-3] = b'%b,"cache_control":%b}]}' % (last_block_open, json_bytes(self._cache))
         return encoded
 
     def user_items(self, message: UserMessage, draw: Draw) -> list[Json]:

@@ -16,7 +16,7 @@ from framekeep.models.openai import openai_url, read_usage
 from framekeep.models.pricing import cost_of
 from framekeep.models.provider import Provider, Transport
 from framekeep.models.stream import DONE, Json, ended_early
-from framekeep.models.wire import NOTHING, Draw, content, data_url, replayable, to_json
+from framekeep.models.wire import NOTHING, Draw, content, data_url, json_bytes, replayable
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Part, Picture, Reply, ToolCall, Usage, UserMessage
 from framekeep.shared.model import Model, Request
@@ -104,7 +104,9 @@ class Chat(Provider):
         return {**fields, "reasoning": {"effort": settings.effort} if settings.effort else None}
 
     def conversation(self, request: Request) -> list[bytes]:
-        system = [to_json({"role": "system", "content": request.system})] if request.system else []
+        system = (
+            [json_bytes({"role": "system", "content": request.system})] if request.system else []
+        )
         return system + super().conversation(request)
 
     def user_items(self, message: UserMessage, draw: Draw) -> list[Json]:

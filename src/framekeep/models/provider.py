@@ -17,7 +17,7 @@ from framekeep.models.endpoint import Endpoint
 from framekeep.models.faults import advice, classify
 from framekeep.models.pricing import cost_of
 from framekeep.models.stream import EventStream, Json
-from framekeep.models.wire import Draw, merged, to_json, with_unique_ids
+from framekeep.models.wire import Draw, json_bytes, merged, with_unique_ids
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.messages import Message, Reply, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
@@ -130,15 +130,15 @@ class Provider(Model):
 
     def _encode(self, message: Message, draw: Draw) -> bytes:
         if isinstance(message, Reply):
-            return b",".join(map(to_json, self.reply_items(message)))
-        return b",".join(map(to_json, self.user_items(message, draw)))
+            return b",".join(map(json_bytes, self.reply_items(message)))
+        return b",".join(map(json_bytes, self.user_items(message, draw)))
 
     def _body(self, request: Request) -> bytes:
         fields = merged({"model": self.model_id, "stream": True}, self.fields(request))
         fields = merged(fields, self.extra_fields)
         if not request.tools:
             fields = merged(fields, dict.fromkeys(TOOL_FIELDS))
-        opening = to_json({**fields, self.messages_field: []}).removesuffix(b"]}")
+        opening = json_bytes({**fields, self.messages_field: []}).removesuffix(b"]}")
         # The messages come to megabytes, so they are copied only once.
         pieces = [encoded for encoded in self.conversation(request) if encoded]
         pieces[0] = opening + pieces[0]
@@ -203,6 +203,6 @@ def _check_request_setting(extra: Mapping[str, Any]) -> None:
         if name in extra:
             raise UsageError(f"Framekeep fills in request.{name} itself. Remove that setting.")
     try:
-        to_json(extra)
+        json_bytes(extra)
     except (TypeError, ValueError):
         raise UsageError("The request setting must be plain JSON: no dates, inf or nan.") from None

@@ -21,7 +21,7 @@ _ENCODER = json.JSONEncoder(
 )
 
 
-def to_json(value: Any) -> bytes:
+def json_bytes(value: Any) -> bytes:
     """Compact JSON. Half of a surrogate pair, which the APIs reject, becomes a question mark."""
     return _ENCODER.encode(value).encode(errors="replace")
 
@@ -80,6 +80,6 @@ def with_unique_ids(calls: Sequence[ToolCall], history: Iterable[Message]) -> li
 
 def _is_object(text: str) -> bool:
     try:
-        return to_json(json.loads(text)).startswith(b"{")
+        return json_bytes(json.loads(text)).startswith(b"{")
     except (ValueError, RecursionError):
         return False
