@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,9 +25,26 @@ class Held(Corridor):
     """While the file $HOLD exists, the third step right writes its pid there and waits."""
 
     def step(self, action):
-        hold = Path(os.environ["HOLD"])
-        if self.place == 2 and hold.exists():
-            hold.write_text(str(os.getpid()))
-            while hold.exists():
-                time.sleep(0.01)
+        if self.place == 2:
+            wait_while_held()
         return super().step(action)
+
+
+class SlowToOpen(Corridor):
+    """While the file $HOLD exists, it writes its pid there and does not open."""
+
+    def reset(self, seed):
+        wait_while_held()
+        return super().reset(seed)
+
+
+class Unrepeatable(Corridor):
+    spec = replace(Corridor.spec, replayable=False)
+
+
+def wait_while_held():
+    hold = Path(os.environ["HOLD"])
+    if hold.exists():
+        hold.write_text(str(os.getpid()))
+    while hold.exists():
+        time.sleep(0.01)

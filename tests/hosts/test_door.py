@@ -18,6 +18,10 @@ def opened(out, env=CORRIDOR, **values):
     return open_door(*place_run(env, out, settings), settings)
 
 
+def request(tool, arguments="", caller="first"):
+    return {"id": caller, "tool": tool, "arguments": arguments, "command": "framekeep call RUN"}
+
+
 def end_reason(out):
     with Record(out / "run-1") as record:
         return record.end_reason
@@ -57,20 +61,32 @@ def test_each_game_gets_a_folder_of_its_own(tmp_path):
 
 def test_pictures_do_not_pile_up_and_no_name_is_used_twice(tmp_path, monkeypatch):
     monkeypatch.setattr(desk, "PICTURES_KEPT", 3)
-    request = {"tool": "play", "arguments": RIGHT}
     paths = []
     with opened(tmp_path) as door:
         for _ in range(5):
             front = desk.Desk(door)
-            paths.append(front.answer(request)["parts"][-1]["path"])
+            paths.append(front.answer(request("play", RIGHT))["parts"][-1]["path"])
             front.note_receipt()
     assert len(set(paths)) == 5
     assert sorted(map(str, (tmp_path / "run-1" / "pictures").iterdir())) == paths[2:]
 
 
-def test_a_player_hears_of_a_play_whose_result_it_missed(tmp_path):
+@pytest.mark.parametrize("tool", ["history", "briefing"])
+def test_a_player_hears_of_a_play_whose_result_it_missed(tmp_path, tool):
     with opened(tmp_path) as door:
         front = desk.Desk(door)
-        front.answer({"tool": "play", "arguments": RIGHT})
-        answer = front.answer({"tool": "history", "arguments": ""})
+        front.answer(request("play", RIGHT))
+        answer = front.answer(request(tool, caller="second"))
     assert "went from t0 to t1" in answer["parts"][0]
+
+
+def test_a_play_sent_again_after_a_crash_is_not_replayed_if_another_call_came_first(tmp_path):
+    with opened(tmp_path) as door:
+        desk.Desk(door).answer(request("play", RIGHT))
+    with opened(tmp_path) as door:
+        front = desk.Desk(door)
+        front.answer(request("history", caller="second"))
+        front.note_receipt()
+        answer = front.answer(request("play", RIGHT))
+        assert door.controller.game.latest.number == 1
+        assert "went from t0 to t1" in answer["parts"][0]

@@ -18,13 +18,16 @@ import pytest
 from PIL import Image
 
 import framekeep
-from framekeep.hosts.shell import client
+from framekeep.agent.presets import make_settings
+from framekeep.hosts.shell import client, opening
 from framekeep.hosts.shell.channel import ADDRESS
 from framekeep.memory.database import find_runs
 from tests.games import CORRIDOR
 from tests.hosts.common import FRAMEKEEP, GAME, ROOT, assert_same_as_the_api_loop, winning_moves
+from tests.players import playing
 
 HELD = "py:tests.hosts.games:Held"
+SLOW = "py:tests.hosts.games:SlowToOpen"
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and modes")
 
 
@@ -78,6 +81,7 @@ def test_a_game_is_won_without_its_name_being_shown(shell, tmp_path):
         shown += shell.call("play", json.dumps(move))
     assert "WIN" in shown and "prism" not in shown
     assert not (shell.run / ADDRESS).exists()
+    assert "The run has ended (win)" in shell.command("stop", shell.out)
     answer = json.loads(shell.call("inspect", '{"views": [{"turn": 1}]}', "--json"))
     assert list(answer) == ["ok", "text", "images"] and answer["ok"]
     assert Image.open(answer["images"][0]).size == (512, 512)
@@ -119,7 +123,8 @@ def test_input_refusals_and_the_checkpoint(shell):
 
 def test_calls_at_once_revive_a_stopped_run_and_never_interleave(shell):
     shell.start(CORRIDOR)
-    assert "Released" in shell.command("stop", shell.out)
+    for _ in range(2):
+        assert "The run is paused" in shell.command("stop", shell.out)
     assert shell.score.end_reason == "paused"
     calls = [shell.begin_call("play", '{"plan": "RIGHT RIGHT LEFT"}') for _ in range(4)]
     shown = [re.search(rb"\[t(\d+) f0\]", call.communicate()[0])[1] for call in calls]
@@ -162,6 +167,41 @@ def test_a_plan_whose_process_was_killed_is_finished_by_the_next(shell):
     hold.unlink()
     assert b"[t4 f0]" in caller.communicate()[0]
     assert shell.score.actions == 4
+
+
+def test_a_run_whose_start_was_cut_off_can_be_picked_up(shell):
+    hold = Path(os.environ["HOLD"])
+    hold.touch()
+    with subprocess.Popen([*FRAMEKEEP, "start", SLOW, "--out", shell.out]) as starter:
+        wait_until(hold.read_text)
+        starter.kill()
+    hold.unlink()
+    wait_until((shell.run / ADDRESS).exists)
+    client.stop(shell.run)
+    assert "t1 RIGHT" in shell.call("play", '{"action": "RIGHT"}')
+
+
+def test_games_started_at_once_get_a_folder_each(shell, monkeypatch):
+    settings, place_run = make_settings({"model": "shell"}), opening.place_run
+
+    def overtaken(*arguments):
+        place = place_run(*arguments)
+        if not shell.run.exists():
+            shell.start(HELD)
+        return place
+
+    monkeypatch.setattr(opening, "place_run", overtaken)
+    assert opening.start_run(CORRIDOR, shell.out, settings).name == "run-2"
+
+
+def test_stop_promises_nothing_for_a_game_that_cannot_be_rebuilt(shell):
+    shell.start("py:tests.hosts.games:Unrepeatable")
+    assert "cannot go on" in shell.command("stop", shell.out)
+
+
+def test_stop_does_not_claim_to_have_stopped_another_kind_of_run(shell):
+    with playing(CORRIDOR, shell.run):
+        assert "not opened for a shell" in shell.command("stop", shell.out, status=2)
 
 
 def test_start_again_resumes_and_may_raise_a_limit(shell):

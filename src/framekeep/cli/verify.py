@@ -1,11 +1,17 @@
 """`framekeep verify`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from framekeep.cli import options
+from framekeep.shared.errors import FramekeepError
+from framekeep.shared.secrets import without_secrets
+
+if TYPE_CHECKING:
+    from framekeep.evaluation.verify import Verdict
 
 
 def command(
@@ -17,23 +23,33 @@ def command(
     from framekeep.evaluation.verify import verify_run
     from framekeep.memory.database import find_run, find_runs
 
-    verdicts = []
-    for folder in find_runs(path) or [find_run(path)]:
-        verdict = verify_run(folder, games_dir)
-        verdicts.append(verdict)
-        if as_json:
-            continue
-        if verdict.ok:
-            print(f"ok      {verdict.path}: {verdict.turns} turns match")
+    verdicts, errors = [], []
+    folders = find_runs(path) or [find_run(path)]
+    for folder in folders:
+        try:
+            verdicts.append(verify_run(folder, games_dir))
+        except FramekeepError as error:
+            if len(folders) == 1:
+                raise
+            errors.append({"path": str(folder), "error": without_secrets(str(error))})
+            print(f"FAILED  {folder}: {errors[-1]['error']}", file=sys.stderr)
         else:
-            print(f"DIFFERS {verdict.path}: {verdict.differences[0]}")
-        for difference in verdict.animation_differences:
-            print(f"        animation only, {difference}")
-        if verdict.gaps:
-            print(f"        no frames arrived for turn {', '.join(map(str, verdict.gaps))}")
-        if verdict.unchecked:
-            print(f"        {verdict.unchecked} turns not checked: an action may not have landed")
-    ok = all(verdict.ok for verdict in verdicts)
+            if not as_json:
+                _print(verdicts[-1])
+    ok = not errors and all(verdict.ok for verdict in verdicts)
     if as_json:
-        options.print_json({"ok": ok, "runs": verdicts})
+        options.print_json({"ok": ok, "runs": verdicts, "errors": errors})
     raise typer.Exit(0 if ok else 1)
+
+
+def _print(verdict: "Verdict") -> None:
+    if verdict.ok:
+        print(f"ok      {verdict.path}: {verdict.turns} turns match")
+    else:
+        print(f"DIFFERS {verdict.path}: {verdict.differences[0]}")
+    for difference in verdict.animation_differences:
+        print(f"        animation only, {difference}")
+    if verdict.gaps:
+        print(f"        no frames arrived for turn {', '.join(map(str, verdict.gaps))}")
+    if verdict.unchecked:
+        print(f"        {verdict.unchecked} turns not checked: an action may not have landed")

@@ -15,6 +15,7 @@ from framekeep.evaluation.labels import label_of
 from framekeep.evaluation.official import UNKNOWN_PLAYER
 from framekeep.evaluation.runner import check_player
 from framekeep.evaluation.verify import local_settings
+from framekeep.hosts import mcp, shell
 from framekeep.memory.artifacts import copy_artifacts
 from framekeep.memory.database import DATABASE
 from framekeep.memory.header import Header, Mark
@@ -24,6 +25,7 @@ from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import GUIDE, Notebook
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Observation
+from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
 
 PARENT = "parent"
@@ -31,6 +33,7 @@ PARENT = "parent"
 
 _OF_THE_MODEL = ("effort", "base_url", "request", "max_output_tokens", "price")
 _OF_THE_GAME = ("seed", "env")
+_MAY_HOLD_KEYS = ("base_url", "request", "toolbox")
 _NOT_INHERITED = (Mark.GAP, Mark.CONTEXT_CHANGED)
 
 
@@ -92,8 +95,17 @@ def _settings(record: Record, given: Mapping[str, Any]) -> Settings:
     if given.get("model", then.model) != then.model:
         kept = {key: value for key, value in kept.items() if key not in _OF_THE_MODEL}
     settings = make_settings({"preset": then.preset, **kept, **given})
-    if settings.model == UNKNOWN_PLAYER:
-        raise UsageError(f"{record.folder} was imported, so its player is unknown. Give --model.")
+    if settings.model in (UNKNOWN_PLAYER, shell.PLAYER, mcp.PLAYER):
+        raise UsageError(
+            f"A fork needs a model to play on, and the player {settings.model!r} is none. "
+            "Give --model, as for `framekeep run`."
+        )
+    for key in _MAY_HOLD_KEYS:
+        if HIDDEN in str(getattr(settings, key)):
+            raise UsageError(
+                f"{record.folder} does not keep its {key} whole, as that may hold a key. "
+                "Give that setting again."
+            )
     for key in _OF_THE_GAME:
         if getattr(settings, key) != getattr(then, key):
             raise UsageError(

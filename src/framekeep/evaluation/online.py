@@ -11,6 +11,7 @@ from framekeep.env_adapters.arc.files import parse, read_document
 from framekeep.evaluation.scores import RunScore, score_run
 from framekeep.memory.database import find_runs
 from framekeep.memory.record import Record
+from framekeep.shared.errors import FramekeepError
 from framekeep.shared.settings import Settings
 
 CARD = "scorecard.json"
@@ -42,23 +43,22 @@ def scorecard(out: Path, envs: Sequence[str], settings: Settings) -> Iterator[Se
         card.finish()
 
 
-def official_scores(out: Path) -> list[RunScore]:
-    """The runs of the card that is stored in `out`, if any is, each with the card's own score."""
-    return [score for _, score in _card_runs(out)]
-
-
 def comparison(out: Path) -> list[str]:
     """Lines that give the stored card's score, and every way in which our runs differ from it."""
-    card = _stored_card(out)
-    if card is None:
+    path = out / CARD
+    if not path.is_file():
         return []
-    official = dict(_card_runs(out))
+    card = parse(Card, read_document(path), str(path))
+    official = dict(_card_runs(card, path))
     differences = []
     for folder in find_runs(out):
-        with Record(folder) as record:
-            place = record.latest.info.get("server", {})
-            if place.get("card_id") == card.card_id:
-                differences += _difference(score_run(record), official.get(place["guid"]))
+        try:
+            with Record(folder) as record:
+                place = record.latest.info.get("server", {})
+                if place.get("card_id") == card.card_id:
+                    differences += _difference(score_run(record), official.get(place["guid"]))
+        except FramekeepError:
+            differences.append(f"{folder} cannot be read, so it could not be compared.")
     games = len(card.environments)
     total = f"{card.score or 0:.2f} over {games} game{'s' * (games != 1)}"
     headline = f"Official scorecard {card.card_id}: {total}."
@@ -69,18 +69,13 @@ def _is_arc(env: str) -> bool:
     return env.startswith("arc:")
 
 
-def _stored_card(out: Path) -> Card | None:
-    path = out / CARD
-    return parse(Card, read_document(path), str(path)) if path.is_file() else None
-
-
-def _card_runs(out: Path) -> Iterator[tuple[str | None, RunScore]]:
+def _card_runs(card: Card, path: Path) -> Iterator[tuple[str | None, RunScore]]:
+    """Each run's guid, and its figures with the card's own score."""
     from framekeep.evaluation.official import card_run_score
 
-    card = _stored_card(out)
-    for game in card.environments if card else ():
+    for game in card.environments:
         for run in game.played:
-            yield run.guid, replace(card_run_score(out / CARD, game.id, run), score=run.score)
+            yield run.guid, replace(card_run_score(path, game.id, run), score=run.score)
 
 
 def _difference(ours: RunScore, card: RunScore | None) -> list[str]:

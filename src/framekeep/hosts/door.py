@@ -23,7 +23,7 @@ from framekeep.shared.settings import Settings
 BRIEFING = ToolSpec(
     "briefing",
     "The instructions, your notes, the latest turns and the current frame. It costs no action: "
-    "call it first, and whenever you have lost track.",
+    "call it if you have not seen the game yet, or have lost track.",
     {"type": "object", "properties": {}},
     read_only=True,
 )

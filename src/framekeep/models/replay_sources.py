@@ -102,6 +102,8 @@ def _playable(play: Play) -> list[Action]:
     kept = Play(play.game_id, play.guid, play.opening)
     for step in play.steps:
         offered = (kept.last if kept.steps else play.lines[0]).offered
-        if not kept.level_untouched if step.action.name == RESET else step.action.name in offered:
+        name = step.action.name
+        allowed = not kept.level_untouched if name == RESET else name in offered
+        if allowed:
             kept.steps.append(step)
     return [step.action for step in kept.steps]

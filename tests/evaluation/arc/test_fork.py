@@ -10,6 +10,7 @@ from framekeep.evaluation.importing import import_recording
 from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.scores import score_run
 from framekeep.evaluation.verify import verify_run
+from framekeep.memory.artifacts import ArtifactKind, add_artifact, list_artifacts, load_artifact
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.messages import Usage
@@ -119,3 +120,32 @@ def test_a_game_that_cannot_be_replayed_says_what_can_be_done(tmp_path):
         pass
     with pytest.raises(UsageError, match=r"cannot be rebuilt by replay.*--guide"):
         make_fork(tmp_path / "run", 0, tmp_path / "out", {})
+
+
+def test_a_fork_has_the_handles_made_up_to_its_turn(games, tmp_path):
+    with playing(kit.ENV, tmp_path / "parent", games_dir=games) as player:
+        for word in ("early", "at the turn", "hindsight"):
+            add_artifact(player.record, ArtifactKind.TABLE, [{"word": word}], tool="find")
+            player.play(action="ACTION4")
+    _, folder, _ = make_fork(tmp_path / "parent", 1, tmp_path / "out", {})
+    with Record(folder) as fork:
+        kept = {each.handle: load_artifact(fork, each) for each in list_artifacts(fork)}
+        assert kept == {"tab1": [{"word": "early"}], "tab2": [{"word": "at the turn"}]}
+        assert len(fork.query("SELECT * FROM artifact_data")) == 2
+
+
+@pytest.mark.parametrize(
+    ("values", "words", "mended"),
+    [
+        ({"model": "shell"}, "Give --model", {"model": "explorer"}),
+        ({"model": "mcp"}, "Give --model", {"model": "explorer"}),
+        ({"base_url": "http://127.0.0.1:1/v1?key=a"}, "base_url", {"base_url": "http://[::1]:1"}),
+        ({"request": {"api_key": "a"}}, "request", {"request": {}}),
+    ],
+)
+def test_what_cannot_carry_over_is_asked_for(games, tmp_path, values, words, mended):
+    with playing(kit.ENV, tmp_path / "parent", games_dir=games, **values):
+        pass
+    with pytest.raises(UsageError, match=words):
+        make_fork(tmp_path / "parent", 0, tmp_path / "out", {})
+    make_fork(tmp_path / "parent", 0, tmp_path / "out", mended)

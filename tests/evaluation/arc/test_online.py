@@ -14,7 +14,7 @@ from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.arc.server import Server
 from framekeep.evaluation.export import export_recording
 from framekeep.evaluation.fork import make_fork
-from framekeep.evaluation.online import comparison, official_scores, scorecard
+from framekeep.evaluation.online import comparison, scorecard
 from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
@@ -58,6 +58,11 @@ class Site:
         return [body for asked, body in self.proxy.requests if asked == f"/api/{path}"]
 
 
+def card_scores(out):
+    games = json.loads((out / "scorecard.json").read_text())["environments"]
+    return {f"arc:{game['id']}": game["score"] for game in games}
+
+
 @pytest.fixture
 def site(games, tmp_path, monkeypatch, away_from_the_public_server):
     with arc_server(games) as (proxy, address):
@@ -72,7 +77,7 @@ def site(games, tmp_path, monkeypatch, away_from_the_public_server):
 def test_a_sweep_scores_as_its_card(site, mode, jobs):
     runs = site.run(mode, "arc:all", env={"tags": "one, two"}, jobs=jobs)
     assert [run["score"] for run in runs] == [pytest.approx(kit.WINDING_SCORE)] * 2
-    assert [run.score for run in official_scores(site.out)] == [run["score"] for run in runs]
+    assert list(card_scores(site.out).values()) == [run["score"] for run in runs]
     assert site.card["tags"] == ["framekeep", "one", "two", "agent"]
     assert site.card.get("competition_mode", False) == (mode == "competition")
     assert comparison(site.out)[0].endswith(AGREE) and not site.proxy.cards
@@ -93,6 +98,13 @@ def test_an_online_run_is_verified_exported_and_forked_offline(site, tmp_path):
     with framekeep.open_run(fork) as forked:
         assert forked.score.score == run["score"]
     assert len(site.proxy.requests) == requests
+
+
+def test_a_damaged_run_does_not_cost_the_others_their_scores(site):
+    first, _ = site.run(envs="arc:all")
+    Path(first["path"], "run.sqlite").write_text("This is no database.")
+    printed = kit.framekeep("score", site.out).stdout
+    assert "Official scorecard" in printed and "could not be compared" in printed
 
 
 def test_baselines_come_from_the_card_when_nothing_else_has_them(site):
@@ -243,7 +255,7 @@ def test_a_competition_card_lost_in_closing_leaves_our_scores(site, caplog):
     site.proxy.faults = {"/api/scorecard/close": "drop_reply"}
     [run] = site.run("competition")
     assert run["score"] == pytest.approx(kit.WINDING_SCORE)
-    assert "no official score" in caplog.text and not official_scores(site.out)
+    assert "no official score" in caplog.text and not (site.out / "scorecard.json").exists()
 
 
 @pytest.mark.parametrize(("mode", "words"), [("online", "kept open"), ("competition", "closes it")])
@@ -325,7 +337,7 @@ def test_real_games(arc_games, reference_data, tmp_path, monkeypatch, mode):
     with arc_server(arc_games, proxied=False) as (_, address):
         monkeypatch.setenv("ARC_BASE_URL", address)
         runs = framekeep.run(["arc:ft09", "arc:vc33"], out=tmp_path, **values)["runs"]
-    official = {run.env: run.score for run in official_scores(tmp_path)}
+    official = card_scores(tmp_path)
     assert [(run["end_reason"], run["score"]) for run in runs] == [
         ("win", official[run["env"]]) for run in runs
     ]

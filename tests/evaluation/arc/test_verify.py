@@ -46,3 +46,13 @@ def test_a_game_that_cannot_be_replayed_says_so(tmp_path):
         pass
     with pytest.raises(FramekeepError, match="cannot be rebuilt by replay"):
         verify_run(tmp_path)
+
+
+def test_a_run_that_cannot_be_checked_does_not_hide_the_others(games, tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a" / "run.sqlite").write_text("This is no database.")
+    kit.our_play(games, kit.SHORTEST, tmp_path / "b")
+    done = kit.framekeep("verify", tmp_path, "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["ok"], report["runs"][0]["ok"]) == (1, False, True)
+    assert "damaged" in report["errors"][0]["error"] and "damaged" in done.stderr

@@ -63,7 +63,7 @@ class Process:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._child.pid, signal.SIGTERM)
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    self._child.wait(5)
+                    self._child.wait(1)
                 os.killpg(self._child.pid, signal.SIGKILL)
         self._child.wait()
 

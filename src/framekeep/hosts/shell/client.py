@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ def ask(run: Path, request: Message) -> Message:
 
     If it dies first, the request is put to a new one, which knows what has been played of it.
     """
+    request = {**request, "id": os.urandom(8).hex()}
     for _ in range(_ATTEMPTS):
         with contextlib.suppress(EOFError, ConnectionError):
             if line := connect(run) or _revive(run):
@@ -30,13 +32,22 @@ def ask(run: Path, request: Message) -> Message:
     raise _died(run)
 
 
-def stop(run: Path) -> bool:
-    """Have the background process let go of the run. False if there was none."""
-    line = connect(run)
-    if line:
+def stop(run: Path) -> None:
+    """Have the background process, if there is one, let go of the run."""
+    if line := connect(run):
         with contextlib.suppress(EOFError, ConnectionError):
             _exchange(line, {"do": "stop"})
-    return line is not None
+
+
+def read_launch(run: Path) -> Message:
+    """How the run was started. Raises UsageError if that was not for a shell."""
+    try:
+        order: Message = json.loads((run / LAUNCH).read_bytes())
+    except (OSError, ValueError):
+        raise UsageError(
+            f"{run} was not opened for a shell. Open a run with `framekeep start`."
+        ) from None
+    return order
 
 
 @contextlib.contextmanager
@@ -82,12 +93,7 @@ def launch(run: Path, order: Message) -> None:
 
 
 def _revive(run: Path) -> Connection | None:
-    try:
-        order = json.loads((run / LAUNCH).read_bytes())
-    except (OSError, ValueError):
-        raise UsageError(
-            f"{run} was not opened for a shell. Open a run with `framekeep start`."
-        ) from None
+    order = read_launch(run)
     with starting_alone(run):
         if line := connect(run):
             return line

@@ -14,6 +14,8 @@ PICTURES = "pictures"
 PICTURES_KEPT = 200
 _UNRECEIVED = "unreceived_call"
 """In the record: the latest call that changes something, until its caller has the result."""
+_OVERTAKEN = "overtaken_call"
+"""In the record: a `play` that was cut off and followed by another call, and what it did."""
 _REPEATED = "This call was cut off before. It ran only once, and this is its result:"
 _MISSED = "Your last `play` was cut off, but it ran: the game went from t{start} to t{now}."
 
@@ -27,31 +29,41 @@ class Desk:
 
     def answer(self, request: Message) -> Message:
         """`ok`, and `parts`: text, or a picture's `label` and `path`."""
-        if request["tool"] == BRIEFING.name:
-            text = manual(self.door, request["command"])
-            result = ToolResult("", True, [text, *self.door.briefing()])
-        else:
-            result = self._call_once(request["tool"], request["arguments"])
+        result = self._call_once(request)
         return {"ok": result.ok, "parts": self._with_files(result.parts)}
 
     def note_receipt(self) -> None:
         self._recorder.set(_UNRECEIVED, None)
 
-    def _call_once(self, name: str, arguments: str) -> ToolResult:
+    def _call_once(self, request: Message) -> ToolResult:
         """Whoever repeats a call whose result never arrived means the same call, not another."""
-        lost, now = self._recorder.get(_UNRECEIVED), self._recorder.last_turn
-        last = self._recorder.last_event(Kind.CALL)
-        last_id = last.id if last else 0
-        if lost and lost["call"] == [name, arguments]:
-            if last and last_id > lost["after"]:
-                return _prefaced(_REPEATED, read_result(last))
-            return self.door.call(name, arguments, lost["start"])
-        begun = {"call": [name, arguments], "start": now, "after": last_id}
-        self._recorder.set(_UNRECEIVED, begun if name in self._writers else None)
-        result = self.door.call(name, arguments)
+        overtaken, lost = self._recorder.get(_OVERTAKEN), self._recorder.get(_UNRECEIVED)
+        if overtaken and overtaken["id"] == request["id"]:
+            return ToolResult("", False, [overtaken["words"]])
+        call, now = [request["tool"], request["arguments"]], self._recorder.last_turn
+        if lost and lost["call"] == call:
+            return self._finish({**lost, "id": request["id"]})
+        missed = []
         if lost and lost["call"][0] == PLAY and lost["start"] < now:
-            return _prefaced(_MISSED.format(start=lost["start"], now=now), result)
-        return result
+            missed = [_MISSED.format(start=lost["start"], now=now)]
+            self._recorder.set(_OVERTAKEN, {"id": lost["id"], "words": missed[0]})
+        last = self._recorder.last_event(Kind.CALL)
+        begun = {"id": request["id"], "call": call, "start": now, "after": last.id if last else 0}
+        self._recorder.set(_UNRECEIVED, begun if request["tool"] in self._writers else None)
+        return _prefaced(missed, self._call(request))
+
+    def _finish(self, lost: Message) -> ToolResult:
+        self._recorder.set(_UNRECEIVED, lost)
+        last = self._recorder.last_event(Kind.CALL)
+        if last and last.id > lost["after"]:
+            return _prefaced([_REPEATED], read_result(last))
+        name, arguments = lost["call"]
+        return self.door.call(name, arguments, lost["start"])
+
+    def _call(self, request: Message) -> ToolResult:
+        if request["tool"] != BRIEFING.name:
+            return self.door.call(request["tool"], request["arguments"])
+        return ToolResult("", True, [manual(self.door, request["command"]), *self.door.briefing()])
 
     def _with_files(self, parts: Sequence[Part]) -> list[str | Message]:
         return [part if isinstance(part, str) else self._save(part) for part in parts]
@@ -68,5 +80,5 @@ class Desk:
         return {"label": picture.label, "path": str(path)}
 
 
-def _prefaced(words: str, result: ToolResult) -> ToolResult:
-    return replace(result, parts=[words, *result.parts])
+def _prefaced(lines: Sequence[str], result: ToolResult) -> ToolResult:
+    return replace(result, parts=[*lines, *result.parts])

@@ -1,6 +1,5 @@
 """Opening a run for a shell, or taking one up again with other limits."""
 
-import json
 from pathlib import Path
 
 from framekeep.agent.resume import changed_settings
@@ -14,17 +13,23 @@ from framekeep.shared.settings import Settings
 
 def start_run(name: str, out: Path, settings: Settings, idle_seconds: float | None = None) -> Path:
     """The run's folder, with its background process serving."""
-    env, run = place_run(name, out, settings)
-    with client.starting_alone(run):
-        if line := connect(run):
-            line.close()
-            if not _needs_restart(run, env, settings):
+    while True:
+        env, run = place_run(name, out, settings)
+        with client.starting_alone(run):
+            # Another game may have been started in that folder meanwhile.
+            if place_run(name, out, settings) == (env, run):
+                _serve(run, env, settings, idle_seconds)
                 return run
-            client.stop(run)
-        order = {"cwd": str(Path.cwd()), "idle_seconds": idle_seconds}
-        client.launch(run, {**order, "env": env, "settings": settings.model_dump(mode="json")})
-        (run / client.LAUNCH).write_text(json.dumps(order))
-    return run
+
+
+def _serve(run: Path, env: str, settings: Settings, idle_seconds: float | None) -> None:
+    if line := connect(run):
+        line.close()
+        if not _needs_restart(run, env, settings):
+            return
+        client.stop(run)
+    order = {"cwd": str(Path.cwd()), "idle_seconds": idle_seconds}
+    client.launch(run, {**order, "env": env, "settings": settings.model_dump(mode="json")})
 
 
 def _needs_restart(run: Path, env: str, settings: Settings) -> bool:

@@ -13,6 +13,7 @@ from typing import TextIO
 from framekeep.agent.resume import recorded_settings
 from framekeep.hosts.door import open_door
 from framekeep.hosts.shell.channel import Message, Switchboard, listening, receive, send
+from framekeep.hosts.shell.client import LAUNCH
 from framekeep.hosts.shell.desk import Desk
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, UsageError
@@ -39,6 +40,7 @@ class Server:
                 board = stack.enter_context(listening(self._run))
                 env, settings = self._game()
                 with open_door(env, self._run, settings) as door:
+                    self._keep_launch()
                     board.publish()
                     self._tell_starter({})
                     self._serve(board, Desk(door))
@@ -50,6 +52,12 @@ class Server:
             return self._order["env"], Settings.model_validate(self._order["settings"])
         with Record(self._run) as record:
             return record.header.env, recorded_settings(record)
+
+    def _keep_launch(self) -> None:
+        """Here and not in `start`, which may be cut off while the game opens."""
+        if "env" in self._order:
+            kept = {key: self._order[key] for key in ("cwd", "idle_seconds")}
+            (self._run / LAUNCH).write_text(json.dumps(kept))
 
     def _serve(self, board: Switchboard, desk: Desk) -> None:
         replayable = desk.door.controller.game.spec.replayable
@@ -97,7 +105,7 @@ def _deliver(line: Connection, answer: Message) -> bool:
 
 
 def main() -> None:
-    """Standard input holds the `run` and `idle_seconds`; from `start`, also `env` and `settings`.
+    """Standard input holds `run`, `cwd`, `idle_seconds` and, from `start`, `env` and `settings`.
 
     Standard output gets one line, when the game is ready or cannot be.
     """
