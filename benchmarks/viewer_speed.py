@@ -35,10 +35,11 @@ SHOWN = """address => new Promise((resolve, reject) => {
     ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(check);
   requestAnimationFrame(check);
 })"""
-JUMP = f"""async ([t, f]) => {{
+# It names no frame, like the arrow keys and the timeline: the page must first ask for the turn.
+JUMP = f"""async t => {{
   const began = performance.now();
-  location.hash = `run=long&t=${{t}}&f=${{f}}`;
-  return await ({SHOWN})(`t${{t}} f${{f}}`) - began;
+  location.hash = `run=long&t=${{t}}`;
+  return await ({SHOWN})(`t${{t}} `) - began;
 }}"""
 
 
@@ -94,7 +95,7 @@ def time_page(folder: Path, chromium: Path) -> dict[str, float]:
             page.goto(address, wait_until="commit")
             openings.append(page.evaluate(SHOWN, "t0 "))
         turns = chance.sample(range(1, TURNS + 1), JUMPS)
-        jumps = [page.evaluate(JUMP, [turn, chance.randrange(FRAMES_A_TURN)]) for turn in turns]
+        jumps = [page.evaluate(JUMP, turn) for turn in turns]
     return {
         "viewer_open_ms": statistics.median(openings),
         "viewer_open_slowest_ms": max(openings),

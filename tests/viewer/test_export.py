@@ -60,6 +60,7 @@ def test_a_gif_fits_frames_of_other_sizes(tmp_path):
         (["--to", "a.gif", "--turns", "2-9"], "within 0-3"),
         (["--to", "a.gif", "--turns", "2-1"], "within 0-3"),
         (["--to", "a.html", "--turns", "1-2"], "Leave --turns out"),
+        (["--to", "a.png"], "--format png"),
         (["--to", "run.sqlite", "--format", "gif"], "a run's database"),
         (["--to", ".", "--format", "html"], "Cannot write"),
         (["--to", ".", "--format", "png"], "holds exported frames"),

@@ -1,9 +1,11 @@
 """The server's answers and refusals, over real HTTP on loopback."""
 
+import contextlib
 import io
 import json
 import shutil
 import socket
+import sqlite3
 import threading
 
 import httpx2
@@ -11,12 +13,14 @@ import pytest
 from PIL import Image
 from starlette.testclient import TestClient
 
+from framekeep.cli import play
 from framekeep.evaluation.export import export_recording
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Picture, UserMessage
 from framekeep.viewer.app import MAX_CALL_BYTES, make_app
 from framekeep.viewer.guard import Guard
+from framekeep.viewer.recordings import as_runs
 from framekeep.viewer.seat import Seat
 from framekeep.viewer.server import is_public, serving
 from framekeep.viewer.shelf import Shelf
@@ -131,8 +135,12 @@ def test_a_damaged_run_spoils_only_its_tile(http, sweep, tmp_path):
     shutil.copytree(sweep / "corridor", tmp_path / "good")
     (tmp_path / "bad").mkdir()
     (tmp_path / "bad/run.sqlite").write_text("not a database" * 100)
+    shutil.copytree(sweep / "corridor", tmp_path / "maimed")
+    with contextlib.closing(sqlite3.connect(tmp_path / "maimed/run.sqlite")) as db:
+        db.execute("DROP TABLE usage")
     with serving([tmp_path], port=0) as address:
-        bad, good = http.get(f"{address}api/runs").json()
+        bad, good, maimed = http.get(f"{address}api/runs").json()
+    assert "usage" in maimed["error"]
     assert ("damaged" in bad["error"], good["last_turn"]) == (True, 3)
 
 
@@ -198,6 +206,24 @@ def test_a_taken_port_is_told_in_one_line(sweep):
         serving([sweep], port=taken.getsockname()[1]),
     ):
         pass
+
+
+def test_play_on_a_taken_port_begins_no_run(tmp_path):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(UsageError, match="another --port"),
+    ):
+        play.command("demo:prism", tmp_path, port=taken.getsockname()[1])
+    assert not list(tmp_path.iterdir())
+
+
+def test_view_refuses_a_missing_path_but_outlasts_a_deleted_one(http, sweep, tmp_path):
+    with pytest.raises(UsageError, match="does not exist"), as_runs([tmp_path / "run"], None):
+        pass
+    shutil.copytree(sweep / "corridor", tmp_path / "run")
+    with serving([tmp_path / "run", sweep / "story"], port=0) as address:
+        shutil.rmtree(tmp_path / "run")
+        assert [run["env"] for run in http.get(f"{address}api/runs").json()] == ["demo:prism"]
 
 
 def test_view_opens_a_recording_beside_a_run(http, sweep, tmp_path):

@@ -36,6 +36,8 @@ def command(
     from framekeep.memory.database import DATABASE, find_run
     from framekeep.memory.record import Record
 
+    if kind is None and to.suffix.lower() == ".png":
+        raise UsageError("Frames are written to a folder. Give --format png, and a folder as --to.")
     by_suffix = {".html": Format.HTML, ".gif": Format.GIF}
     kind = kind or by_suffix.get(to.suffix.lower(), Format.RECORDING)
     if turns and kind not in (Format.GIF, Format.PNG):

@@ -1,6 +1,5 @@
 """`framekeep play`."""
 
-import contextlib
 import time
 from pathlib import Path
 from typing import Annotated
@@ -44,9 +43,8 @@ def command(
         raise UsageError(f"The run in {folder} has ended. To play again, give another --out.")
     seat = Seat()
     # The game stays on this thread, which has no event loop. The server outlasts the session.
-    with contextlib.ExitStack() as stack:
+    with serving([folder], host=host, port=port, seat=seat) as address:
         with open_session(name, folder, settings) as controller:
-            address = stack.enter_context(serving([folder], host=host, port=port, seat=seat))
             print(f"Recording to {folder}. To go on after a stop, give --out {out}")
             view.announce(address, browser)
             seat.serve(controller)

@@ -16,6 +16,7 @@ def summary(name: str, record: Record) -> dict[str, Any]:
     ) or [(0, 0)]
     return {
         "name": name,
+        "id": record.header.id,
         "env": score.env,
         "player": score.model,
         "marks": score.marks,
@@ -33,7 +34,7 @@ def summary(name: str, record: Record) -> dict[str, Any]:
         "cost": score.usage.cost,
         "tokens": score.usage.input_tokens + score.usage.output_tokens,
         "active_at": max(last_event, latest.time),
-        "revision": f"{record.header.id} {score.actions} {events}",
+        "revision": f"{score.actions} {events}",
     }
 
 

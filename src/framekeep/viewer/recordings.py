@@ -5,12 +5,14 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from framekeep.memory.database import DATABASE
+from framekeep.memory.database import DATABASE, find_runs
 
 
 @contextlib.contextmanager
 def as_runs(paths: Sequence[Path], games_dir: Path | None) -> Iterator[list[Path]]:
     """The paths, with each recording imported into a folder that lasts as long as the block."""
+    for path in paths:
+        find_runs(path)  # It refuses a path that does not exist.
     recordings = [path for path in paths if path.is_file() and path.name != DATABASE]
     if not recordings:
         yield list(paths)

@@ -1,5 +1,6 @@
 """The runs that a viewer may show, by name. No other file is ever opened."""
 
+import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,13 +36,14 @@ class Shelf:
             try:
                 with _snapshot(folder) as record:
                     self._tiles[name] = stamp, summary(name, record)
-            except FramekeepError as error:
+            except (FramekeepError, sqlite3.Error) as error:
                 return {"name": name, "error": str(error)}
         return self._tiles[name][1]
 
     def _find(self) -> dict[str, Path]:
+        """A path that is gone, or not there yet, holds no runs."""
         found = {}
-        for path in self._paths:
+        for path in filter(Path.exists, self._paths):
             root = path.parent if path.is_file() else path
             for folder in find_runs(path):
                 if (folder / DATABASE).resolve().is_relative_to(root.resolve()):

@@ -1,17 +1,19 @@
 """Reading runs in the page."""
 
 import re
+import shutil
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from framekeep.memory.record import Record
+from framekeep.shared.model import Fault, ModelFault
 from framekeep.viewer.offline import export_html
 from framekeep.viewer.pictures import frame_image
 from framekeep.viewer.server import serving
 from tests.games import CORRIDOR
-from tests.players import playing
+from tests.players import Scripted, calling, playing, run_loop
 from tests.solutions import defeat
 from tests.viewer.runs import ATTACK, DEATH, LAST, LEVEL_ONE
 
@@ -159,6 +161,48 @@ def test_a_live_run_is_followed_until_the_reader_steps_back(page, tmp_path):
             player.play(action="RIGHT")
         assert_frame(page, tmp_path / "live", 4, 0)
         expect(page.locator(".state")).to_have_text("max actions")
+
+
+def test_a_run_that_is_begun_again_in_its_folder_replaces_the_old_one(page, sweep, tmp_path):
+    shutil.copytree(sweep / "story", tmp_path / "run")
+    with serving([tmp_path], port=0) as address:
+        page.goto(address)
+        assert_frame(page, sweep / "story", 0, 0)
+        shutil.rmtree(tmp_path / "run")
+        shutil.copytree(sweep / "corridor", tmp_path / "new")
+        (tmp_path / "new").rename(tmp_path / "run")
+        expect(page.locator(".transport")).to_contain_text("t0 / 3")
+        assert_frame(page, sweep / "corridor", 0, 0)
+
+
+def test_a_rewind_and_a_resume_are_told(page, tmp_path):
+    def answer(request):
+        if len(model.requests) == 2:
+            raise ModelFault(Fault.CONTEXT_LIMIT, "too long")
+        if len(model.requests) == 3:
+            return calling("save_compact_checkpoint", working_memory="Go right.")
+        return calling("play", action="RIGHT")
+
+    model = Scripted(answer)
+    with playing(CORRIDOR, tmp_path / "run", max_actions=2):
+        pass
+    run_loop(CORRIDOR, tmp_path / "run", model, max_actions=2).close()
+    with serving([tmp_path], port=0) as address:
+        page.goto(f"{address}#run=run&t=1")
+        expect(page.locator(".notice.rewind")).to_contain_text("left out of the context")
+        page.keyboard.press("Home")
+        expect(page.locator(".notice")).to_have_text(["Ended: interrupted", "Resumed"])
+
+
+def test_a_tool_s_own_picture_is_shown_and_the_game_is_named(page, tmp_path):
+    with playing("demo:prism", tmp_path, tools=["find"]) as player:
+        player.crop(region={"x": 64, "y": 64, "width": 128, "height": 64})
+        [picture] = player.inspect(views=[{"handle": "pic1"}]).pictures
+    with serving([tmp_path], port=0) as address:
+        page.goto(address)
+        image = page.locator(".call", has_text="inspect").get_by_alt_text("pic1")
+        expect(image).to_have_js_property("naturalWidth", picture.width)
+        expect(page.locator(".title")).to_contain_text("demo:prism")
 
 
 def test_two_runs_are_aligned_by_level(page, address):

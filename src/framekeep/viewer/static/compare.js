@@ -3,7 +3,7 @@
 import { href, whole, writePlace } from "./address.js";
 import { Cursor } from "./cursor.js";
 import { clamp, el, fill, iconButton, onKeys } from "./dom.js";
-import { facts, header, levelSpans, playerChips, stateChip } from "./facts.js";
+import { facts, header, levelSpans, runChips, stateChip } from "./facts.js";
 import { Log } from "./log.js";
 import { get, keepFresh } from "./source.js";
 import { Stage } from "./stage.js";
@@ -40,7 +40,7 @@ class ComparePage {
     root.className = "compare";
     fill(
       root,
-      header(el(".title", el("h1", runs[0].env), el("span.chip", "aligned by level"))),
+      header(el(".title", el("h1", "Two runs"), el("span.chip", "aligned by level"))),
       el("main", this.sides.map((side) => side.node)),
       el("footer.transport", this.#tabs, el(".bar", steps, this.#slider, this.#counter)),
     );
@@ -147,6 +147,6 @@ class Side {
     const { run } = this;
     this.spans = levelSpans(run);
     const name = el("h2", el("a", { href: href({ run: run.name }) }, run.name));
-    fill(this.#heading, el(".title", name, el(".chips", stateChip(run), playerChips(run))), facts(run));
+    fill(this.#heading, el(".title", name, el(".chips", stateChip(run), runChips(run))), facts(run));
   }
 }

@@ -28,8 +28,10 @@ export function stateChip(run) {
   return el(`span.chip.state.${tone}`, { title }, text);
 }
 
-export function playerChips(run) {
-  return [el("span.chip", run.player), run.marks.map((mark) => el("span.chip.warn", mark))];
+/** The game, the player, and the marks. A folder's name may say none of them. */
+export function runChips({ env, player, marks }) {
+  const names = [env, player].map((name) => el("span.chip", { title: name }, name));
+  return [names, marks.map((mark) => el("span.chip.warn", mark))];
 }
 
 export function fact(name, value, title = "") {

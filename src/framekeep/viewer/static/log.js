@@ -8,10 +8,12 @@ import { url } from "./source.js";
 const LONG_TEXT = 1200;
 
 const NOTICES = {
-  start: (event) => Object.keys(event.changed).length > 0 && "Resumed with changed settings",
+  start: ({ id, changed }) =>
+    id > 1 && (Object.keys(changed).length ? "Resumed with changed settings" : "Resumed"),
   end: (event) => `Ended: ${words(event.reason)}${event.message && `. ${event.message}`}`,
   handoff: (event) => `Handoff to a fresh context (${words(event.cause)})`,
   trim: (event) => `${plural(event.exchanges, "old exchange")} dropped from the context`,
+  rewind: () => "The last reply and its results were left out of the context: it was full",
   retry: (event) => `Retrying after ${words(event.fault)}: ${event.message}`,
   limit: () => "The provider showed a lower limit than the one set",
 };

@@ -4,7 +4,7 @@ import { href, whole, writePlace } from "./address.js";
 import { Controls } from "./controls.js";
 import { Cursor } from "./cursor.js";
 import { el, fill, onKeys } from "./dom.js";
-import { facts, header, isOpen, playerChips, stateChip, stateOf } from "./facts.js";
+import { facts, header, isOpen, runChips, stateChip, stateOf } from "./facts.js";
 import { Log } from "./log.js";
 import { Notes } from "./notes.js";
 import { Search } from "./search.js";
@@ -57,8 +57,8 @@ class RunPage {
 
   #draw() {
     const { run } = this;
-    const name = el("h1", { title: run.env }, run.name);
-    fill(this.#title, name, el(".chips", stateChip(run), playerChips(run)));
+    const name = el("h1", { title: run.name }, run.name);
+    fill(this.#title, name, el(".chips", stateChip(run), runChips(run)));
     fill(this.#facts, facts(run));
     this.transport.draw(run);
     // While a person plays there is no log: its change reports would explain the game to them.

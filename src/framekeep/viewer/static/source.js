@@ -6,6 +6,7 @@ const IMAGES_KEPT = 48;
 const token = new URLSearchParams(location.search).get("token");
 const bundle = await readBundle(document.getElementById("bundle"));
 const images = new Map();
+const runIds = new Map();
 
 export const offline = Boolean(bundle);
 
@@ -24,7 +25,16 @@ export function url(path, run = "") {
 }
 
 export async function get(path, run) {
-  return offline ? JSON.parse(url(path)) : ask(url(path, run));
+  const answer = offline ? JSON.parse(url(path)) : await ask(url(path, run));
+  if (path === "run" || path === "runs") [answer].flat().forEach(reloadIfReplaced);
+  return answer;
+}
+
+/** A folder may be deleted and played again. Nothing that the page has kept of it holds then. */
+function reloadIfReplaced({ name, id }) {
+  if (!id) return;
+  if (runIds.has(name) && runIds.get(name) !== id) location.reload();
+  runIds.set(name, id);
 }
 
 export function play(call) {

@@ -2,7 +2,7 @@
 
 import { href } from "./address.js";
 import { el, fill } from "./dom.js";
-import { count, fact, facts, header, playerChips, stateChip, stateOf, sum } from "./facts.js";
+import { count, fact, facts, header, runChips, stateChip, stateOf, sum } from "./facts.js";
 import { get, keepFresh, url } from "./source.js";
 
 export async function sweepPage(root, _place, signal) {
@@ -64,7 +64,7 @@ class Tile {
     const shown = run.error ?? `${run.revision} ${stateOf(run).text}`;
     if (shown === this.#shown) return;
     this.#shown = shown;
-    const name = el("h2", { title: run.env ?? "" }, run.name);
+    const name = el("h2", { title: run.name }, run.name);
     this.#image.hidden = Boolean(run.error);
     if (run.error) {
       fill(this.#about, name, el("p.error", run.error));
@@ -77,7 +77,7 @@ class Tile {
       el(".row", name, stateChip(run)),
       el(".pips", pips),
       facts(run),
-      el(".chips", playerChips(run)),
+      el(".chips", runChips(run)),
     );
   }
 }
