@@ -1,8 +1,10 @@
 """Which tools a run has besides `play`."""
 
+import time
 from functools import partial
 from typing import Any
 
+from framekeep.agent.limits import Budget
 from framekeep.agent.play import PLAY
 from framekeep.agent.retry import with_retries
 from framekeep.inspect_tools.gallery import Gallery
@@ -14,8 +16,8 @@ from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import note_tools
 from framekeep.shared.errors import UsageError
-from framekeep.shared.messages import Reply, UserMessage
-from framekeep.shared.model import Model, Request
+from framekeep.shared.messages import Reply, Usage, UserMessage
+from framekeep.shared.model import Model, ModelFault, Request
 from framekeep.shared.settings import Settings
 from framekeep.shared.tools import Tool
 
@@ -72,6 +74,28 @@ def _optional_tools(
     return tools
 
 
-def _ask(model: Model, gallery: Gallery, settings: Settings, system: str, question: str) -> Reply:
-    request = Request(system, [UserMessage([question])], gallery.png)
-    return with_retries(lambda: model.reply(request), settings)
+def _ask(
+    model: Model,
+    gallery: Gallery,
+    settings: Settings,
+    spent: list[tuple[Usage, float]],
+    system: str,
+    question: str,
+) -> Reply:
+    """Ask within the run's limits. The usage and seconds of each try are added to `spent`."""
+    budget = Budget(gallery.screens.record, settings)
+    request = Request(system, [UserMessage([question])], gallery.png, deadline=budget.deadline)
+
+    def attempt() -> Reply:
+        budget.check()
+        began = time.monotonic()
+        try:
+            reply = model.reply(request)
+        except ModelFault as fault:
+            if fault.usage:
+                spent.append((fault.usage, time.monotonic() - began))
+            raise
+        spent.append((reply.usage, time.monotonic() - began))
+        return reply
+
+    return with_retries(attempt, settings, lambda fault, wait: budget.check(after=wait))

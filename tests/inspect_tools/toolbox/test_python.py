@@ -1,3 +1,6 @@
+import io
+import json
+import math
 import shutil
 import sys
 import sysconfig
@@ -7,11 +10,12 @@ import numpy as np
 import pytest
 
 from framekeep import UsageError
+from framekeep.inspect_tools.toolbox import guest
 from framekeep.inspect_tools.toolbox import sandbox as walls
 from framekeep.memory.header import Mark
 from framekeep.shared.messages import Reply, Usage
 from framekeep.shared.model import Fault, ModelFault
-from tests.inspect_tools.toolbox.scenes import KEYS, region, value
+from tests.inspect_tools.toolbox.scenes import FIRST_KEY, KEYS, boxes, region, value
 from tests.players import Scripted, playing
 
 
@@ -48,6 +52,51 @@ def test_code_reads_frames_and_handles_and_its_results_become_handles(coder):
     assert Mark.NOT_ISOLATED not in coder.record.header.marks
 
 
+def test_a_drawing_has_a_crops_place_only_if_nothing_else_read_has_its_size(coder):
+    coder.crop(region=region(16, 16, 64, 64))
+    coder.find(handle="pic1", colour="red")
+    assert "drawn over 64x64 at (16,16) of t0 f0" in coder.python(code="show(pic1 | pic2)").text
+    coder.find(handle="pic3", colour="red")
+    [mask] = coder.python(code="print(pic1.shape)\nshow(arr1 > 0)").pictures
+    coder.find(handle=mask.label, colour="ffffff")
+    assert boxes(value(coder, "tab2")) == boxes(value(coder, "tab3")) == [(32, 32, 24, 24)]
+
+
+def test_palette_indices_are_shown_in_their_colours(coder):
+    [key] = coder.python(code="show(frame(raw=True)[4:7, 4:7])").pictures
+    assert tuple(coder.pixels(key)[0, 0]) == (0xE0, 0x20, 0x20)
+    assert "3 in t0 f0" in coder.find(like={"handle": key.label}).text
+
+
+def test_a_slice_that_is_shown_enlarged_matches_at_its_own_size(coder):
+    coder.python(code="show(frame()[:64, :64])")
+    coder.find(handle="pic1", like={"region": FIRST_KEY}, similarity=1)
+    assert boxes(value(coder, "tab1")) == [(256, 256, 192, 192)]
+    key = {"handle": "pic1", "region": region(256, 256, 192, 192)}
+    assert "3 in t0 f0" in coder.find(like=key, similarity=1).text
+
+
+def test_exit_ends_the_code_well(coder):
+    assert coder.python(code="print(1)\nexit()\nprint(2)").text == "1"
+
+
+def test_an_odd_result_is_shown_briefly(coder):
+    coder.python(code="save('a', np.zeros((2,) * 12))\nsave('t', [dict.fromkeys(range(999))] * 50)")
+    assert len(coder.artifacts(handle="arr1").text) < 500
+    text = coder.artifacts(handle="tab1").text
+    assert len(text) < 4000 and "987 more columns" in text and '"start":40' in text
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    [("|O", [1]), ("u1,u1", [1]), ("|u1", [1] * 65), ("|u1", [10**30, 0]), ("|u1", [-1, -1])],
+)
+def test_a_wrong_array_is_refused_before_any_work(dtype, shape):
+    line = json.dumps({"dtype": dtype, "shape": shape}).encode()
+    with pytest.raises(ValueError, match="an array holds numbers"):
+        guest.receive(io.BytesIO(line + b"\n\0"))
+
+
 def test_a_crash_returns_the_output_and_the_traceback_and_keeps_nothing(coder):
     result = coder.python(code="print('so far')\nsave('a', [1])\nframe(7)")
     assert not result.ok and result.text.startswith("so far\nTraceback")
@@ -69,8 +118,7 @@ def test_a_wrong_request_is_an_error_that_the_code_can_catch(coder):
 ATTEMPT = "def attempt(act):\n    try: act(); print('done')\n    except Exception: print('no')\n"
 
 
-def test_code_sees_no_file_variable_or_game_of_the_host(coder, tmp_path, monkeypatch):
-    monkeypatch.setenv("PLANTED", "planted words")
+def test_code_sees_no_file_or_game_of_the_host(coder, tmp_path):
     (planted := tmp_path / "planted.txt").write_text("planted words")
     result = coder.python(
         code=f"{ATTEMPT}import os\n"
@@ -86,6 +134,14 @@ def test_code_sees_no_file_variable_or_game_of_the_host(coder, tmp_path, monkeyp
     )
     assert result.text.split() == ["done", *["no"] * 7, "0"]
     assert planted.read_text() == "planted words"
+
+
+def test_no_variable_of_the_host_enters_the_sandbox(sandbox, monkeypatch):
+    """Asked of a bare program: the guest empties `os.environ`, which would hide a leak."""
+    monkeypatch.setenv("PLANTED", "planted words")
+    with walls.sandboxed("import os; print(*os.environ)", [], []) as process:
+        names = process.communicate()[0].split()
+    assert b"LD_LIBRARY_PATH" in names and b"PLANTED" not in names
 
 
 def test_packages_beside_the_standard_library_are_hidden(sandbox):
@@ -141,11 +197,14 @@ def test_opencv_works_without_threads(coder):
 
 def test_an_objective_is_written_from_descriptors_and_paid_for_even_if_it_fails(tmp_path, sandbox):
     answers = [ModelFault(Fault.SERVER, "busy"), "print(len(tab1))", "1 / 0", None]
+    answers[0].usage = Usage(7, 0, cost=0.25)
 
     def script(request):
         if isinstance(answer := answers.pop(0), Exception):
             raise answer
-        text = f"Here:\n```python\n{answer}\n```" if answer else "No."
+        text = (
+            f"Here:\n```python\n{answer}\n```\nIt prints:\n```\na count\n```" if answer else "No."
+        )
         return Reply(text, usage=Usage(100, 10, cost=0.5))
 
     with coding(tmp_path, model := Scripted(script)) as player:
@@ -153,10 +212,20 @@ def test_an_objective_is_written_from_descriptors_and_paid_for_even_if_it_fails(
         assert player.python(objective="Count tab1").text.endswith("```\n3")
         [message] = model.requests[-1].messages
         assert "tab1 = table 3 rows of {n, x" in message.parts[0] and not model.requests[-1].tools
+        assert "1=red #E02020" in message.parts[0]
         assert "ZeroDivisionError" in player.python(objective="Divide").text
         assert "No whole script" in player.python(objective="Refuse").text
         assert not player.python(objective="Both", code="pass").ok
-        assert player.record.usage() == Usage(300, 30, cost=1.5)
+        assert player.record.usage() == Usage(307, 30, cost=1.75)
+
+
+def test_an_objective_keeps_to_the_runs_limits(tmp_path, sandbox):
+    model = Scripted(lambda request: Reply("No.", usage=Usage(100, 10, cost=0.5)))
+    with playing(KEYS, tmp_path, model, tools="python", max_cost=0.4, max_seconds=999) as player:
+        player.python(objective="Count")
+        assert "max_cost" in player.python(objective="Count").text
+    [request] = model.requests
+    assert request.deadline < math.inf
 
 
 def test_a_model_that_fails_for_good_is_a_tool_error(tmp_path, sandbox):

@@ -9,7 +9,7 @@ import pytest
 from framekeep import Backend, Capability, Source, Unavailable, UsageError
 from framekeep.agent.presets import make_settings
 from framekeep.agent.toolset import check_tools
-from framekeep.inspect_tools.toolbox.registry import availability
+from framekeep.inspect_tools.toolbox.registry import availability, choose
 from framekeep.shared.messages import Picture
 from tests.inspect_tools.toolbox.scenes import KEYS, value
 from tests.players import playing
@@ -115,6 +115,8 @@ def test_a_resumed_run_has_the_tools_that_it_began_with(tmp_path, plugins, monke
         ({"tools": "fnd"}, "Did you mean find"),
         ({"toolbox": {"pyton": {}}}, "Did you mean python"),
         ({"tools": "search"}, "--set toolbox.search.url="),
+        ({"tools": "auto", "toolbox": {"search": {"seconds": 5}}}, "--set toolbox.search.url="),
+        ({"tools": "visit", "toolbox": {"visit": {"allow": "http://wiki.test/"}}}, "HOST:PORT"),
         ({"tools": "broken"}, "no_such_module"),
         ({"tools": "edges", "toolbox": {"edges": {"backend": "cany"}}}, "Did you mean canny"),
         ({"tools": "auto", "toolbox": {"python": {"second": 1}}}, "toolbox.python.seconds"),
@@ -131,3 +133,9 @@ def test_a_missing_extra_is_named_before_a_run_is_made(tmp_path, monkeypatch):
         with playing(KEYS, tmp_path / "run", tools="ocr"):
             pass
     assert not (tmp_path / "run").exists()
+
+
+def test_a_list_of_packages_may_have_spaces(sandbox):
+    toolbox = {"python": {"packages": "rich, msgpack,"}}
+    *_, python = choose(make_settings({"tools": "python", "toolbox": toolbox}))
+    assert python.backend.packages[-2:] == ["rich", "msgpack"]

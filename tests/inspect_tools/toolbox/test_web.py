@@ -15,7 +15,7 @@ from PIL import Image
 from framekeep import Refused, UsageError
 from framekeep.agent.presets import make_settings
 from framekeep.agent.toolset import check_tools
-from framekeep.inspect_tools.toolbox.fetch import check_addresses, is_public
+from framekeep.inspect_tools.toolbox.fetch import check_addresses, fetch, is_public
 from framekeep.memory.header import Mark
 from tests.inspect_tools.toolbox.scenes import KEYS
 from tests.players import playing
@@ -170,6 +170,14 @@ def test_a_bad_page_is_a_tool_error(tmp_path, site, path, words):
     with browsing(tmp_path, allow=site.host, seconds=1 if path == "/drip" else 20) as player:
         result = player.visit(url=site.url + path)
         assert not result.ok and words in result.text
+
+
+def test_redirects_that_outlast_the_time_are_refused(serve, monkeypatch):
+    server = serve({"/": (302, {"Location": "/"}, b"")})
+    real = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *a, **k: time.sleep(0.3) or real(*a, **k))
+    with pytest.raises(Refused, match="no answer within"):
+        fetch(server.url, [server.host], 0.05)
 
 
 def test_a_server_with_json_switched_off_is_named_before_the_run(serve):

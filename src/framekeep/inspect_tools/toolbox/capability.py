@@ -2,15 +2,23 @@
 
 import importlib.util
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from framekeep.inspect_tools.toolbox.bench import Bench
 from framekeep.memory.header import Mark
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.messages import Part
 from framekeep.shared.tools import Arguments
+
+
+def _split(names: Any) -> Any:
+    return names.replace(",", " ").split() if isinstance(names, str) else names
+
+
+Names = Annotated[list[str], BeforeValidator(_split)]
+"""A setting that is a list, or one text with commas."""
 
 
 class Unavailable(UsageError):

@@ -1,12 +1,12 @@
 """Making a capability a tool of the run: one that names its handles and cannot end the run."""
 
 import sqlite3
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from framekeep.inspect_tools.gallery import Gallery
-from framekeep.inspect_tools.toolbox.bench import Ask, Bench
+from framekeep.inspect_tools.toolbox.bench import Bench
 from framekeep.inspect_tools.toolbox.registry import Choice
 from framekeep.memory.artifacts import ArtifactKind
 from framekeep.memory.recorder import Recorder
@@ -20,6 +20,9 @@ MAX_TEXT = 20_000
 """Characters in one part of a result."""
 _ERROR_SHOWN = 500
 
+type Spending = list[tuple[Usage, float]]
+"""Each model call's usage and seconds."""
+
 
 class Dispatch:
     def __init__(
@@ -28,12 +31,12 @@ class Dispatch:
         recorder: Recorder,
         gallery: Gallery,
         settings: Settings,
-        ask: Ask | None,
+        ask: Callable[[Spending, str, str], Reply] | None,
     ) -> None:
-        self._ask = ask
         self._gallery = gallery
-        self._spent: list[tuple[Usage, float]] = []
-        self._bench = Bench(choice.name, recorder, gallery.screens, settings, ask and self._counted)
+        self._spent: Spending = []
+        counted = partial(ask, self._spent) if ask else None
+        self._bench = Bench(choice.name, recorder, gallery.screens, settings, counted)
         self._capability = capability = choice.capability(self._bench, choice.backend)
         for mark in capability.marks:
             recorder.mark(mark)
@@ -69,13 +72,6 @@ class Dispatch:
             elif not isinstance(part, str):
                 raise TypeError(f"a result holds text and kept pictures, not {type(part).__name__}")
             yield _cut(part) if isinstance(part, str) else part
-
-    def _counted(self, system: str, question: str) -> Reply:
-        assert self._ask
-        began = time.monotonic()
-        reply = self._ask(system, question)
-        self._spent.append((reply.usage, time.monotonic() - began))
-        return reply
 
     def _handles(self) -> list[str]:
         """A URL's handle stands beside it in the result, so it needs no descriptor."""

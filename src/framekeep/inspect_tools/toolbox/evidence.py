@@ -12,6 +12,7 @@ from framekeep.inspect_tools.geometry import USUAL_SIDE
 from framekeep.shared.game import Frame
 
 ROWS_LISTED = 40
+_COLUMNS_LISTED = 12
 _VALUE_SHOWN = 200
 _TAG_HEIGHT = 18
 
@@ -80,7 +81,11 @@ def listing(rows: Sequence[Mapping[str, Any]], handle: str, start: int = 0) -> s
     """A page of a table: its columns, then a line a row."""
     page = rows[start : start + ROWS_LISTED]
     columns = list(dict.fromkeys(name for row in page for name in row))
-    lines = [" ".join(columns), *(" ".join(_cell(row.get(c)) for c in columns) for row in page)]
+    shown = columns[:_COLUMNS_LISTED]
+    names = " ".join(name[:_VALUE_SHOWN] for name in shown)
+    lines = [names, *(" ".join(_cell(row.get(name)) for name in shown) for row in page)]
+    if len(shown) < len(columns):
+        lines.append(f"{len(columns) - len(shown)} more columns are not listed.")
     if (end := start + len(page)) < len(rows):
         lines.append(f'{len(rows) - end} more: `artifacts` with "handle":"{handle}","start":{end}')
     return "\n".join(lines)

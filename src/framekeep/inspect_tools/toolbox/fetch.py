@@ -43,7 +43,7 @@ def is_public(address: str) -> bool:
 def check_addresses(host: str, port: int, addresses: Sequence[str], allow: Sequence[str]) -> None:
     """Refuse a host with any address that is not public, unless `allow` has HOST or HOST:PORT."""
     name = f"[{host}]" if ":" in host else host
-    allowed = {host, name, f"{name}:{port}"} & {entry.strip().lower() for entry in allow}
+    allowed = {host, name, f"{name}:{port}"} & {entry.lower() for entry in allow}
     if not allowed and not all(map(is_public, addresses)):
         raise Refused(
             f"{name} is a private or local address. Only the user can allow it, with the setting "
@@ -64,7 +64,8 @@ def fetch(url: str, allow: Sequence[str], seconds: float) -> Download:
         deadline.start()
         try:
             return _follow(client, url, allow)
-        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
+        # A client that was closed between two requests raises RuntimeError.
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError, RuntimeError) as error:
             cause = f"no answer within {seconds:g} s" if client.is_closed else error
             raise Refused(f"{url[:200]} cannot be fetched: {cause}", "unreachable") from error
         finally:

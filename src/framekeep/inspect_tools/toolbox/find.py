@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from framekeep.inspect_tools.colours import as_numbers
 from framekeep.inspect_tools.geometry import Rect
-from framekeep.inspect_tools.screens import Screen
+from framekeep.inspect_tools.screens import Screen, Screens
 from framekeep.inspect_tools.toolbox.bench import Source
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability
 from framekeep.inspect_tools.toolbox.evidence import ROWS_LISTED, Found, in_reading_order
@@ -23,6 +24,7 @@ from framekeep.inspect_tools.toolbox.places import (
     spread_over_original,
     to_original,
 )
+from framekeep.memory.artifacts import HANDLE
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame
 from framekeep.shared.messages import Part
@@ -45,7 +47,7 @@ class FindArguments(Source):
     tolerance: int | None = Field(
         None, ge=0, le=255, description=f"Per channel. Default: 0, or {RGB_TOLERANCE} in RGB"
     )
-    min_area: int = Field(0, ge=0)
+    min_area: int = Field(0, ge=0, description="Of a patch of `colour`")
     since: int | None = Field(
         None, description="Search every frame from this turn to `turn`; 0 is all of memory"
     )
@@ -86,7 +88,7 @@ class Find(Capability):
         return parts
 
     def _like(self, crop: Screen, target: Screen, similarity: float | None) -> Finder:
-        pattern = _at_scale(self.bench.screens.rgb(crop.pixels), crop, target)
+        pattern = _at_scale(self.bench.screens, crop, target)
         least = similarity or (1 if crop.pixels.ndim == target.pixels.ndim == 2 else RGB_SIMILARITY)
 
         def finder(screen: Screen) -> tuple[list[Found], Labels]:
@@ -163,15 +165,22 @@ class Find(Capability):
             yield {"turn": turn, "frame": index}, cropped(screen, args.region)
 
 
-def _at_scale(pattern: Frame, crop: Screen, target: Screen) -> Frame:
-    """The crop with pixels as large as the target's. They differ where one is an overlay."""
-    width, height = pattern.shape[1::-1]
-    if crop.origin or "turn" in crop.address:
-        _, _, width, height = origin_of(crop).box
-    place = origin_of(target).box
-    across, down = target.geometry.frame_width / place[2], target.geometry.frame_height / place[3]
-    size = max(1, round(width * across)), max(1, round(height * down))
-    return resampled(pattern, *size)
+def _at_scale(screens: Screens, crop: Screen, target: Screen) -> Frame:
+    """The crop in RGB, with pixels as large as the target's."""
+    pattern = screens.rgb(crop.pixels)
+    if crop.pixels.ndim == target.pixels.ndim == 2:
+        return pattern  # Palette indices are a game's own cells.
+    size = np.rint(pattern.shape[1::-1] * _density(screens, target) / _density(screens, crop))
+    return resampled(pattern, *np.maximum(size, 1).astype(int).tolist())
+
+
+def _density(screens: Screens, screen: Screen) -> NDArray[np.float64]:
+    """Stored pixels, across and down, to one of a frame as shown or of a tool's own picture."""
+    origin = origin_of(screen)
+    density = np.divide(screen.pixels.shape[1::-1], origin.box[2:])
+    if HANDLE.fullmatch(origin.label):
+        density *= np.divide(origin.size, screens.get(handle=origin.label).pixels.shape[1::-1])
+    return np.asarray(density)
 
 
 def _by_turn(rows: list[dict[str, Any]]) -> str:

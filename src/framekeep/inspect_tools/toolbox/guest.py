@@ -8,12 +8,14 @@ import json
 import linecache
 import math
 import os
+import re
 import sys
 import traceback
 from typing import IO, Any
 
 MAX_LINE = 10_000_000
 MAX_ARRAY = 100_000_000
+_MAX_DIMENSIONS = 32
 _FILE = "<code>"
 
 
@@ -36,9 +38,11 @@ def receive(pipe: IO[bytes]) -> dict[str, Any] | None:
         raise ValueError(f"a table may take at most {MAX_LINE // 10**6} MB")
     message = dict(json.loads(line))
     if "dtype" in message:
-        dtype, shape = np.dtype(str(message["dtype"])), [int(side) for side in message["shape"]]
-        size = math.prod(shape) * dtype.itemsize
-        if dtype.kind not in "biuf" or not 0 <= size <= MAX_ARRAY:
+        dtype, shape = message["dtype"], message["shape"]
+        # The form is checked first: a long enough one would take hours to multiply out.
+        sound = re.fullmatch(r"[<>|][biuf][0-9]{1,2}", dtype) and len(shape) <= _MAX_DIMENSIONS
+        sound = sound and all(type(side) is int and 0 <= side <= MAX_ARRAY for side in shape)
+        if not sound or (size := math.prod(shape) * np.dtype(dtype).itemsize) > MAX_ARRAY:
             raise ValueError(f"an array holds numbers, and at most {MAX_ARRAY // 10**6} MB")
         message["value"] = np.frombuffer(pipe.read(size), dtype).reshape(shape).copy()
     return message
@@ -119,6 +123,8 @@ def _namespace(host: Host) -> dict[str, Any]:
 
     names: dict[str, Any] = {
         "__name__": "__main__",
+        "exit": sys.exit,
+        "quit": sys.exit,
         "np": np,
         "Image": Image,
         "ImageDraw": ImageDraw,

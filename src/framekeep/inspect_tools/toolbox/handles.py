@@ -25,8 +25,8 @@ class CropArguments(Source):
 
 class Crop(Capability):
     description = (
-        "Keep a region as a picture with a handle. Tools that are given it answer in the "
-        "original's coordinates."
+        "Keep a region as a picture with a handle. Boxes and masks found in it are in the "
+        "original's coordinates; a `region` of it, `inspect` and `read_pixels` use its own."
     )
     arguments = CropArguments
     example: ClassVar[Mapping[str, Any]] = {"region": {"x": 0, "y": 0, "width": 64, "height": 64}}
@@ -72,7 +72,10 @@ class Artifacts(Capability):
             _check_start(start, len(value))
             value = listing(value, handle, start)
         elif artifact.kind == ArtifactKind.ARRAY:
-            value = np.array2string(value, threshold=200, precision=4)
+            # numpy shortens each axis, which is no help where there are many.
+            value = np.array2string(
+                value if value.ndim <= 3 else value.ravel(), precision=4, threshold=200
+            )
         return [f"{artifact}\n{value}"]
 
 

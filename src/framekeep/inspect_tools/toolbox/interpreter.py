@@ -14,8 +14,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from framekeep.inspect_tools.toolbox import guest, sandbox
-from framekeep.inspect_tools.toolbox.capability import Backend, Unavailable
-from framekeep.inspect_tools.toolbox.visit import Names
+from framekeep.inspect_tools.toolbox.capability import Backend, Names, Unavailable
 from framekeep.shared.errors import Refused
 
 OUTPUT_SHOWN = 8_000

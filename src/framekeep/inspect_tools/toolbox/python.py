@@ -90,14 +90,17 @@ class Python(Capability):
         width, height = screen.geometry.whole[2:]
         lines = [
             f"The latest frame is {screen.label}, shown at {width}x{height}.",
+            f"Colours: {self.bench.screens.legend(screen).explain() or 'any RGB'}.",
             *dict.fromkeys(map(str, given)),
             f"Objective: {objective}",
         ]
         reply = self.bench.ask(_CODER + self._guide, "\n".join(lines))
-        blocks = re.findall(r"^```\w*[ \t]*\r?\n(.*?)^```", reply.text, re.DOTALL | re.MULTILINE)
+        blocks = re.findall(r"^```(\w*)[ \t]*\r?\n(.*?)^```", reply.text, re.DOTALL | re.MULTILINE)
         if reply.stop != "done" or not blocks:
             raise Refused("No whole script came back for that objective. Give `code`.", "no_code")
-        return str(blocks[-1]).rstrip()
+        # Another block may hold the output that the model expects.
+        scripts = [block for block in blocks if block[0].lower().startswith("py")] or blocks
+        return str(scripts[-1][1]).rstrip()
 
     def _secret_folders(self) -> list[Path]:
         games = self.bench.settings.games_dir

@@ -45,6 +45,7 @@ def choose(settings: Settings, recorded: Sequence[str] | None = None) -> list[Ch
     """The tools of a new run, or the `recorded` ones of a run that goes on.
 
     Raises UsageError for a wrong setting, and for a tool that is asked for and cannot work.
+    Under AUTO, giving a tool settings asks for it.
     """
     targets = _targets()
     named = [name for name in settings.tools if name != AUTO]
@@ -56,7 +57,8 @@ def choose(settings: Settings, recorded: Sequence[str] | None = None) -> list[Ch
             return [_prepare(name, targets, settings) for name in recorded]
     chosen = []
     for name in targets if settings.tools else ():
-        if name in named or name in ALWAYS:
+        set_up = AUTO in settings.tools and name in settings.toolbox
+        if name in named or name in ALWAYS or set_up:
             chosen.append(_prepare(name, targets, settings))
         elif AUTO in settings.tools:
             with contextlib.suppress(Unavailable):

@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import validate_call
 
-from framekeep.inspect_tools.screens import Screen
+from framekeep.inspect_tools.geometry import Rect
+from framekeep.inspect_tools.screens import Origin, Screen
 from framekeep.inspect_tools.toolbox.bench import Bench
 from framekeep.inspect_tools.toolbox.places import origin_of
 from framekeep.memory.artifacts import MAX_BYTES, ArtifactKind, find_artifact, load_artifact
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame
 from framekeep.shared.messages import Picture
+from framekeep.shared.plain import to_json
 
 MAX_PICTURES = 8
 MAX_RESULTS = 16
@@ -26,7 +28,9 @@ class Requests:
     def __init__(self, bench: Bench) -> None:
         self.pictures: list[Picture] = []
         self._bench = bench
-        self._read: dict[str, Screen | None] = {}
+        self._read: dict[str, None] = {}
+        self._places: dict[tuple[int, ...], Origin | None] = {}
+        """By width and height: where all that was read of that size lies, if in one place."""
         self._saved = self._bytes = 0
         served = (self.frame, self.frame_count, self.get, self.to_original, self.show, self.save)
         self._served: dict[str, Any] = {each.__name__: validate_call(each) for each in served}
@@ -49,8 +53,12 @@ class Requests:
         artifact = find_artifact(self._bench.recorder, handle)
         if artifact.kind == ArtifactKind.PICTURE:
             return self._pixels(self._bench.screens.get(handle=handle), raw=False)
+        value = load_artifact(self._bench.recorder, artifact)
         self._read[handle] = None
-        return load_artifact(self._bench.recorder, artifact)
+        if artifact.kind == ArtifactKind.ARRAY:
+            # A mask spans the original, and often has the size at which a crop is shown.
+            self._places[value.shape[1::-1]] = None
+        return value
 
     def to_original(self, handle: str, x: float, y: float) -> list[float]:
         screen = self._bench.screens.get(handle=handle)
@@ -58,19 +66,19 @@ class Requests:
         return [left + x * width / screen.geometry.width, top + y * height / screen.geometry.height]
 
     def show(self, name: str, value: Any) -> str:
-        """A picture is taken for a drawing on one that was read, if only one has its size."""
+        """A picture is taken for a drawing on those of its size that were read."""
         if len(self.pictures) >= MAX_PICTURES:
             raise Refused(f"One call shows at most {MAX_PICTURES} pictures.")
-        pixels = _as_rgb(np.asarray(value))
-        size = pixels.shape[1], pixels.shape[0]
-        under = [s for s in self._read.values() if s and s.geometry.whole[2:] == size]
-        enlarge = not under and size != self._bench.screens.get().geometry.whole[2:]
+        screens = self._bench.screens
+        pixels = _as_frame(np.asarray(value), len(screens.palette))
+        size, note = pixels.shape[1::-1], _short(name)
+        origin = self._places.get(size)
+        if origin and tuple(origin.box) != (0, 0, *size):
+            place = f"drawn over {Rect(*map(round, origin.box))} of {origin.label}"
+            note = f"{note}, {place}" if note else place
+        as_it_is = origin or size == screens.get().geometry.whole[2:]
         picture = self._bench.keep_picture(
-            pixels,
-            self._source(),
-            _short(name),
-            size=None if enlarge else size,
-            origin=origin_of(under[0]) if len(under) == 1 else None,
+            pixels, self._source(), note, size=size if as_it_is else None, origin=origin
         )
         self.pictures.append(picture)
         return picture.label
@@ -86,11 +94,10 @@ class Requests:
         return self._bench.keep_table(rows, self._source(), _short(name))
 
     def _pixels(self, screen: Screen, *, raw: bool) -> Frame:
-        # Only the latest few are remembered: code may read every frame of a long run.
-        self._read.pop(screen.label, None)
-        self._read[screen.label] = screen
-        for label in list(self._read)[: -4 * _SOURCES_NAMED]:
-            del self._read[label]
+        self._read[screen.label] = None
+        size, origin = screen.geometry.whole[2:], origin_of(screen)
+        if to_json(self._places.setdefault(size, origin)) != to_json(origin):
+            self._places[size] = None
         return screen.pixels if raw else self._bench.shown(screen)
 
     def _source(self) -> str:
@@ -102,12 +109,16 @@ def _short(name: str) -> str:
     return " ".join(name.split())[:_NAME_KEPT]
 
 
-def _as_rgb(array: NDArray[Any]) -> Frame:
-    """Bytes and colours up to 255 are taken as they are. Other values span black to white."""
+def _as_frame(array: NDArray[Any], colours: int) -> Frame:
+    """Palette indices and colours up to 255 are taken as they are. Others span black to white."""
     if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
         raise Refused(f"`show` takes a PIL image or an HxW or HxWx3 array, not {array.shape}.")
+    if 3 * array.shape[0] * array.shape[1] > MAX_BYTES:
+        raise Refused(f"`show` takes at most {MAX_BYTES // (3 * 10**6)} megapixels.")
+    if array.ndim == 2 and array.dtype == np.uint8 and array.max() < colours:
+        return array
     array = array if array.ndim == 2 else array[..., :3]
-    if array.dtype != np.uint8:
+    if array.dtype != np.uint8 or (array.ndim == 2 and array.max() == 1):
         values = np.nan_to_num(array.astype(np.float32), posinf=0, neginf=0)
         low, high = min(0.0, float(values.min())), float(values.max())
         if array.ndim == 2 or low < 0 or not 1 < high <= 255:

@@ -1,13 +1,13 @@
 """The `visit` tool: a web page's main text, or a picture from the web."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field, field_validator
 
 from framekeep.env_adapters.pictures import decode_picture
 from framekeep.inspect_tools.toolbox.bench import Bench
-from framekeep.inspect_tools.toolbox.capability import Backend, Capability, need
+from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Names, need
 from framekeep.inspect_tools.toolbox.fetch import MAX_URL, Download, fetch, untrusted
 from framekeep.memory.artifacts import HANDLE, ArtifactKind, find_artifact, load_artifact
 from framekeep.memory.header import Mark
@@ -19,15 +19,19 @@ from framekeep.shared.tools import Arguments
 
 PAGE_CHARACTERS = 8_000
 
-Names = Annotated[list[str], BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v)]
-"""A list, or one text with commas."""
-
 
 class Reach(BaseModel):
     """How far fetching may go, whichever back end reads the pages."""
 
     allow: Names = []
     seconds: float = Field(20, gt=0, le=600)
+
+    @field_validator("allow")
+    @classmethod
+    def _only_hosts(cls, hosts: list[str]) -> list[str]:
+        if any("/" in host or "*" in host for host in hosts):
+            raise ValueError("give each as HOST or HOST:PORT")
+        return hosts
 
 
 def reach(settings: Settings) -> Reach:
