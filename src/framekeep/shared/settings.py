@@ -33,7 +33,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     preset: str = "default"
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
     # The environment
     games_dir: Path | None = None
@@ -54,10 +54,10 @@ class Settings(BaseModel):
 
     # What the player is told and shown
     prompt: str | None = None
-    guide: str | None = Field(None, max_length=GUIDE_CHARACTERS)
+    guide: str | None = Field(default=None, max_length=GUIDE_CHARACTERS)
     frames_as: Literal["image", "text"] = "image"
-    frames_shown: int = Field(1, ge=1, le=16)
-    scale: int | None = Field(None, ge=1, le=32)
+    frames_shown: int = Field(default=1, ge=1, le=16)
+    scale: int | None = Field(default=None, ge=1, le=32)
     grid_lines: bool = False
     reports: bool = True
     tiles: bool = True
