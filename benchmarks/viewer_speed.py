@@ -35,7 +35,7 @@ SHOWN = """address => new Promise((resolve, reject) => {
     ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(check);
   requestAnimationFrame(check);
 })"""
-# It names no frame, like the arrow keys and the timeline: the page must first ask for the turn.
+# It names no frame, like the arrow keys and the timeline.
 JUMP = f"""async t => {{
   const began = performance.now();
   location.hash = `run=long&t=${{t}}`;

@@ -72,13 +72,14 @@ def make_app(shelf: Shelf, seat: Seat | None = None) -> Starlette:
         reading("/api/turn/{number:int}", describe_turn),
         reading("/api/note/{version:int}", describe_note),
         reading("/api/frame/{turn:int}/{index:int}", _frame),
+        reading("/api/frame/{turn:int}/last", _frame),
         reading("/api/picture/{event:int}/{part:int}", picture_png),
         *([_play_route(seat)] if seat else []),
     ]
     return Starlette(routes=routes, exception_handlers=dict.fromkeys(_STATUS, _failure))
 
 
-def _frame(record: Record, turn: int, index: int) -> bytes:
+def _frame(record: Record, turn: int, index: int = -1) -> bytes:
     return frame_png(record, record.frame(turn, index))
 
 

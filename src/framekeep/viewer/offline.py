@@ -75,6 +75,7 @@ def _answers(record: Record) -> Iterator[tuple[str, object]]:
         yield f"turn/{number}", turn
         for index, frame in enumerate(record.frames(number)):
             yield f"frame/{number}/{index}", frame_png(record, frame)
+        yield f"frame/{number}/last", frame_png(record, record.frame(number))
         for version in set(turn["notes"].values()) - notes:
             notes.add(version)
             yield f"note/{version}", describe_note(record, version)

@@ -23,7 +23,6 @@ def summary(name: str, record: Record) -> dict[str, Any]:
         "end_reason": score.end_reason,
         "failed": score.failed,
         "last_turn": score.actions,
-        "last_frame": latest.frame_count - 1,
         "levels": score.levels,
         "levels_completed": score.levels_completed,
         "level_actions": score.level_actions,

@@ -29,7 +29,6 @@ def describe_turn(record: Record, number: int) -> dict[str, Any]:
         "role": turn.role,
         "points": _points(record, turn),
         "sizes": _picture_sizes(record, number),
-        "frames_before": record.turn(number - 1).frame_count if number else 0,
         "prompt": None if number else record.get("prompt"),
         "cause": [_shown(event) for event in (reason, cause) if event],
         "then": [_shown(event) for event in then],

@@ -146,7 +146,7 @@ def test_a_live_run_is_followed_until_the_reader_steps_back(page, tmp_path):
         with playing(CORRIDOR, tmp_path / "live", max_actions=4) as player:
             expect(page.locator(".tile .state")).to_have_text("running")
             player.play(action="RIGHT")
-            expect(page.locator(".tile img")).to_have_attribute("src", re.compile("frame/1/0"))
+            expect(page.locator(".tile img")).to_have_attribute("src", re.compile("frame/1/last"))
             page.locator(".tile").click()
             shows(page, "t1 f0")
             player.play(action="WAIT", ticks=3)

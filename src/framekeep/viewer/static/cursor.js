@@ -91,14 +91,14 @@ export class Cursor {
     const { name, last_turn } = this.run;
     this.#aim = number = clamp(number, 0, last_turn);
     // Asked for early, to load beside the turn. It may prove to be out of range.
-    if (frame >= 0) frameImage(name, number, frame).catch(() => {});
+    if (frame >= -1) frameImage(name, number, frame).catch(() => {});
     const turn = this.turn?.number === number ? this.turn : await get(`turn/${number}`, name);
-    frame = clamp(frame < 0 ? turn.frames + frame : frame, 0, turn.frames - 1);
-    const image = await frameImage(name, number, frame);
+    const index = clamp(frame < 0 ? turn.frames + frame : frame, 0, turn.frames - 1);
+    const image = await frameImage(name, number, frame === -1 ? frame : index);
     if (move !== this.#moves) return false;
     if (this.turn?.number !== number) this.turn = turn;
-    this.frame = frame;
-    this.onShow(this.turn, frame, image);
+    this.frame = index;
+    this.onShow(this.turn, index, image);
     return true;
   }
 }

@@ -49,12 +49,12 @@ async function ask(address, options) {
   return response.json();
 }
 
-/** A frame, loaded. Recent ones are kept, so asking early for one makes it ready in time. */
+/** A frame, loaded; -1 is the turn's last. Recent ones are kept, so one can be asked for early. */
 export function frameImage(run, turn, frame) {
-  const src = url(`frame/${turn}/${frame}`, run);
+  const src = url(`frame/${turn}/${frame === -1 ? "last" : frame}`, run);
   if (!images.has(src)) {
     if (images.size >= IMAGES_KEPT) images.delete(images.keys().next().value);
-    images.set(src, load(src, `t${turn} f${frame}`));
+    images.set(src, load(src, `t${turn}`));
   }
   return images.get(src);
 }
@@ -64,7 +64,7 @@ function load(src, label) {
     const image = Object.assign(new Image(), { src, onload: () => resolve(image) });
     image.onerror = () => {
       images.delete(src);
-      reject(new Error(`The frame ${label} could not be read.`));
+      reject(new Error(`A frame of ${label} could not be read.`));
     };
   });
 }

@@ -81,8 +81,8 @@ export class Stage {
   async #markChanges() {
     const shown = this.#shown;
     const wanted = () => this.#toggle.ariaPressed === "true" && shown?.turn.number > 0;
-    const { number, frames_before } = shown?.turn ?? {};
-    const before = wanted() && (await frameImage(this.run.name, number - 1, frames_before - 1));
+    const number = shown?.turn.number;
+    const before = wanted() && (await frameImage(this.run.name, number - 1, -1));
     if (shown !== this.#shown) return;
     const { width, height } = this.#canvas;
     this.#veil.hidden = !(wanted() && before.width === width && before.height === height);

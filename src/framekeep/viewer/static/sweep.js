@@ -70,7 +70,7 @@ class Tile {
       fill(this.#about, name, el("p.error", run.error));
       return;
     }
-    this.#image.src = url(`frame/${run.last_turn}/${run.last_frame}`, run.name);
+    this.#image.src = url(`frame/${run.last_turn}/last`, run.name);
     const pips = run.level_actions.map((_, level) => el(level < run.levels_completed ? "i.done" : "i"));
     fill(
       this.#about,
