@@ -30,6 +30,8 @@ def test_ocr_reads_a_rendered_page_and_places_a_crops_lines_in_the_original(tmp_
         for row in rows:
             assert math.dist((row["x"], row["y"]), lines[row["text"]]) < 12
             assert row["confidence"] > 0.8
+        assert "Opening hours" in player.ocr(region=region(0, 40, 640, 40)).text
+        assert "none in" in player.ocr(region=region(0, 0, 1, 640)).text
 
 
 class Room:

@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
+
 from framekeep.inspect_tools.toolbox.bench import Source
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, need
 from framekeep.inspect_tools.toolbox.evidence import Found
 from framekeep.shared.game import Frame
 from framekeep.shared.messages import Part
+
+_MAX_ASPECT = 3
 
 
 class RapidOcr(Backend):
@@ -17,7 +21,7 @@ class RapidOcr(Backend):
 
     def read(self, picture: Frame) -> list[Found]:
         """Each line of an RGB picture in reading order, with the facts `confidence` and `text`."""
-        result = self._engine(picture[..., ::-1].copy())  # It takes BGR.
+        result = self._engine(_padded(picture[..., ::-1]))  # It takes BGR.
         if not getattr(result, "txts", None):
             return []
         found = []
@@ -32,6 +36,16 @@ class RapidOcr(Backend):
         from rapidocr import RapidOCR
 
         return RapidOCR(params={"Global.log_level": "critical"})
+
+
+def _padded(picture: Frame) -> Frame:
+    """RapidOCR enlarges the shorter side to a set length, so a thin strip would take gigabytes."""
+    height, width = picture.shape[:2]
+    least = max(height, width) // _MAX_ASPECT
+    paper = np.empty((max(height, least), max(width, least), 3), np.uint8)
+    paper[:] = np.median(picture[-1], axis=0)
+    paper[:height, :width] = picture
+    return paper
 
 
 class Ocr(Capability):
