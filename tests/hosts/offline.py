@@ -5,6 +5,9 @@ import os
 import re
 import signal
 import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -67,8 +70,15 @@ def play(server, folder, env=CORRIDOR, gate=lambda: None, **values):
     return Record(folder)
 
 
-def children():
-    lists = Path("/proc/self/task").glob("*/children")
+def is_running(pid):
+    try:
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
+
+
+def children(parent="self"):
+    lists = Path(f"/proc/{parent}/task").glob("*/children")
     return [int(pid) for each in lists for pid in each.read_text().split()]
 
 
@@ -142,6 +152,33 @@ def test_a_cli_that_dies_is_replaced_and_told_its_context(tmp_path):
     retold = server.seen[2]
     assert "You said: Now play." in all_text(retold) and len(retold.images) == 2
     assert (record.end_reason, record.count(Kind.RETRY)) == (EndReason.WIN, 1)
+
+
+def test_a_cli_does_not_play_on_when_the_harness_is_killed(tmp_path):
+    clis = []
+
+    def script(seen):
+        if not clis:
+            clis.extend(children(harness.pid))
+            harness.kill()
+        return RIGHT
+
+    with CliServer(script) as server:
+        given = {"model": MODEL, "base_url": server.url(WIRE)}
+        code = (
+            "from framekeep.agent.presets import make_settings; from pathlib import Path;"
+            "from framekeep.evaluation.runner import play_run;"
+            f"play_run({GAME!r}, Path({str(tmp_path / 'run')!r}), make_settings({given!r}))"
+        )
+        with subprocess.Popen([sys.executable, "-c", code]) as harness:
+            harness.wait(60)
+        deadline = time.monotonic() + 20
+        while any(map(is_running, clis)) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        left = list(filter(is_running, clis))
+        for pid in left:
+            os.kill(pid, signal.SIGKILL)
+    assert clis and not left and len(server.seen) < 5
 
 
 def test_restarts_are_bounded(tmp_path):

@@ -26,6 +26,7 @@ class Process:
                 env=env,
                 start_new_session=True,
             )
+        self._guard = None if sys.platform == "win32" else _guard(self._child.pid)
         self._lines: queue.Queue[bytes | None] = queue.Queue()
         self._input: queue.Queue[bytes | None] = queue.Queue()
         threading.Thread(target=self._read, daemon=True).start()
@@ -53,8 +54,13 @@ class Process:
         self.close_input()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._child.wait(grace)
-        if self._child.returncode is not None:
-            return
+        if self._child.returncode is None:
+            self._kill()
+        if self._guard:
+            with self._guard:
+                self._guard.kill()
+
+    def _kill(self) -> None:
         if sys.platform == "win32":
             pid = str(self._child.pid)
             subprocess.run(["taskkill", "/T", "/F", "/PID", pid], capture_output=True)
@@ -80,3 +86,12 @@ class Process:
             for data in iter(self._input.get, None):
                 pipe.write(data)
                 pipe.flush()
+
+
+def _guard(group: int) -> subprocess.Popen[bytes]:
+    """Ends the CLI if we are killed, which closes the guard's input. Claude Code would go on."""
+    command = ["/bin/sh", "-c", f"read -r _; kill -s TERM -- -{group}"]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    )
