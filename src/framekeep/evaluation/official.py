@@ -15,7 +15,7 @@ from framekeep.env_adapters.arc.rules import SPEC
 from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.registry import make_environment, resolve_environments
 from framekeep.evaluation import rhae
-from framekeep.evaluation.scores import RHAE, RunScore
+from framekeep.evaluation.scores import RunScore, measure_of
 from framekeep.memory.header import Mark
 from framekeep.shared.errors import EndReason, UsageError
 from framekeep.shared.game import EnvSpec, State
@@ -140,11 +140,10 @@ def _scored(score: RunScore, actions: Sequence[int], completed: int, spec: EnvSp
     if not spec.baselines or len(spec.baselines) != len(every_level):
         return replace(score, measure=SPEC.measure)
     scores = rhae.level_scores(spec.baselines, every_level, completed)
-    human = spec.baseline_source == "human"
     return replace(
         score,
         level_baselines=spec.baselines,
         level_scores=scores,
-        measure=RHAE if human else f"efficiency against a {spec.baseline_source}",
+        measure=measure_of(spec),
         score=rhae.game_score(scores),
     )

@@ -10,6 +10,7 @@ from framekeep.evaluation.fingerprint import setup_hash
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
 from framekeep.shared.errors import EndReason
+from framekeep.shared.game import EnvSpec
 from framekeep.shared.messages import Usage
 
 RHAE = "rhae"
@@ -75,9 +76,6 @@ def score_run(
         marks = [*marks, OWN_BASELINES]
     actions = level_actions(record)
     scores = rhae.level_scores(spec.baselines, actions, latest.levels_completed)
-    measure = (
-        RHAE if spec.baseline_source == "human" else f"efficiency against a {spec.baseline_source}"
-    )
     end = record.last_event(Kind.START, Kind.END)
     ending = end.data if end else {}
     return RunScore(
@@ -93,7 +91,7 @@ def score_run(
         actions=latest.number,
         frames=record.query("SELECT sum(frame_count) FROM turns")[0][0],
         handoffs=record.count(Kind.HANDOFF),
-        measure=measure if spec.baselines else spec.measure,
+        measure=measure_of(spec),
         score=rhae.game_score(scores) if spec.baselines else latest.score,
         usage=record.usage(),
         marks=marks,
@@ -104,6 +102,14 @@ def score_run(
         setup=setup_hash(record, planned),
         human_median=spec.details.get("human_median"),
     )
+
+
+def measure_of(spec: EnvSpec) -> str:
+    """The name of what a run's score is."""
+    if not spec.baselines:
+        return spec.measure
+    source = spec.baseline_source
+    return RHAE if source == "human" else f"efficiency against a {source}"
 
 
 def level_actions(record: Record) -> list[int]:
