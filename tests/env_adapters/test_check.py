@@ -96,6 +96,9 @@ MISTAKES = {
     ),
     "six hex digits": declaring(palette=[Colour("red", "#FF0000")]),
     "must hold Colours": declaring(palette=[(255, 0, 0)]),
+    "not finite": declaring(
+        actions=[ActionSpec("go", "", [Param("far", "number", maximum=np.inf)])]
+    ),
     "not a Param": declaring(actions=[ActionSpec("go", "", ["far"])]),
     "of kind 'int'": declaring(actions=[ActionSpec("go", "", [Param("far", "int")])]),
     "`choices` that are not text": declaring(

@@ -103,6 +103,15 @@ def test_a_closed_run_is_one_file(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == [DATABASE]
 
 
+def test_a_run_closed_under_a_reader_is_whole_without_its_log(tmp_path):
+    with begin(tmp_path / "run") as recorder:
+        reader = Record(tmp_path / "run")
+        recorder.add_turn(GO, "GO", Observation([filled(1)]))
+    (tmp_path / DATABASE).write_bytes((tmp_path / "run" / DATABASE).read_bytes())
+    with reader, Record(tmp_path) as copy:
+        assert copy.last_turn == 1
+
+
 def test_an_announced_action_is_pending_until_its_turn_is_recorded(tmp_path):
     with begin(tmp_path) as recorder:
         recorder.announce(1, GO, "GO")

@@ -46,6 +46,8 @@ def _param_problem(param: object) -> str | None:
         return f"{param.name!r}, a name that `play` uses"
     if param.kind not in _KINDS:
         return f"{param.name!r} of kind {param.kind!r}, which is not one of {', '.join(_KINDS)}"
+    if not all(math.isfinite(limit or 0) for limit in (param.minimum, param.maximum)):
+        return f"{param.name!r} with a limit that is not finite: leave that limit out"
     if param.choices and (param.kind != "text" or not isinstance(param.choices[0], str)):
         return f"{param.name!r} with `choices` that are not text: give a minimum and a maximum"
     return None

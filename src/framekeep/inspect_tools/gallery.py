@@ -33,7 +33,10 @@ class Gallery:
             if len(self._recent) >= _REMEMBERED:
                 del self._recent[next(iter(self._recent))]
             buffer = io.BytesIO()
-            self.draw(picture).save(buffer, "PNG", compress_level=1)
+            # A bare frame of 16 colours takes half the bits, and a third of the bytes.
+            bare = picture.recipe.keys() <= {"turn", "frame", "region"} and not self._grid
+            bits = 4 if bare and len(self.screens.palette) <= 16 else 8
+            self.draw(picture).save(buffer, "PNG", compress_level=1, bits=bits)
             self._recent[key] = buffer.getvalue()
         return self._recent[key]
 
@@ -65,7 +68,7 @@ class Gallery:
             _outline_changes(canvas, image, rect, screen, self._screen(recipe["against"]))
         if "marks" in recipe:
             _draw_marks(canvas, image, rect, recipe["marks"])
-        return _with_rulers(canvas, image, rect) if rulers else image
+        return _with_rulers(canvas, image, screen.in_original(rect)) if rulers else image
 
 
 def _outline_changes(

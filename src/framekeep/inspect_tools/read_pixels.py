@@ -107,7 +107,7 @@ class _Reading:
         numbers = as_numbers(screen.pixels[np.ix_(down, across)])
         grid = [[legend.symbol(number) for number in row] for row in numbers.tolist()]
         key = legend.explain(np.unique(numbers).tolist())
-        return [*_table(grid, enumerate(xs), enumerate(ys)), *([key] if key else [])]
+        return [*_table(screen, grid, enumerate(xs), enumerate(ys)), *([key] if key else [])]
 
     def _tile_map(self, screen: Screen, rect: Rect, legend: Legend) -> list[str]:
         lattice = find_lattice(screen.pixels)
@@ -130,7 +130,11 @@ class _Reading:
             [names.of(numbers[r * height :, c * width :][:height, :width]) for c, _ in columns]
             for r, _ in rows
         ]
-        return [describe_lattice(screen, lattice), *_table(grid, columns, rows), *names.explain()]
+        return [
+            describe_lattice(screen, lattice),
+            *_table(screen, grid, columns, rows),
+            *names.explain(),
+        ]
 
 
 class _TileNames:
@@ -170,13 +174,18 @@ class _TileNames:
 
 
 def _table(
+    screen: Screen,
     grid: Sequence[Sequence[str]],
     columns: Iterable[tuple[int, int]],
     rows: Iterable[tuple[int, int]],
 ) -> list[str]:
     """Rows of symbols, with each row's and column's index and picture coordinate."""
-    indices, xs = zip(*columns, strict=True)
+    indices, xs = zip(
+        *((c, screen.in_original(Rect(x, 0, 1, 1)).x) for c, x in columns), strict=True
+    )
+    rows = [(r, screen.in_original(Rect(0, y, 1, 1)).y) for r, y in rows]
+    where = f" (x and y are in {screen.origin.label})" if screen.origin else ""
     return [
-        f"columns c{indices[0]}-c{indices[-1]} at x={' '.join(map(str, xs))}",
+        f"columns c{indices[0]}-c{indices[-1]} at x={' '.join(map(str, xs))}{where}",
         *(f"r{r} y={y}: {' '.join(row)}" for (r, y), row in zip(rows, grid, strict=True)),
     ]

@@ -90,6 +90,19 @@ class Screen:
             )
         return Rect(left, top, right - left, bottom - top)
 
+    def in_original(self, rect: Rect) -> Rect:
+        """A rectangle of this picture in the coordinates of the one that it was cut from."""
+        if self.origin is None:
+            return rect
+        x, y, width, height = self.origin.box
+        across, down = width / self.geometry.width, height / self.geometry.height
+        return Rect(
+            int(x + rect.x * across),
+            int(y + rect.y * down),
+            max(1, round(rect.width * across)),
+            max(1, round(rect.height * down)),
+        )
+
     def cut(self, rect: Rect) -> Frame:
         """The frame's pixels under a rectangle of the picture."""
         x, y, width, height = self.geometry.to_frame(rect)

@@ -43,9 +43,10 @@ class Recorder(Record):
 
     def close(self) -> None:
         # Folding the log in leaves one file, which can be copied or read from read-only storage.
-        # With a reader attached that fails, and the run is just as whole in two.
+        # With a reader attached the log's file stays, but all that it holds has been copied over.
         with contextlib.suppress(sqlite3.Error):
             self.db.execute("PRAGMA busy_timeout = 200")
+            self.db.execute("PRAGMA wal_checkpoint(FULL)")
             self.db.execute("PRAGMA journal_mode = DELETE")
         super().close()
 

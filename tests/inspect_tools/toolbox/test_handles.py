@@ -20,6 +20,12 @@ def test_a_run_without_optional_tools_never_hears_of_handles(tmp_path):
         assert "unknown key" in player.inspect(views=[{"handle": "pic1"}]).text
 
 
+def test_pixels_of_a_crop_are_labelled_in_the_originals_coordinates(keys):
+    keys.crop(region=FIRST_KEY)
+    text = keys.read_pixels(views=[{"handle": "pic1", "rows": 2, "columns": 2}]).text
+    assert "at x=37 49 (x and y are in t0 f0)\nr0 y=37: " in text
+
+
 def test_a_crop_is_inspected_and_read_by_its_handle(keys):
     result = keys.crop(region=FIRST_KEY)
     assert "pic1 = picture 513x513, by crop from t0 f0: shows 24x24 at (32,32)" in result.text
