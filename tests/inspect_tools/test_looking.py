@@ -190,8 +190,8 @@ def test_history_pages_through_events_and_lists_attempts(tmp_path):
         assert page == "t2 RIGHT\nt3 JUMP, GAME_OVER\nFor more, use start_turn=4."
         assert player.history(view="attempts").text.splitlines() == [
             "t1-t3, 3 actions, GAME_OVER: RIGHT*2 JUMP",
-            "t5-t5, 1 actions, given up by AGAIN: RIGHT",
-            "t7-t7, 1 actions, going on: RIGHT",
+            "t5-t5, 1 action, given up by AGAIN: RIGHT",
+            "t7-t7, 1 action, going on: RIGHT",
         ]
         assert "128" in player.history(limit=129).text
         assert "0 to 7" in player.history(start_turn=8).text

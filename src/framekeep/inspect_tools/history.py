@@ -97,7 +97,8 @@ def _attempt_lines(record: Record, turns: Iterable[Turn]) -> Iterator[str]:
             if turn.action
         ]
         span = f"t{attempt[0].number}-t{attempt[-1].number}"
-        return f"{span}, {len(attempt)} actions, {outcome}: {_as_plan(labels)}"
+        count = f"{len(attempt)} action{'s' * (len(attempt) > 1)}"
+        return f"{span}, {count}, {outcome}: {_as_plan(labels)}"
 
     attempt: list[Turn] = []
     for before, turn in itertools.pairwise(turns):

@@ -26,7 +26,7 @@ class CropArguments(Source):
 class Crop(Capability):
     description = (
         "Keep a region as a picture with a handle. Boxes and masks found in it are in the "
-        "original's coordinates; a `region` of it, `inspect` and `read_pixels` use its own."
+        "original's coordinates; a `region` of it is given in its own."
     )
     arguments = CropArguments
     example: ClassVar[Mapping[str, Any]] = {"region": {"x": 0, "y": 0, "width": 64, "height": 64}}
