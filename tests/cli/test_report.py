@@ -113,5 +113,7 @@ def test_a_wrong_path_or_format_names_the_fix(sweeps, tmp_path):
         invoke("score", tmp_path / "absent")
     with pytest.raises(UsageError, match="Did you mean html"):
         invoke("report", sweeps[0], "--format", "htm")
+    with pytest.raises(UsageError, match=r"Did you mean \.html"):
+        invoke("report", sweeps[0], "--to", tmp_path / "report.htm")
     with pytest.raises(UsageError, match="another --to"):
         invoke("report", sweeps[0], "--to", tmp_path)

@@ -93,6 +93,7 @@ def test_a_signal_stops_every_worker(tmp_path, name):
         _, errors = process.communicate(timeout=30)
     if name != "SIGKILL":
         assert process.returncode == 130 and "Traceback" not in errors
+        assert errors.count(": stopped, actions 2\n") == 2
         assert shlex.split(errors.partition("To go on: ")[2]) == ["framekeep", *line]
     folders = [database.parent for database in out.glob("*/run.sqlite")]
     assert len(folders) == 2
@@ -148,6 +149,29 @@ def test_a_file_sets_the_sweep_with_paths_relative_to_itself(tmp_path):
     assert "(1 finished already)" in invoke("run", *flags, "--dry-run").stdout
 
 
+def test_a_command_that_plays_one_run_reads_the_file_in_the_same_way(tmp_path):
+    invoke("run", "demo:prism", "--max-actions", 1, "--out", tmp_path / "parent")
+    replay_of(tmp_path / "traces")
+    (tmp_path / "guide.md").write_text("Mirrors turn.")
+    config = tmp_path / "one.toml"
+    config.write_text('model = "replay/traces"\nguide_file = "guide.md"')
+    line = ["fork", tmp_path / "parent", "--turn", 0, "--out", tmp_path / "fork"]
+    assert "given a guide" in invoke(*line, "--config", config).stdout
+    config.write_text("max_total_cost = 5")
+    with pytest.raises(UsageError, match="only `framekeep run` takes max_total_cost"):
+        invoke(*line, "--config", config)
+
+
+def test_the_events_of_a_run_that_begins_again_are_all_logged(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHAT_API_KEY", KEY)
+    out, log = tmp_path / "out", tmp_path / "events.jsonl"
+    with Server([Failure("no_model"), Answer(calls=[Call("play", {"action": "RIGHT"})])]) as server:
+        line = ["run", CORRIDOR, "--base-url", server.url("chat"), "--max-actions=1", "--out", out]
+        assert invoke(*line, "--model", "chat/typo").exit_code == 1
+        assert invoke(*line, "--model", "chat/right", "--events", log).exit_code == 0
+    assert log.read_text() == invoke("events", out).stdout
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -157,6 +181,9 @@ def test_a_file_sets_the_sweep_with_paths_relative_to_itself(tmp_path):
         ('repeats = "many"', "repeats = 'many'"),
         ('prompt_file = "absent.txt"', "Cannot read .*absent.txt"),
         ("envs = [", "not valid TOML"),
+        pytest.param("envs = " + "[" * 5000, "not valid TOML", id="deep"),
+        ('prompt = "sweep.toml"', "write prompt_file"),
+        ('guide_file = "~nobody-here/guide.md"', "Cannot read"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(tmp_path, text, message):

@@ -1,6 +1,7 @@
 """Games that misbehave, traces of the bundled games, and the command in a process of its own."""
 
 import contextlib
+import dataclasses
 import json
 import os
 import subprocess
@@ -67,6 +68,10 @@ class Prints(Corridor):
     def step(self, action):
         print("a game's chatter")
         return super().step(action)
+
+
+class Costly(Corridor):
+    spec = dataclasses.replace(Corridor.spec, measure="cost")
 
 
 class CannotStart(Corridor):

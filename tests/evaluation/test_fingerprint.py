@@ -1,11 +1,14 @@
 """What changes a run's setup hash, and what does not."""
 
+import dataclasses
 import itertools
 
 import pytest
 
+from framekeep import ActionSpec
+from framekeep.agent import play_schema
 from framekeep.evaluation.fingerprint import setup_hash
-from tests.games import CORRIDOR
+from tests.games import CORRIDOR, Corridor
 from tests.players import playing
 
 
@@ -37,4 +40,17 @@ def test_new_wording_in_the_prompt_or_a_tool_changes_it(setup, monkeypatch):
     monkeypatch.setattr("framekeep.agent.prompts._GO_ON", "Other words.")
     hashes.add(setup())
     monkeypatch.setattr("framekeep.inspect_tools.read_pixels.MAX_SAMPLES", 7)
-    assert len(hashes | {setup()}) == 3
+    hashes.add(setup())
+    monkeypatch.setattr(play_schema, "_PLANS", f"{play_schema._PLANS} Plan far ahead.")
+    assert len(hashes | {setup()}) == 4
+
+
+def test_questions_share_a_hash_whatever_their_answers(tmp_path):
+    hashes = set()
+    for number, about in enumerate(["a letter", "a number"]):
+        spec = dataclasses.replace(Corridor.spec, still=True, actions=[ActionSpec("SAY", about)])
+        tool = {"name": "play", "description": play_schema.play_description(spec, plans=False)}
+        with playing(CORRIDOR, tmp_path / str(number)) as player:
+            player.record.set("tools", [tool])
+            hashes.add(setup_hash(player.record))
+    assert len(hashes) == 1

@@ -57,7 +57,8 @@ def test_both_measures_over_two_passes(tmp_path, judge_all):
     store_run(tmp_path / "no_truth", "c", "1-A", truth=None)
     summary, seen = judge_all(ignores_order)
     assert (summary["model_judged"], summary["normalised_exact_match"]) == (75, 25)
-    assert (summary["questions"], summary["unanswered"], summary["deviation"]) == (2, 1, 25)
+    assert (summary["questions"], summary["unanswered"]) == (2, 1)
+    assert summary["deviation"] == pytest.approx(50 / 2**0.5)
     assert summary["model_judged_by_subtype"] == {"a": 100, "b": 50}
     assert len(seen) == 3 and not any(request.images for request in seen)
 

@@ -1,11 +1,13 @@
 """From the scores of runs to a benchmark's figure, and from two figures to a comparison."""
 
+import json
 import math
 import random
 import statistics
 
 import pytest
 
+from framekeep.cli.results import print_scores
 from framekeep.evaluation.compare import comparisons
 from framekeep.evaluation.report.tables import score_section
 from framekeep.evaluation.report.text import as_text
@@ -41,6 +43,20 @@ def test_a_failed_or_missing_game_is_zero_and_an_unfinished_one_counts_as_it_sta
     assert (result["rhae"], result["games_requested"], result["games_scored"]) == (10, 3, 1)
     for line in ("zero (quota): arc:a", "zero (missing): arc:b", "as they stand: arc:c"):
         assert line in text(runs)
+
+
+def test_a_failure_never_raises_a_mean_of_negative_scores():
+    runs = [run("gym:a", -200, measure="return"), run("gym:a", -3, "crashed", measure="return")]
+    result = summarise(runs)
+    assert result["groups"][0]["games"][0]["mean"] == -200
+    assert [each["failed"] for each in result["runs"]] == [False, True]
+    assert "worst score if that is lower (crashed)" in text(runs)
+
+
+def test_a_null_rhae_is_explained_beside_the_json(capsys):
+    print_scores([run("arc:a", 10), run("arc:a", 30, setup="s2")], [], as_json=True)
+    out, errors = capsys.readouterr()
+    assert json.loads(out)["rhae"] is None and "2 setups" in errors
 
 
 def test_different_setups_and_measures_are_never_pooled():

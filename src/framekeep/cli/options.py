@@ -1,7 +1,6 @@
 """The options that several commands share, and how they become settings."""
 
 import json
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -38,9 +37,15 @@ Assignments = Annotated[
 ]
 
 
-def gather(config: Path | None, assignments: Sequence[str] | None, **flags: Any) -> dict[str, Any]:
+def gather(
+    config: Path | None, assignments: Sequence[str] | None, *, sweep: bool = False, **flags: Any
+) -> dict[str, Any]:
     """Values for `make_settings`. `--set` overrides the flags, and they override the file."""
-    values = _read_config(config) if config else {}
+    values: dict[str, Any] = {}
+    if config:
+        from framekeep.cli.config_file import read_config
+
+        values = read_config(config, sweep=sweep)
     for name, value in flags.items():
         if value is not None:
             values[name] = read_text(value) if name in ("prompt", "guide") else value
@@ -51,13 +56,6 @@ def gather(config: Path | None, assignments: Sequence[str] | None, **flags: Any)
 
 def print_json(data: Mapping[str, Any]) -> None:
     print(json.dumps(data, indent=2, default=vars))
-
-
-def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from error
 
 
 def _assign(values: dict[str, Any], assignment: str) -> None:

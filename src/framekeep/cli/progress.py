@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from framekeep.evaluation.report import words
 from framekeep.evaluation.summary import total_usage
@@ -23,9 +23,18 @@ def say(text: str) -> None:
 @contextlib.contextmanager
 def showing(plan: Plan) -> Iterator[Callable[[Ended], None]]:
     board = _Board(plan)
-    if not sys.stderr.isatty():
-        yield _Lines(board).show
-        return
+    display = _table(board) if sys.stderr.isatty() else contextlib.nullcontext(_Lines(board).show)
+    try:
+        with display as show:
+            yield show
+    except KeyboardInterrupt:
+        for line in board.cut_short():
+            say(line)
+        raise
+
+
+@contextlib.contextmanager
+def _table(board: "_Board") -> Iterator[Callable[[Ended], None]]:
     from rich.console import Console, Group
     from rich.live import Live
     from rich.table import Column, Table
@@ -53,7 +62,7 @@ class _Board:
         self._began = time.time()
         self._announced: set[str] = set()
 
-    def playing(self, ended: Ended) -> dict[str, Progress]:
+    def playing(self, ended: Collection[str]) -> dict[str, Progress]:
         left = [job for job in self._plan.unfinished if job.name not in ended]
         seen = {job.name: self._watcher.read(job.folder) for job in left}
         return {name: now for name, now in seen.items() if now and now.last_start >= self._began}
@@ -69,6 +78,10 @@ class _Board:
                 state = end.data["reason"] if end else "ended"
             count = f"[{len(self._announced)}/{len(self._plan.unfinished)}]"
             yield f"{count} {name}: {state}, {_summary(progress) if progress else 'not begun'}"
+
+    def cut_short(self) -> Iterator[str]:
+        for name, progress in self.playing(self._announced).items():
+            yield f"{name}: stopped, {_summary(progress)}"
 
     def totals(self, ended: Ended) -> str:
         seen = filter(None, (self._watcher.read(job.folder) for job in self._plan.jobs))

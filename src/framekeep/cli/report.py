@@ -71,6 +71,8 @@ def command(
 
 
 def _format(given: str | None, to: Path | None) -> str:
+    if not given and to and to.suffix and to.suffix.lower() not in _FORMATS:
+        raise UsageError(f"{unknown('ending', to.suffix, _FORMATS)} Or give --format.")
     kind = given or _FORMATS.get(to.suffix.lower() if to else "", "text")
     kind = _FORMATS.get(f".{kind}", kind)
     if kind not in _FORMATS.values():

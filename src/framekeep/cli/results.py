@@ -8,9 +8,14 @@ from framekeep.cli import options
 from framekeep.evaluation.report.tables import score_section
 from framekeep.evaluation.report.text import as_text
 from framekeep.evaluation.report.words import printable
-from framekeep.evaluation.scores import RunScore
+from framekeep.evaluation.scores import RHAE, RunScore
 from framekeep.evaluation.summary import grouped, summarise
 from framekeep.memory.header import Mark
+
+_NOT_POOLED = (
+    "warning: rhae is null, as these runs are of {} setups, which are never pooled. "
+    "Each one's RHAE is its score under groups."
+)
 
 
 def print_scores(runs: Sequence[RunScore], folders: Iterable[Path], *, as_json: bool) -> None:
@@ -21,7 +26,10 @@ def print_scores(runs: Sequence[RunScore], folders: Iterable[Path], *, as_json: 
 
         official = [line for folder in folders if folder.is_dir() for line in comparison(folder)]
     if as_json:
-        options.print_json(summarise(runs))
+        summary = summarise(runs)
+        options.print_json(summary)
+        if (pools := sum(group["measure"] == RHAE for group in summary["groups"])) > 1:
+            print(_NOT_POOLED.format(pools), file=sys.stderr)
     else:
         print(as_text(map(score_section, grouped(runs))))
     for line in official:

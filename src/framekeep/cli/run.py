@@ -55,13 +55,13 @@ def command(
 ) -> None:
     """Play games and print the score. The same command again goes on where it stopped."""
     from framekeep.cli import sweep
-    from framekeep.cli.sweep_file import overlaid, read_sweep_file
     from framekeep.evaluation.sweep.plan import make_plan
     from framekeep.evaluation.sweep.request import read_request
 
     given = options.gather(
-        None,
+        config,
         assignments,
+        sweep=True,
         envs=envs or None,
         model=model or None,
         out=out,
@@ -80,8 +80,7 @@ def command(
         repeats=repeats,
         scheduler=scheduler,
     )
-    values = {"jobs": 1} | overlaid(read_sweep_file(config) if config else {}, given)
-    plan = make_plan(read_request(values))
+    plan = make_plan(read_request({"jobs": 1} | given))
     if dry_run:
         sweep.print_plan(plan, as_json=as_json)
     else:

@@ -130,8 +130,9 @@ def _logging(plan: Plan, path: Path | None) -> Iterator[Callable[[Ended], None]]
         yield lambda ended: None
         return
     logs = {job.name: EventLog(job.folder) for job in plan.unfinished}
-    for each in logs.values():
-        each.skip_the_past()
+    for job in plan.unfinished:
+        if job.begun:
+            logs[job.name].skip_the_past()
 
     def log(ended: Ended) -> None:
         for name, following in list(logs.items()):

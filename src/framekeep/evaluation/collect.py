@@ -28,6 +28,7 @@ def collect(
 ) -> list[RunScore]:
     """The scores of runs, folders of runs, recordings and scorecards, each counted once."""
     runs: dict[Path, Entry | None] = {}
+    spellings: dict[Path, Path] = {}
     others: list[RunScore] = []
     for path in {path.resolve(): path for path in paths}.values():
         if path.is_file() and path.name not in (DATABASE, MANIFEST):
@@ -38,10 +39,11 @@ def collect(
             raise UsageError(
                 f"There is no run in {path}. Give the --out folder of a run, or a recording's file."
             )
-        runs |= {folder: entry or runs.get(folder) for folder, entry in found.items()}
-    unique = {folder.resolve(): folder for folder in runs}.values()
+        for folder, entry in found.items():
+            first = spellings.setdefault(folder.resolve(), folder)
+            runs[first] = entry or runs.get(first)
     baselines = read_baselines(baselines_file) if baselines_file else {}
-    scores = score_runs({folder: runs[folder] for folder in unique}, baselines)
+    scores = score_runs(runs, baselines)
     if baselines and not any(OWN_BASELINES in score.marks for score in scores):
         raise UsageError(
             f"{baselines_file} names none of these runs' games, but {next(iter(baselines))!r:.80}. "
@@ -53,15 +55,22 @@ def collect(
 def score_runs(runs: Mapping[Path, Entry | None], baselines: Baselines) -> list[RunScore]:
     """Score each folder. A run that a sweep asked for is never dropped, even with no record."""
     scores = {folder: _score(folder, entry, baselines) for folder, entry in runs.items()}
-    # A run with no record belongs with the runs that were asked for in the same way.
-    siblings = {
-        _request(entry): scores[folder]
-        for folder, entry in runs.items()
-        if entry and scores[folder].frames
-    }
+    # A run with no record belongs with the runs that were asked for in the same way: with those
+    # of its own game, or else with those that have an RHAE, which it must not escape.
+    siblings: dict[tuple[str, ...], RunScore] = {}
     for folder, entry in runs.items():
-        if entry and not scores[folder].frames and (sibling := siblings.get(_request(entry))):
-            scores[folder] = replace(scores[folder], setup=sibling.setup, measure=sibling.measure)
+        if entry and (score := scores[folder]).frames:
+            request = _request(entry)
+            siblings[*request, entry.env] = score
+            if request not in siblings or score.measure == RHAE:
+                siblings[request] = score
+    for folder, entry in runs.items():
+        if entry and not scores[folder].frames:
+            request = _request(entry)
+            if sibling := siblings.get((*request, entry.env), siblings.get(request)):
+                scores[folder] = replace(
+                    scores[folder], setup=sibling.setup, measure=sibling.measure
+                )
     return list(scores.values())
 
 
@@ -75,7 +84,12 @@ def _runs_under(path: Path) -> Iterator[tuple[Path, Entry | None]]:
     if not path.is_dir():
         raise UsageError(f"{path} does not exist. Give a run, a folder of runs or a recording.")
     asked: set[Path] = set()
-    for folder, folders, files in path.walk():
+    walked: set[Path] = set()
+    for folder, folders, files in path.walk(follow_symlinks=True):
+        if (real := folder.resolve()) in walked:
+            folders.clear()
+            continue
+        walked.add(real)
         folders.sort()
         if MANIFEST in files:
             for name, entry in read_manifest(folder).items():

@@ -1,11 +1,12 @@
 """The hash of prompt, tools and settings. Runs are pooled only where it is the same.
 
-It leaves out what a game brings with it (its objective, and `play`, which is built from the game),
-what differs between repeats (the seed), and what has no bearing on play (paths, prices, retries).
+It leaves out what a game brings with it (its objective and actions), what differs between
+repeats (the seed), and what has no bearing on play (paths, prices, retries).
 """
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,10 @@ from framekeep.memory.record import Record
 
 _LENGTH = 8
 _LEFT_OUT = PLUMBING | {"seed"}
+_OF_THE_GAME = re.compile(
+    r"(?<=stop at ).*?(?= a failed)| Actions: .*|(?<=Give your answer\.).*", re.DOTALL
+)
+"""The parts of `play`'s description that tell how the game ends and what its actions are."""
 
 
 def setup_hash(record: Record, planned: Mapping[str, Any] | None = None) -> str:
@@ -25,7 +30,7 @@ def setup_hash(record: Record, planned: Mapping[str, Any] | None = None) -> str:
         settings |= {key: _wider(settings.get(key), planned.get(key)) for key in LIMITS}
     prompt, objective = record.get("prompt") or "", header.spec.objective
     general = prompt.rpartition(objective)[0] if objective and objective in prompt else prompt
-    tools = [tool for tool in record.get("tools") or () if tool["name"] != "play"]
+    tools = [_general(tool) for tool in record.get("tools") or ()]
     return _digest([_deciding(settings), general, tools, Mark.FORKED in header.marks])
 
 
@@ -39,6 +44,10 @@ def _deciding(settings: Mapping[str, Any]) -> dict[str, Any]:
     if kept["model"].startswith("replay/"):
         kept["model"] = "replay"
     return kept
+
+
+def _general(tool: Mapping[str, Any]) -> object:
+    return _OF_THE_GAME.sub("", tool["description"]) if tool["name"] == "play" else tool
 
 
 def _wider(one: float | None, other: float | None) -> float | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import fmean, pstdev
+from statistics import fmean, stdev
 from typing import Any
 
 from framekeep.agent.retry import with_retries
@@ -85,13 +85,13 @@ def summarise(verdicts: Sequence[Verdict], judge: str) -> dict[str, Any]:
     """Percentages: the mean over each question's repeats, then over the questions.
 
     Where every question has the same number of repeats, they are read as passes over the whole
-    set, and `deviation` is the standard deviation of the passes' model-judged scores.
+    set, and `deviation` is the sample standard deviation of the passes' model-judged scores.
     """
     questions = list(_grouped(verdicts, lambda verdict: verdict.env).values())
     deviation = None
     if len(questions[0]) > 1 and len({len(repeats) for repeats in questions}) == 1:
         passes = zip(*questions, strict=True)
-        deviation = pstdev(_percent(each, "model_judged") for each in passes)
+        deviation = stdev(_percent(each, "model_judged") for each in passes)
     subtypes = _grouped((v for v in verdicts if v.subtype), lambda verdict: str(verdict.subtype))
     return {
         "judge": judge,

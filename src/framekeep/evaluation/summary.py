@@ -26,7 +26,9 @@ class GameResult:
         """What each repeat counts as. Empty for a game that was played and gives no score."""
         if all(run.score is None for run in self.runs) and not all(r.failed for r in self.runs):
             return []
-        return [0.0 if run.failed else run.score or 0.0 for run in self.runs]
+        # Where scores are negative, zero would reward a failure.
+        worst = min(0.0, *(run.score or 0.0 for run in self.runs))
+        return [worst if run.failed or run.score is None else run.score for run in self.runs]
 
     @property
     def mean(self) -> float | None:
@@ -165,7 +167,7 @@ def _group_data(group: Group) -> dict[str, Any]:
 
 def _run_data(run: RunScore) -> dict[str, Any]:
     fields = {key: list(v) if isinstance(v, tuple) else v for key, v in vars(run).items()}
-    return fields | {"usage": dataclasses.asdict(run.usage)}
+    return fields | {"failed": run.failed, "usage": dataclasses.asdict(run.usage)}
 
 
 def _deviation(values: Sequence[float]) -> float | None:

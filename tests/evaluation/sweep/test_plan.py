@@ -1,5 +1,6 @@
 """Which runs a sweep has, where they go, and what it refuses."""
 
+import os
 import shutil
 
 import pytest
@@ -11,6 +12,7 @@ from framekeep.evaluation.summary import summarise
 from framekeep.memory.lock import RunInUse, write_lock
 from tests.evaluation.sweeps import contents, ends, game, replay_of, walk_right
 from tests.games import CORRIDOR
+from tests.models.server import KEY, Answer, Call, Failure, Server
 
 
 def test_games_models_presets_and_repeats_multiply(tmp_path):
@@ -136,3 +138,78 @@ def test_a_broken_list_of_runs_says_how_to_get_it_back(tmp_path):
         collect([tmp_path])
     (tmp_path / "sweep.json").unlink()
     assert framekeep.run(CORRIDOR, out=tmp_path, max_actions=0) == result
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """Settings for a server that knows every model but `typo`, and no effort called so."""
+    monkeypatch.setenv("CHAT_API_KEY", KEY)
+
+    def answer(seen):
+        if "typo" in (seen.body["model"], seen.body.get("reasoning_effort")):
+            return Failure("no_model")
+        return Answer(calls=[Call("play", {"action": "RIGHT"})])
+
+    with Server(answer) as server:
+        yield {"base_url": server.url("chat"), "max_actions": 1}
+
+
+@pytest.mark.parametrize("others", [[], ["explorer"]])
+def test_a_mistyped_model_leaves_nothing_once_it_is_corrected(tmp_path, provider, others):
+    envs = [CORRIDOR, game("Prints")]
+    wrong = framekeep.run(envs, out=tmp_path, model=[*others, "chat/typo"], **provider)
+    assert ends(wrong).count("model_error") == 2
+    right = framekeep.run(CORRIDOR, out=tmp_path, model=[*others, "chat/right"], **provider)
+    assert set(ends(right)) == {"max_actions"}
+    scored = summarise(collect([tmp_path]))
+    assert [group["model"] for group in scored["groups"]] == [*others, "chat/right"]
+    assert set(ends(scored)) == {"max_actions"}
+
+
+def test_a_game_not_reached_after_a_correction_is_a_zero_of_the_new_setup(tmp_path, provider):
+    settings = {"out": tmp_path, "model": "chat/m", "repeats": 2, **provider}
+    framekeep.run(CORRIDOR, effort="typo", **settings)
+    dear = {"price": {"input": 1000, "output": 1000}, "max_total_cost": 0.0001}
+    result = framekeep.run(CORRIDOR, effort="low", **settings, **dear)
+    assert (ends(result)[1], len(result["groups"])) == ("missing", 1)
+
+
+def test_a_player_keeps_its_runs_whatever_is_added_in_whatever_order(tmp_path):
+    settings = {"out": tmp_path, "max_actions": 0}
+    both = {"preset": ["paper", "default"], **settings}
+    framekeep.run(CORRIDOR, **settings)
+    framekeep.run(game("Prints"), **both)
+    framekeep.run(game("Dies"), preset="ladder-5-notes", **settings)
+    both["preset"].append("ladder-5-notes")
+    framekeep.run([CORRIDOR, game("Prints"), game("Dies")], **both)
+    assert len(list(tmp_path.rglob("run.sqlite"))) == len(collect([tmp_path])) == 9
+
+
+def test_a_run_that_never_began_is_not_left_behind_when_a_preset_is_added(tmp_path):
+    [run] = framekeep.run(CORRIDOR, out=tmp_path, max_actions=0)["runs"]
+    shutil.rmtree(run["path"])
+    framekeep.run(CORRIDOR, out=tmp_path, preset=["default", "paper"], max_actions=0)
+    assert ends(summarise(collect([tmp_path]))) == ["max_actions"] * 2
+
+
+def test_another_player_cannot_take_the_place_of_a_missing_run(tmp_path):
+    runs = framekeep.run([CORRIDOR, game("Prints")], out=tmp_path, max_actions=0)["runs"]
+    shutil.rmtree(runs[0]["path"])
+    with pytest.raises(UsageError, match="preset was 'default', not 'paper'"):
+        framekeep.run(CORRIDOR, out=tmp_path, preset="paper", max_actions=0)
+
+
+def test_a_missing_repeat_counts_against_its_own_game(tmp_path):
+    runs = framekeep.run([CORRIDOR, game("Costly")], out=tmp_path, repeats=2, max_actions=0)["runs"]
+    shutil.rmtree(runs[2]["path"])
+    groups = summarise(collect([tmp_path]))["groups"]
+    assert [[len(each["scores"]) for each in group["games"]] for group in groups] == [[2], [2]]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
+def test_linked_runs_are_scored_once(tmp_path):
+    [run] = framekeep.run(CORRIDOR, out=tmp_path / "out", max_actions=0)["runs"]
+    (tmp_path / "all").mkdir()
+    for name, target in {"a": tmp_path / "out", "b": run["path"], "loop": tmp_path / "all"}.items():
+        (tmp_path / "all" / name).symlink_to(target)
+    assert len(collect([tmp_path / "all"])) == 1

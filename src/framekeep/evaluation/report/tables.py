@@ -109,9 +109,11 @@ def caveats(group: Group) -> list[str]:
         marked = [run_name(run) for run in group.runs if mark in run.marks]
         played = sum(run.frames > 0 for run in group.runs)
         lines.append(f"Marked: {mark}{'' if len(marked) >= played else f' ({", ".join(marked)})'}.")
+    negative = any(score < 0 for game in group.games for score in game.scores)
+    or_worse = ", or as the game's worst score if that is lower" * negative
     for reason in dict.fromkeys(run.end_reason for run in group.runs if run.failed):
         names = ", ".join(run_name(run) for run in group.runs if run.end_reason == reason)
-        lines.append(f"Counted as zero ({reason}): {names}.")
+        lines.append(f"Counted as zero{or_worse} ({reason}): {names}.")
     if unfinished := [run_name(run) for run in group.runs if run.unfinished]:
         lines.append(f"Unfinished, and counted as they stand: {', '.join(unfinished)}.")
     return lines

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,13 +50,14 @@ def read_manifest(out: Path) -> dict[str, Entry]:
         ) from error
 
 
-def update_manifest(out: Path, entries: Mapping[str, Entry]) -> None:
-    """Add or replace entries. Several commands may share one folder."""
+def update_manifest(out: Path, entries: Mapping[str, Entry], remove: Collection[str] = ()) -> None:
+    """Add, replace or remove entries. Several commands may share one folder."""
     try:
         out.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(out / f".{MANIFEST}.lock"):
             old = read_manifest(out)
-            if (new := old | dict(entries)) == old:
+            kept = {name: entry for name, entry in old.items() if name not in remove}
+            if (new := kept | dict(entries)) == old:
                 return
             runs = {name: dataclasses.asdict(entry) for name, entry in new.items()}
             draft = out / f".{MANIFEST}.new"

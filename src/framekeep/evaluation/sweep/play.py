@@ -11,6 +11,7 @@ from framekeep.evaluation.online import scorecard
 from framekeep.evaluation.scores import RunScore
 from framekeep.evaluation.sweep.gate import Neighbours
 from framekeep.evaluation.sweep.manifest import update_manifest
+from framekeep.evaluation.sweep.places import clear_false_start
 from framekeep.evaluation.sweep.plan import Plan
 from framekeep.evaluation.sweep.pools import open_pool
 from framekeep.evaluation.sweep.task import Task, Trouble
@@ -42,7 +43,9 @@ def play_sweep(plan: Plan, on_progress: Callable[[Ended], None] = lambda ended: 
         open_pool(plan.options, plan.out) as pool,
         scorecard(plan.out, [job.env for job in plan.jobs], plan.jobs[0].settings) as settings,
     ):
-        update_manifest(plan.out, entries)
+        for name in [*plan.withdrawn, *(job.name for job in plan.unfinished)]:
+            clear_false_start(plan.out / name)
+        update_manifest(plan.out, entries, remove=set(plan.withdrawn))
         with contextlib.closing(pool(_tasks(plan, settings.scorecard))) as results:
             for result in results:
                 if result:

@@ -1,5 +1,6 @@
 """What a user asks of a sweep: the settings of its runs, and those of the sweep itself."""
 
+import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -60,7 +61,13 @@ def read_request(values: Mapping[str, Any]) -> SweepRequest:
         for model in dict.fromkeys(options.model)
         for preset in dict.fromkeys(options.preset)
     ]
-    return SweepRequest(options, options.out.expanduser() if options.out else _new_out(), players)
+    out = expanded(options.out) if options.out else _new_out()
+    return SweepRequest(options, out, players)
+
+
+def expanded(path: str | Path) -> Path:
+    """A `~name` that is no user's stays as it is, where Path.expanduser would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _new_out() -> Path:

@@ -6,6 +6,7 @@ the system sees to however its parent dies.
 
 import _thread
 import contextlib
+import gc
 import json
 import os
 import pickle
@@ -76,6 +77,7 @@ def serve() -> None:
         while True:
             with contextlib.suppress(queue.Empty):  # Windows interrupts no endless wait.
                 _write(outgoing, play_task(tasks.get(timeout=0.2), watcher))
+    gc.freeze()  # Or Python would search all that the SDKs and games have loaded as it exits.
 
 
 def _follow_parent(incoming: IO[bytes], tasks: queue.SimpleQueue[Task]) -> None:
