@@ -88,3 +88,10 @@ def test_a_critic_that_never_labels_is_stopped(runs):
     assert len(server.seen) == MAX_REPLIES
     with pytest.raises(UsageError, match="cannot be a critic"):
         invoke("report", runs, "--critic", "explorer")
+
+
+def test_the_critic_keeps_a_dollar_limit(runs):
+    limit = ["--set=price.input=1000", "--set=price.output=1000", "--set=max_cost=0.001"]
+    with Server(lambda seen: Answer("Hmm.")) as server:
+        text = criticised(runs, server, "chat", *limit, model="chat/dear")
+    assert len(server.seen) == 1 and "reached max_cost" in text

@@ -95,9 +95,8 @@ class _Review:
         self._tools = {tool.name: tool for tool in tools}
 
     def run(self) -> Critique:
-        problem = f"The critic gave no label in {MAX_REPLIES} replies."
         try:
-            self._converse()
+            problem = self._converse()
         except ModelFault as fault:
             problem = str(fault)
         label = self._label
@@ -105,11 +104,15 @@ class _Review:
         level = self._record.latest.levels_completed + 1
         return Critique(self._settings.model, level, *finding, total_usage(self._usages))
 
-    def _converse(self) -> None:
+    def _converse(self) -> str:
+        """Returns why there is no label, if there is none."""
         messages: list[Message] = [UserMessage(self._briefing())]
         specs = [tool.spec for tool in self._tools.values()]
         cache_key = f"critic-{self._record.header.id}"
         for left in reversed(range(MAX_REPLIES)):
+            limit, spent = self._settings.max_cost, total_usage(self._usages).cost
+            if limit and (spent is None or spent >= limit):
+                return f"The critic reached max_cost={limit:g}."
             request = Request(PROMPT, list(messages), self._gallery.png, specs, cache_key)
             reply = with_retries(partial(self._model.reply, request), self._settings)
             self._usages.append(reply.usage)
@@ -117,9 +120,10 @@ class _Review:
                 continue
             results = [self._call(call) for call in reply.calls]
             if self._label:
-                return
+                return ""
             hurry = left <= 2 or not results
             messages += [reply, UserMessage([_LAST_CALL] if hurry else [], results)]
+        return f"The critic gave no label in {MAX_REPLIES} replies."
 
     def _call(self, call: ToolCall) -> ToolResult:
         try:
