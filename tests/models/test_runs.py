@@ -10,7 +10,7 @@ import framekeep
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
 from framekeep.notes.tools import CHECKPOINT
-from framekeep.shared.errors import EndReason, RunStopped
+from framekeep.shared.errors import EndReason
 from tests.models import noise
 from tests.models.server import KEY, MODELS, Answer, Broken, Call, Failure, Server
 
@@ -71,7 +71,7 @@ def test_a_game_is_won_across_handoffs_and_an_early_frame_is_seen_again(play):
         return dataclasses.replace(answer, text=answer.text * 200)
 
     with Server(script) as server:
-        record = play(server, steps=40, context_tokens=6_000)
+        record = play(server, steps=40, context_tokens=6_000, key_frames=False)
     assert (record.end_reason, record.latest.number) == (EndReason.WIN, 40)
     assert not server.rejections
     handoffs = list(record.events([Kind.HANDOFF]))
@@ -122,10 +122,9 @@ def test_a_lasting_fault_stops_the_run_and_it_resumes_with_the_same_request(
     play, failure, requests, reason
 ):
     with Server(troubled(*[failure] * requests)) as server:
-        with pytest.raises(RunStopped) as stopped:
-            play(server, retries=2)
-        assert stopped.value.reason is reason
-        assert KEY not in str(stopped.value)
+        stopped = play(server, retries=2)
+        assert stopped.end_reason is reason
+        assert KEY not in stopped.last_event(Kind.END).data["message"]
         assert len(server.seen) == 2 + requests
         record = play(server, retries=2)
     assert server.seen[2 + requests].raw == server.seen[2].raw

@@ -5,6 +5,7 @@ from typing import Any
 
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.options import parse_options
+from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 
 _NO_EXTRAS = dict.fromkeys(
@@ -55,5 +56,5 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
     added = [tool.strip() for tool in given.split(",")] if isinstance(given, str) else given
     settings = parse_options(Settings, {**preset, **values, "tools": added})
     tools = tuple(dict.fromkeys(filter(None, [*preset.get("tools", ()), *settings.tools])))
-    games_dir = settings.games_dir and settings.games_dir.expanduser().resolve()
+    games_dir = settings.games_dir and expanded(settings.games_dir).resolve()
     return settings.model_copy(update={"tools": tools, "games_dir": games_dir})

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from framekeep.evaluation.sweep.request import SweepOptions, check_names, expanded
+from framekeep.evaluation.sweep.request import SweepOptions, check_names
 from framekeep.shared.errors import UsageError
+from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 from framekeep.shared.text import read_text
 

@@ -9,6 +9,7 @@ from framekeep.env_adapters.pictures import load_picture
 from framekeep.env_adapters.question import Question
 from framekeep.shared.errors import UsageError
 from framekeep.shared.options import parse_options
+from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 
 
@@ -26,7 +27,7 @@ class Options(BaseModel):
 
 
 def resolve(name: str, settings: Settings) -> list[str]:
-    path = str(Path(name).expanduser().resolve())
+    path = str(expanded(name).resolve())
     make(path, settings)
     return [path]
 

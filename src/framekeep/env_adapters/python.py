@@ -21,6 +21,7 @@ from framekeep.env_adapters.registry import ENTRY_POINTS
 from framekeep.env_adapters.versions import fingerprint, source_version
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.game import Action, EnvSpec, Observation
+from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 
 
@@ -76,7 +77,7 @@ def make(name: str, settings: Settings) -> PortedGame:
 def _local_file(module: str) -> Path | None:
     """The file that a path, or a module in the current folder, stands for."""
     if module.endswith(".py"):
-        return Path(module).expanduser().resolve()
+        return expanded(module).resolve()
     stem = module.replace(".", "/")
     files = (Path(stem, "__init__.py"), Path(f"{stem}.py"))
     return next((file.resolve() for file in files if file.is_file()), None)

@@ -1,11 +1,11 @@
 """From a SPEC such as `anthropic/ID` to a model."""
 
 import importlib
-from pathlib import Path
 
 from framekeep.memory.header import Mark
 from framekeep.shared.errors import UsageError
 from framekeep.shared.model import Model
+from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 
 PROVIDERS = ("anthropic", "openai", "chat")
@@ -26,7 +26,7 @@ def make_model(settings: Settings, env: str = "") -> Model:
         from framekeep.models.replay import Replay
         from framekeep.models.replay_sources import recorded_actions
 
-        return Replay(recorded_actions(Path(name).expanduser(), env))
+        return Replay(recorded_actions(expanded(name), env))
     if kind in ("claude-code", "codex") and name:
         raise UsageError(f"{kind}/ only plays games. Here, write anthropic/, openai/ or chat/.")
     if kind not in PROVIDERS or not name:

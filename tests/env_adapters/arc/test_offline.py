@@ -64,7 +64,7 @@ def test_only_reset_follows_game_over(player):
 def test_nothing_follows_a_win(player):
     for length in (2, 3, 4):
         player.play(plan=f"A4*{length}")
-    refused_for_free(player, "has ended", action="RESET")
+    refused_for_free(player, "is over", action="RESET")
 
 
 def test_a_click_lands_on_its_column_and_row(player):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from framekeep.shared.errors import UsageError, require
+from framekeep.shared.paths import expanded
 
 _USUAL = (
     "chromium",
@@ -40,7 +41,7 @@ def find_chromium(chosen: str | None = None) -> Path:
     """
     require("playwright", "browser")
     if chosen:
-        if found := shutil.which(Path(chosen).expanduser()):
+        if found := shutil.which(expanded(chosen)):
             return Path(found)
         raise UsageError(f"Setting env.chromium = {chosen!r} is not a program. Give its full path.")
     for name in _USUAL:

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from framekeep.env_adapters.browser.folder import file_inside
 from framekeep.env_adapters.browser.options import BrowserOptions
 from framekeep.shared.errors import UsageError
+from framekeep.shared.paths import expanded
 
 _WORD = r"\w[\w.-]*"
 _NPM = re.compile(
@@ -46,7 +47,7 @@ class Copies:
 
     def __init__(self, game: Path, options: BrowserOptions) -> None:
         self._options = options
-        self._routes = {url: game / path.expanduser() for url, path in options.routes.items()}
+        self._routes = {url: game / expanded(path) for url, path in options.routes.items()}
         for url, path in self._routes.items():
             if not path.exists():
                 raise UsageError(f"Setting env.routes sends {url} to {path}, which does not exist.")

@@ -6,12 +6,13 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from framekeep.env_adapters.lists import CommaSeparated
+from framekeep.shared.paths import expanded
 
 
 def _absolute(path: Path) -> Path:
-    if not path.expanduser().is_absolute():
+    if not expanded(path).is_absolute():
         raise ValueError("give a full path, so that the run can be resumed from any folder")
-    return path.expanduser()
+    return expanded(path)
 
 
 def _program(name: str) -> str:

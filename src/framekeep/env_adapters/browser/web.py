@@ -18,6 +18,7 @@ from framekeep.env_adapters.lists import CommaSeparated
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, State
 from framekeep.shared.options import parse_options
+from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 
 _RESTART = ActionSpec("restart", "loads the game again", restarts=True)
@@ -59,7 +60,7 @@ def make(name: str, settings: Settings) -> "WebGame":
 
 def _read(name: str, settings: Settings) -> tuple[Path, WebOptions]:
     options = parse_options(WebOptions, settings.env, "env.")
-    folder = Path(name).expanduser().resolve()
+    folder = expanded(name).resolve()
     if folder.is_file():
         raise UsageError(
             f"web: takes a folder. Write web:{folder.parent} --set env.page={folder.name}"

@@ -10,11 +10,12 @@ from pathlib import Path
 from framekeep.env_adapters.pygame.game import Options, PygameGame
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.options import parse_options
+from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 
 
 def resolve(name: str, settings: Settings) -> list[str]:
-    file = str(Path(name).expanduser().resolve())
+    file = str(expanded(name).resolve())
     make(file, settings)
     return [file]
 

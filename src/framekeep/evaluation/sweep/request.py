@@ -1,6 +1,5 @@
 """What a user asks of a sweep: the settings of its runs, and those of the sweep itself."""
 
-import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveI
 from framekeep.agent.presets import make_settings
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.options import parse_options
+from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 
 MAX_RUNS = 20_000
@@ -63,11 +63,6 @@ def read_request(values: Mapping[str, Any]) -> SweepRequest:
     ]
     out = expanded(options.out) if options.out else _new_out()
     return SweepRequest(options, out, players)
-
-
-def expanded(path: str | Path) -> Path:
-    """A `~name` that is no user's stays as it is, where Path.expanduser would raise."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _new_out() -> Path:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from framekeep.inspect_tools.toolbox.capability import Backend, Unavailable, need
+from framekeep.shared.paths import expanded
 
 
 class Pipeline(Backend):
@@ -42,7 +43,7 @@ class Pipeline(Backend):
     @property
     def _model(self) -> str:
         name: str = self.options.model
-        return str(Path(name).expanduser()) if name.startswith("~") else name
+        return str(expanded(name)) if name.startswith("~") else name
 
     def _check_hub(self) -> None:
         import huggingface_hub
