@@ -17,7 +17,8 @@ from framekeep.env_adapters.failures import describe
 from framekeep.env_adapters.pygame import clock
 from framekeep.env_adapters.pygame.devices import Devices, post
 from framekeep.env_adapters.pygame.screen import Screen
-from framekeep.env_adapters.pygame.wire import Advance, Report, Start, listen, send
+from framekeep.env_adapters.pygame.wire import Advance, Report, Start, listen
+from framekeep.shared.processes import send, take_standard_streams
 
 
 class Host:
@@ -127,11 +128,7 @@ def _exit() -> NoReturn:
 
 
 def main() -> None:
-    # The pipes move aside: the game's prints join standard error, and it reads an empty input.
-    requests, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    Host(requests, reports).run()
+    Host(*take_standard_streams()).run()
 
 
 if __name__ == "__main__":

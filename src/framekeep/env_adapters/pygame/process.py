@@ -2,14 +2,14 @@
 
 import os
 import queue
-import signal
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 
-from framekeep.env_adapters.pygame.wire import Advance, Report, Start, listen, send
+from framekeep.env_adapters.pygame.wire import Advance, Report, Start, listen
 from framekeep.shared.errors import EndReason, RunStopped
+from framekeep.shared.processes import kill_group, send
 
 _HEADLESS = {
     "SDL_VIDEODRIVER": "dummy",
@@ -57,12 +57,8 @@ class GameProcess:
 
     def close(self) -> None:
         """End the game and whatever it started."""
-        if self._child.returncode is None:
-            if sys.platform != "win32":
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._child.pid, signal.SIGKILL)
-            self._child.kill()
-            self._child.wait()
+        kill_group(self._child)
+        self._child.wait()
         with suppress(OSError):
             self._requests.close()
         self._prints.close()

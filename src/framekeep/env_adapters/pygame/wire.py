@@ -1,6 +1,5 @@
 """The messages between Framekeep and a game's process, and the names of keys and buttons."""
 
-import pickle
 import queue
 import string
 import threading
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from typing import IO, Any, Literal
 
 from framekeep.shared.game import Frame
+from framekeep.shared.processes import received
 
 # A player's name for a key: pygame's name for it (after K_), and the character that it types.
 KEYS = {
@@ -67,23 +67,15 @@ class Report:
     crash: str = ""
 
 
-def send(pipe: IO[bytes], message: object) -> None:
-    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
-    pipe.flush()
-
-
 def listen(pipe: IO[bytes], closed: Callable[[], None] = lambda: None) -> "queue.Queue[Any]":
     """Collect a pipe's messages in the background. At its end, call `closed` and add None."""
     inbox: queue.Queue[Any] = queue.Queue()
 
     def read() -> None:
-        with pipe:
-            try:
-                while True:
-                    inbox.put(pickle.load(pipe))
-            except (EOFError, OSError, pickle.UnpicklingError):
-                closed()
-                inbox.put(None)
+        for message in received(pipe):
+            inbox.put(message)
+        closed()
+        inbox.put(None)
 
     threading.Thread(target=read, daemon=True).start()
     return inbox

@@ -9,7 +9,6 @@ import contextlib
 import gc
 import json
 import os
-import pickle
 import queue
 import signal
 import subprocess
@@ -20,6 +19,7 @@ from typing import IO, Any
 
 from framekeep.evaluation.sweep.progress import Watcher
 from framekeep.evaluation.sweep.task import Task, Trouble, play_task
+from framekeep.shared.processes import received, send, take_standard_streams
 
 GRACE_SECONDS = 1.0
 """How long a worker has to record its end and close its game."""
@@ -46,7 +46,7 @@ class Worker:
     def send(self, task: Task) -> None:
         assert self._process.stdin
         with contextlib.suppress(OSError):  # A dead worker shows in its exit status.
-            _write(self._process.stdin, task)
+            send(self._process.stdin, task)
 
     def result(self, seconds: float) -> Trouble | None:
         """Raises queue.Empty if the task is not done within this time."""
@@ -65,10 +65,7 @@ class Worker:
 
 def serve() -> None:
     """The worker's own side."""
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # A game may read its standard input or print, and must not touch the pipes.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    incoming, outgoing = take_standard_streams()
     tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
     watcher = Watcher()
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
@@ -76,7 +73,7 @@ def serve() -> None:
         threading.Thread(target=_follow_parent, args=(incoming, tasks), daemon=True).start()
         while True:
             with contextlib.suppress(queue.Empty):  # Windows interrupts no endless wait.
-                _write(outgoing, play_task(tasks.get(timeout=0.2), watcher))
+                send(outgoing, play_task(tasks.get(timeout=0.2), watcher))
     gc.freeze()  # Or Python would search all that the SDKs and games have loaded as it exits.
 
 
@@ -101,11 +98,5 @@ def _on_stop_signals(handler: Any) -> None:
 
 
 def _read_all(pipe: IO[bytes], into: queue.SimpleQueue[Any]) -> None:
-    with pipe, contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
-        while True:
-            into.put(pickle.load(pipe))
-
-
-def _write(pipe: IO[bytes], value: object) -> None:
-    pipe.write(pickle.dumps(value))
-    pipe.flush()
+    for message in received(pipe):
+        into.put(message)

@@ -1,6 +1,6 @@
 """Serving MCP on standard input and output."""
 
-import os
+import io
 import sys
 import threading
 from collections.abc import Callable
@@ -9,6 +9,8 @@ from typing import Any
 import anyio
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
+
+from framekeep.shared.processes import take_standard_streams
 
 
 class Stdio:
@@ -19,12 +21,9 @@ class Stdio:
 
     def __init__(self) -> None:
         sys.stdout.flush()
-        self._input = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
-        self._output = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
-        nothing = os.open(os.devnull, os.O_RDONLY)
-        os.dup2(nothing, 0)
-        os.close(nothing)
-        os.dup2(2, 1)
+        incoming, outgoing = take_standard_streams()
+        self._input = io.TextIOWrapper(incoming, "utf-8", errors="replace")
+        self._output = io.TextIOWrapper(outgoing, "utf-8", newline="\n")
 
     def serve(self, server: Server[Any], on_close: Callable[[], None]) -> None:
         """Serve in the background until the client leaves."""

@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field, ValidationError
 from framekeep.inspect_tools.toolbox import guest, sandbox
 from framekeep.inspect_tools.toolbox.capability import Backend, Names, Unavailable
 from framekeep.shared.errors import Refused
+from framekeep.shared.processes import kill_group
 
 OUTPUT_SHOWN = 8_000
 """Bytes: half from the start of the output, and half from its end."""
@@ -138,7 +139,7 @@ class _Watch:
 
     def finish(self) -> str:
         self._timer.cancel()
-        sandbox.kill(self._process)
+        kill_group(self._process)
         self._reader.join(_DRAIN_SECONDS)
         left_out = self._count - len(self._head) - len(self._tail)
         gap = f"\n({left_out:,} bytes left out)\n".encode() if left_out else b""
@@ -146,7 +147,7 @@ class _Watch:
 
     def _stop(self, when: str) -> None:
         self.reason = self.reason or f"The code was stopped {when}."
-        sandbox.kill(self._process)
+        kill_group(self._process)
 
     def _read(self, descriptor: int) -> None:
         half = OUTPUT_SHOWN // 2

@@ -5,7 +5,6 @@ import importlib.metadata
 import os
 import platform
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from framekeep.inspect_tools.toolbox.seccomp import seccomp_filter
+from framekeep.shared.processes import kill_group
 
 type Process = subprocess.Popen[bytes]
 
@@ -89,14 +89,6 @@ def unsandboxed(program: str) -> Iterator[Process]:
         yield process
 
 
-def kill(process: Process) -> None:
-    """End a process that was started here, and its group."""
-    if sys.platform != "win32" and process.returncode is None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-
-
 @contextlib.contextmanager
 def _running(command: Sequence[str | Path], **options: Any) -> Iterator[Process]:
     process = subprocess.Popen(command, start_new_session=True, **_PIPES, **options)
@@ -105,7 +97,7 @@ def _running(command: Sequence[str | Path], **options: Any) -> Iterator[Process]
         try:
             yield process
         finally:
-            kill(process)
+            kill_group(process)
 
 
 def _libraries(folders: Sequence[Path], hidden: Sequence[Path]) -> Iterator[str | Path]:
