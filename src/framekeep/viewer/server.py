@@ -1,15 +1,13 @@
-"""Serving the viewer from a thread of its own, which leaves the caller's free to hold a game."""
+"""Where the viewer listens, and when it needs a token."""
 
 import contextlib
 import secrets
 import socket
-import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import uvicorn
-
 from framekeep.shared.errors import UsageError
+from framekeep.shared.serving import in_background, listen
 from framekeep.viewer.app import make_app
 from framekeep.viewer.guard import LOOPBACK, Guard
 from framekeep.viewer.seat import Seat
@@ -30,19 +28,12 @@ def serving(
     shelf = Shelf(paths)
     token = secrets.token_urlsafe(24) if seat or is_public(host) else None
     app = Guard(make_app(shelf, seat), token, public=is_public(host))
-    config = uvicorn.Config(
-        app, log_config=None, lifespan="off", ws="none", timeout_graceful_shutdown=2
-    )
-    server = uvicorn.Server(config)
-    with _listen(host, port) as listener:
+    with (
+        _listen(host, port) as listener,
+        in_background(app, listener, lifespan="off", timeout_graceful_shutdown=2),
+    ):
         address = f"http://{_in_url(host)}:{listener.getsockname()[1]}/"
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield f"{address}?token={token}" if token else address
-        finally:
-            server.should_exit = True
-            thread.join()
+        yield f"{address}?token={token}" if token else address
 
 
 def is_public(host: str) -> bool:
@@ -59,13 +50,9 @@ def _listen(host: str, port: int | None) -> socket.socket:
     if port is None:
         with contextlib.suppress(UsageError):
             return _listen(host, USUAL_PORT)
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port or 0), family=family)
+        return listen(host, port or 0)
     except OSError as error:
         raise UsageError(
             f"Cannot listen on {host}: {error.strerror}. Give another --port or --host."
         ) from error
-    # Connections inherit this. Without it, each answer on a kept connection waits 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -2,12 +2,9 @@
 
 import contextlib
 import secrets
-import socket
-import threading
 from collections.abc import Iterator
 from typing import Any, Self
 
-import uvicorn
 from mcp.server import Server
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import Headers
@@ -15,6 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from framekeep.shared.errors import UsageError
+from framekeep.shared.serving import in_background, listen
 
 TOKEN_VARIABLE = "FRAMEKEEP_MCP_TOKEN"
 _HOST = "127.0.0.1"
@@ -25,10 +23,9 @@ class Http:
 
     def __init__(self, port: int = 0, token: str | None = None) -> None:
         try:
-            self._socket = socket.create_server((_HOST, port))
+            self._socket = listen(_HOST, port)
         except OSError as error:
             raise UsageError(f"Cannot listen on port {port}: give another --port.") from error
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._port = self._socket.getsockname()[1]
         self.url = f"http://{_HOST}:{self._port}/mcp"
         self.token = token or secrets.token_urlsafe(32)
@@ -52,17 +49,8 @@ class Http:
                 allowed_hosts=hosts, allowed_origins=origins
             ),
         )
-        config = uvicorn.Config(
-            _guarded(app, self.token), log_config=None, ws="none", timeout_graceful_shutdown=1
-        )
-        web = uvicorn.Server(config)
-        thread = threading.Thread(target=web.run, args=([self._socket],), daemon=True)
-        thread.start()
-        try:
+        with in_background(_guarded(app, self.token), self._socket, timeout_graceful_shutdown=1):
             yield
-        finally:
-            web.should_exit = True
-            thread.join()
 
 
 def _guarded(app: ASGIApp, token: str) -> ASGIApp:
