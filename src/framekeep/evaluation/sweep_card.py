@@ -22,6 +22,7 @@ from framekeep.memory.lock import unwritable, write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
+from framekeep.shared.paths import replace_file
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 
@@ -172,9 +173,7 @@ class SweepCard:
         return ends
 
     def _store(self, reply: Any) -> None:
-        draft = self._path.with_suffix(".new")
-        draft.write_text(json.dumps(without_secrets(reply), indent=1), encoding="utf-8")
-        draft.replace(self._path)
+        replace_file(self._path, json.dumps(without_secrets(reply), indent=1))
         card = parse(Card, reply, f"The ARC server's scorecard, stored as {self._path}")
         for folder in find_runs(self._out):
             with contextlib.suppress(FramekeepError):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import Refused
+from framekeep.shared.paths import replace_file
 from framekeep.shared.settings import GUIDE_CHARACTERS
 
 
@@ -55,7 +56,5 @@ class Notebook:
     def publish(self) -> None:
         """Bring the files up to date. Called once the versions are committed."""
         for note in list(self._unpublished):
-            draft = self._recorder.folder / f".{note.name}.new"
-            draft.write_text(self.read(note), encoding="utf-8", newline="")
-            draft.replace(self._recorder.folder / note.name)
+            replace_file(self._recorder.folder / note.name, self.read(note))
             self._unpublished.remove(note)

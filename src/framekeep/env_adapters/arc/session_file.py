@@ -9,6 +9,7 @@ import filelock
 from pydantic import BaseModel, ValidationError
 
 from framekeep.shared.errors import UsageError
+from framekeep.shared.paths import replace_file
 
 
 class Session(BaseModel):
@@ -54,7 +55,5 @@ class SessionFile:
                     f"{self._path} is damaged. Restore it, or use another --out."
                 ) from None
             yield session
-            if (changed := session.model_dump_json().encode()) != saved:
-                draft = self._path.with_suffix(".new")
-                draft.write_bytes(changed)
-                draft.replace(self._path)
+            if (changed := session.model_dump_json()).encode() != saved:
+                replace_file(self._path, changed)

@@ -11,6 +11,7 @@ import filelock
 
 from framekeep.memory.lock import unwritable
 from framekeep.shared.errors import FramekeepError
+from framekeep.shared.paths import replace_file
 
 MANIFEST = "sweep.json"
 MAX_BYTES = 200_000_000
@@ -60,8 +61,6 @@ def update_manifest(out: Path, entries: Mapping[str, Entry], remove: Collection[
             if (new := kept | dict(entries)) == old:
                 return
             runs = {name: dataclasses.asdict(entry) for name, entry in new.items()}
-            draft = out / f".{MANIFEST}.new"
-            draft.write_text(json.dumps({"runs": runs}), encoding="utf-8")
-            draft.replace(out / MANIFEST)
+            replace_file(out / MANIFEST, json.dumps({"runs": runs}))
     except OSError as error:
         raise unwritable(out, error) from error
