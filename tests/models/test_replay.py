@@ -3,8 +3,14 @@ import json
 import pytest
 
 import framekeep
+from framekeep.agent.actions import make_move
+from framekeep.inspect_tools.geometry import Geometry
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
+from framekeep.models.replay import as_arguments
+from framekeep.shared.game import Action, ActionSpec, Param, State
+from framekeep.shared.messages import Picture
+from framekeep.shared.model import Status
 from tests.games import CORRIDOR
 from tests.players import playing
 from tests.solutions import solution
@@ -47,3 +53,12 @@ def test_a_run_of_any_game_can_be_replayed(tmp_path):
     with framekeep.open_run(tmp_path / "again") as run:
         assert [turn.action for turn in run.turns] == actions
         assert run.score.end_reason == "win"
+
+
+def test_lists_of_points_are_replayed_on_the_cells_that_were_recorded():
+    draw = ActionSpec("draw", params=[Param(f"{axis}s", axis, items=(1, 4)) for axis in "xy"])
+    recorded = Action("draw", {"xs": [3, 60], "ys": [10, 0]})
+    status = Status(0, State.PLAYING, 0, ["draw"], Picture("t0", 512, 256, {}), (64, 32), [draw])
+    given = as_arguments(recorded, status)
+    assert given.pop("action") == "draw"
+    assert make_move(draw, given, Geometry(64, 32, 512, 256)).action == recorded

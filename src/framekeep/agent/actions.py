@@ -1,8 +1,8 @@
-"""From what a player writes to an action that the environment has declared."""
+"""From what a player writes to an action that the environment has declared, and back."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -73,6 +73,31 @@ def make_move(action: ActionSpec, given: Mapping[str, Any], geometry: Geometry) 
         elif param.required:
             raise Refused(f"{action.name} needs {param.name}. Write {signature(action)}.")
     return Move(Action(action.name, args), _label(action, given))
+
+
+def on_picture(action: Action, params: Sequence[Param], geometry: Geometry) -> dict[str, Any]:
+    """The arguments that a player gives for this action: its points are moved onto the picture."""
+
+    def moved(value: Any, axis: int) -> Any:
+        if isinstance(value, list):
+            return [moved(item, axis) for item in value]
+        return geometry.centre(value, value)[axis] if isinstance(value, int) else value
+
+    given = dict(action.args)
+    for param in params:
+        if param.kind in ("x", "y") and param.name in given:
+            given[param.name] = moved(given[param.name], param.kind == "y")
+    return given
+
+
+def label_of(action: Action, spec: EnvSpec, shape: tuple[int, ...], scale: int | None) -> str:
+    """The action as a player would write it on a frame of this shape. Failing that, its name."""
+    geometry = Geometry.of(shape, scale or spec.scale)
+    try:
+        declared = find_action(spec, action.name)
+        return make_move(declared, on_picture(action, declared.params, geometry), geometry).label
+    except Refused:
+        return action.name
 
 
 def _argument(param: Param, value: Any, geometry: Geometry) -> Any:

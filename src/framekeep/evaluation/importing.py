@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
+from framekeep.agent.actions import label_of
 from framekeep.agent.game import checked, environment_errors
 from framekeep.agent.presets import make_settings
 from framekeep.agent.resume import as_recorded
@@ -13,7 +14,6 @@ from framekeep.env_adapters.arc.recordings import Step
 from framekeep.env_adapters.arc.rules import SPEC, observe
 from framekeep.env_adapters.protocol import GAP, Environment
 from framekeep.env_adapters.registry import short_name
-from framekeep.evaluation.labels import label_of
 from framekeep.evaluation.official import UNKNOWN_PLAYER, end_reason, env_name, recorded_plays
 from framekeep.memory.database import DATABASE
 from framekeep.memory.events import Kind

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from framekeep.agent.actions import on_picture
 from framekeep.agent.play import PLAY
 from framekeep.inspect_tools.geometry import Geometry
 from framekeep.notes.tools import CHECKPOINT
@@ -35,14 +36,10 @@ class Replay(Model):
 
 
 def as_arguments(action: Action, status: Status) -> dict[str, Any]:
-    """The arguments of `play` that lead to this action: its points are moved onto the picture."""
+    """The arguments of `play` that lead to this action."""
     geometry = Geometry(*status.frame_size, status.picture.width, status.picture.height)
     params = [p for spec in status.actions if spec.name == action.name for p in spec.params]
-    arguments = {"action": action.name, **action.args}
-    for param in params:
-        if param.kind in ("x", "y") and isinstance(value := arguments.get(param.name), int):
-            arguments[param.name] = geometry.centre(value, value)[param.kind == "y"]
-    return arguments
+    return {"action": action.name, **on_picture(action, params, geometry)}
 
 
 def _calling(tool: str, arguments: dict[str, Any]) -> Reply:

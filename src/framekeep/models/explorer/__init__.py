@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
+from framekeep.agent.play import PLAY
 from framekeep.models.explorer.moves import Move
 from framekeep.models.explorer.screen import read_screen
 from framekeep.models.explorer.search import Search
+from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason, RunStopped, UsageError
 from framekeep.shared.game import State
 from framekeep.shared.messages import Picture, Reply, ToolCall, Usage
@@ -33,13 +35,13 @@ class Explorer(Model):
         if request.handoff:
             summary = f"Explored up to turn {status.turn}; {status.levels_completed} levels done."
             checkpoint = json.dumps({"guide": None, "working_memory": summary})
-            return self._call("save_compact_checkpoint", checkpoint)
+            return self._call(CHECKPOINT, checkpoint)
         while self._to_review:
             self._move(request, _unpack(self._to_review.popleft(), status))
         move = self._move(request, status)
         if move is None:
             raise RunStopped(EndReason.PLAYER_DONE, "The explorer has nothing left to try.")
-        return self._call("play", move.arguments, _pack(status))
+        return self._call(PLAY, move.arguments, _pack(status))
 
     def restore(self, replies: Iterable[Reply]) -> None:
         for reply in replies:
