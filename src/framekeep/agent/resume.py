@@ -92,7 +92,7 @@ def never_began(record: Record) -> bool:
 def is_finished(record: Record, changed: Mapping[str, Any]) -> bool:
     """Whether the run is to be left alone: its game is over, or it stands at unchanged limits."""
     reason = record.end_reason
-    if reason is None or reason.failed or reason in (EndReason.PAUSED, EndReason.MAX_TOTAL_COST):
+    if reason is None or reason.failed or reason.waiting:
         return False
     return reason.final or not (LIMITS | {"max_output_tokens"}) & changed.keys()
 

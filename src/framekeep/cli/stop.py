@@ -1,7 +1,6 @@
 """`framekeep stop`."""
 
 from framekeep.cli import options
-from framekeep.shared.errors import EndReason
 
 
 def command(run: options.RunPath) -> None:
@@ -15,7 +14,7 @@ def command(run: options.RunPath) -> None:
     client.stop(folder)
     with Record(folder) as record:
         reason, turn = record.end_reason, record.last_turn
-        if reason and not reason.failed and reason != EndReason.PAUSED:
+        if reason and not reason.failed and not reason.waiting:
             state = f"The run has ended ({reason}) at t{turn}."
         elif record.header.spec.replayable:
             state = f"The run is paused at t{turn}, and the next call picks it up."

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from framekeep.env_adapters.protocol import Closes, Environment, Validates
 from framekeep.shared.errors import Refused, UsageError
-from framekeep.shared.game import Action, Colour, EnvSpec, Frame, Observation
+from framekeep.shared.game import Action, Colour, EnvSpec, Frame, Observation, palette_bytes
 
 MAX_CELLS = 128
 """The longest side of a grid."""
@@ -50,7 +50,7 @@ class Scene:
         corners = start + np.outer(column, across) + np.outer(row, towards)
         self._corners = corners[:, 1] * self._width + corners[:, 0]
         self._stamps = [self._stamp(across, towards, height * zoom) for height in _HEIGHTS]
-        rgb = np.array([list(bytes.fromhex(colour.rgb)) for colour in palette])
+        rgb = np.frombuffer(palette_bytes(palette), np.uint8).reshape(-1, 3)
         self._storeys = np.where(np.ptp(rgb, axis=1) > _GREY_SPREAD, 2, 1)
         self._shades = (rgb[:, None] * _LIGHT[:, None] + _HAZE[:, None]).astype(np.uint8)
 

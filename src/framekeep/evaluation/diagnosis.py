@@ -18,7 +18,7 @@ from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import FramekeepError
-from framekeep.shared.game import State
+from framekeep.shared.game import State, restart_names
 
 _KEY = "diagnosis"
 _CURVE_POINTS = 48
@@ -110,7 +110,7 @@ def _work_out(record: Record) -> Diagnosis:
 def _effects(record: Record) -> Iterator[tuple[int, list[str]]]:
     from framekeep.inspect_tools.changes import Tracker
 
-    restarting = {action.name for action in record.header.spec.actions if action.restarts}
+    restarting = restart_names(record.header.spec)
     tracker, screen = Tracker(), record.frame(0)
     tracker.observe(0, [screen])
     at_start = True

@@ -14,7 +14,7 @@ from framekeep.env_adapters.protocol import GAP
 from framekeep.env_adapters.registry import short_name
 from framekeep.evaluation.official import UNKNOWN_PLAYER
 from framekeep.evaluation.runner import check_player
-from framekeep.evaluation.verify import local_settings
+from framekeep.evaluation.verify import local_settings, why_not_replayable
 from framekeep.hosts import mcp, shell
 from framekeep.memory.artifacts import copy_artifacts
 from framekeep.memory.database import DATABASE
@@ -69,10 +69,9 @@ def make_fork(
 
 
 def _check_turn(record: Record, turn: int) -> None:
-    folder, header = record.folder, record.header
-    if not header.spec.replayable:
-        imported = Mark.IMPORTED in header.marks
-        why = "its actions are unknown" if imported else "its game cannot be rebuilt by replay"
+    folder = record.folder
+    if not record.header.spec.replayable:
+        why = why_not_replayable(record)
         raise UsageError(
             f"{folder} cannot be forked: {why}, so turn {turn} cannot be reached again. "
             "A new run can start with its notes: give --guide its GUIDE.md."

@@ -19,7 +19,7 @@ MISSING = "missing"
 UNREADABLE = "unreadable"
 OWN_BASELINES = "baselines from a file"
 
-_STOPPED = {None, EndReason.INTERRUPTED, EndReason.PAUSED, EndReason.MAX_TOTAL_COST}
+_STOPPED = {None, EndReason.INTERRUPTED, *(reason for reason in EndReason if reason.waiting)}
 _FAULTS = {UNREADABLE, *(reason for reason in EndReason if reason.failed)} - _STOPPED
 
 

@@ -27,7 +27,6 @@ from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 
 SESSION = ".scorecard-session"
-_WAITING = (None, EndReason.PAUSED, EndReason.MAX_TOTAL_COST)
 _BEYOND_RESUMING = (EndReason.SCORECARD_CLOSED, EndReason.REPLAY_REFUSED)
 
 log = logging.getLogger(__name__)
@@ -181,7 +180,7 @@ class SweepCard:
 
 
 def _resumable(reason: EndReason | None) -> bool:
-    return reason in _WAITING or bool(reason and reason.failed and reason not in _BEYOND_RESUMING)
+    return reason is None or reason.waiting or (reason.failed and reason not in _BEYOND_RESUMING)
 
 
 def _take_baselines(folder: Path, card: Card) -> None:

@@ -63,6 +63,11 @@ def local_settings(record: Record, games_dir: Path | None = None) -> Settings:
     return offline(settings) if Mark.ONLINE in record.header.marks else settings
 
 
+def why_not_replayable(record: Record) -> str:
+    imported = Mark.IMPORTED in record.header.marks
+    return "its actions are unknown" if imported else "its game cannot be rebuilt by replay"
+
+
 def _compare(
     record: Record, settings: Settings, last: int, unseen: Sequence[int]
 ) -> tuple[list[Difference], list[Difference]]:
@@ -82,9 +87,7 @@ def _compare(
 def _not_replayable(record: Record) -> FramekeepError:
     for turn in record.turns():
         record.frames(turn.number)
-    imported = Mark.IMPORTED in record.header.marks
-    why = "its actions are unknown" if imported else "its game cannot be rebuilt by replay"
     return FramekeepError(
-        f"{record.folder} cannot be verified: {why}. "
+        f"{record.folder} cannot be verified: {why_not_replayable(record)}. "
         f"All frames of its {record.last_turn + 1} turns were read, and their checksums hold."
     )

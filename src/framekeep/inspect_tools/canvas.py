@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from framekeep.inspect_tools.geometry import Geometry, Rect
-from framekeep.shared.game import Colour, Frame
+from framekeep.shared.game import Colour, Frame, palette_bytes
 
 GRID_SHADE = 0.75
 LETTER_WIDTH, LETTER_HEIGHT = 12, 22
@@ -27,7 +27,7 @@ class Canvas:
     """Makes and draws on pictures that can be pasted into one another."""
 
     def __init__(self, palette: Sequence[Colour], *, indexed: bool) -> None:
-        self._plain = b"".join(bytes.fromhex(colour.rgb) for colour in palette)
+        self._plain = palette_bytes(palette)
         self._count = len(palette)
         self._indexed = indexed and 2 * len(palette) + len(Ink) <= 256
         # The game's colours, then the same shaded for grid lines, then the inks.

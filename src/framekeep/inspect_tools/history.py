@@ -10,7 +10,7 @@ from framekeep.inspect_tools.reports import Reports
 from framekeep.inspect_tools.screens import Screens
 from framekeep.memory.record import Record
 from framekeep.shared.errors import Refused
-from framekeep.shared.game import State, Turn
+from framekeep.shared.game import State, Turn, restart_names
 from framekeep.shared.tools import Arguments, Tool
 
 DEFAULT_LIMIT = 64
@@ -87,7 +87,7 @@ def attempts(record: Record, start: int | None, end: int, limit: int) -> str:
 
 def _attempt_lines(record: Record, turns: Iterable[Turn]) -> Iterator[str]:
     actions = record.header.spec.actions
-    restarting = {action.name for action in actions if action.restarts}
+    restarting = restart_names(record.header.spec)
     short = {action.name: action.short or action.name for action in actions}
 
     def line(attempt: Sequence[Turn], outcome: str) -> str:

@@ -2,7 +2,7 @@
 
 from framekeep.inspect_tools.changes import Change, Tracker, Wording, describe, describe_counters
 from framekeep.inspect_tools.screens import Screens
-from framekeep.shared.game import Frame
+from framekeep.shared.game import Frame, restart_names
 
 
 class Reports:
@@ -14,8 +14,7 @@ class Reports:
         self._first = first
         self._screens = screens
         self._record = screens.record
-        spec = self._record.header.spec
-        self._restarting = {action.name for action in spec.actions if action.restarts}
+        self._restarting = restart_names(self._record.header.spec)
         self._start_over()
 
     def change(self, number: int) -> Change:

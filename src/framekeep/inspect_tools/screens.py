@@ -16,7 +16,7 @@ from framekeep.inspect_tools.geometry import Geometry, Rect
 from framekeep.memory.artifacts import ArtifactKind, find_artifact, load_artifact
 from framekeep.memory.record import Record
 from framekeep.shared.errors import Refused
-from framekeep.shared.game import Frame
+from framekeep.shared.game import Frame, palette_bytes
 from framekeep.shared.messages import Picture
 from framekeep.shared.tools import Arguments
 
@@ -143,8 +143,7 @@ class Screens:
         """A frame's colours, whether it holds palette indices or not."""
         if pixels.ndim == 3:
             return pixels
-        colours = bytes.fromhex("".join(colour.rgb for colour in self.palette))
-        return np.frombuffer(colours, np.uint8).reshape(-1, 3)[pixels]
+        return np.frombuffer(palette_bytes(self.palette), np.uint8).reshape(-1, 3)[pixels]
 
     def legend(self, screen: Screen) -> Legend:
         return self._palette_legend if screen.pixels.ndim == 2 else self._rgb_legend

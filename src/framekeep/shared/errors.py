@@ -69,6 +69,11 @@ class EndReason(StrEnum):
         return self in (EndReason.WIN, EndReason.GAME_OVER, EndReason.FINISHED)
 
     @property
+    def waiting(self) -> bool:
+        """Whether the run goes on as it is, once its player or its sweep lets it."""
+        return self in (EndReason.PAUSED, EndReason.MAX_TOTAL_COST)
+
+    @property
     def failed(self) -> bool:
         """Whether a fault stopped the run, rather than the game, a limit or the player."""
         reasons = list(EndReason)

@@ -90,6 +90,11 @@ class Colour:
     """Six hexadecimal digits."""
 
 
+def palette_bytes(palette: Sequence[Colour]) -> bytes:
+    """The red, green and blue of each colour in turn."""
+    return bytes.fromhex("".join(colour.rgb for colour in palette))
+
+
 @dataclass(frozen=True)
 class EnvSpec:
     """What an environment says about itself. The player sees the objective, actions and roles."""
@@ -121,6 +126,11 @@ class EnvSpec:
     """Changes whenever the game does. A run is resumed only on the version that began it."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Facts for scoring and reports. Recorded, and never shown to the player."""
+
+
+def restart_names(spec: EnvSpec) -> set[str]:
+    """The actions that begin a new attempt."""
+    return {action.name for action in spec.actions if action.restarts}
 
 
 @dataclass(frozen=True)

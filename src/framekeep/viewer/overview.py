@@ -6,7 +6,7 @@ from typing import Any
 from framekeep.evaluation.scores import score_run
 from framekeep.memory.events import Event, Kind
 from framekeep.memory.record import Record
-from framekeep.shared.game import State
+from framekeep.shared.game import State, restart_names
 
 
 def summary(name: str, record: Record) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def summary(name: str, record: Record) -> dict[str, Any]:
 def overview(name: str, record: Record) -> dict[str, Any]:
     """The summary, with what is needed to draw the timeline and to name colours and actions."""
     spec = record.header.spec
-    restarts = [action.name for action in spec.actions if action.restarts]
+    restarts = restart_names(spec)
 
     def turns(sql: str, *values: object) -> list[int]:
         return [turn for (turn,) in record.query(sql, *values)]

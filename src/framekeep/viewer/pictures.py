@@ -7,7 +7,7 @@ from PIL import Image
 from framekeep.inspect_tools.gallery import Gallery
 from framekeep.memory.events import read_parts
 from framekeep.memory.record import Record, read_event
-from framekeep.shared.game import Frame
+from framekeep.shared.game import Frame, palette_bytes
 from framekeep.shared.messages import Picture
 
 
@@ -15,7 +15,7 @@ def frame_image(record: Record, frame: Frame) -> Image.Image:
     """A frame at its own size, in its own colours."""
     image = Image.fromarray(frame)
     if frame.ndim == 2:
-        image.putpalette(bytes.fromhex("".join(c.rgb for c in record.header.spec.palette)))
+        image.putpalette(palette_bytes(record.header.spec.palette))
     return image
 
 

@@ -3,12 +3,19 @@
 import base64
 import json
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from framekeep.hosts.agent_clis.cli import NAMESPACE, SERVER, TOOL_SECONDS, Cli, Event, TurnEnded
+from framekeep.hosts.agent_clis.cli import (
+    NAMESPACE,
+    SERVER,
+    TOOL_SECONDS,
+    Cli,
+    Event,
+    TurnEnded,
+    fault_in,
+)
 from framekeep.hosts.agent_clis.process import Process
 from framekeep.hosts.mcp.http import Http
 from framekeep.shared.errors import UsageError
@@ -179,6 +186,5 @@ def _joined(blocks: Sequence[Mapping[str, Any]], kind: str) -> str:
 
 
 def _fault(error: str, text: str) -> ModelFault:
-    words = f"{error} {text}".lower()
-    fault = next((fault for pattern, fault in _FAULTS if re.search(pattern, words)), Fault.SERVER)
+    fault = fault_in(f"{error} {text}", _FAULTS)
     return ModelFault(fault, f"Claude Code: {text} {_LOG_IN if fault == Fault.AUTH else ''}")

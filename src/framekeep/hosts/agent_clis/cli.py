@@ -1,5 +1,6 @@
 """What differs between the agent CLIs, and the little that they share."""
 
+import re
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
@@ -11,7 +12,7 @@ from framekeep.hosts.agent_clis.process import Process
 from framekeep.hosts.mcp.http import Http
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Part, Reply, Usage
-from framekeep.shared.model import ModelFault, Request
+from framekeep.shared.model import Fault, ModelFault, Request
 from framekeep.shared.settings import Settings
 
 SERVER = "game"
@@ -94,3 +95,9 @@ class Cli(ABC):
     @property
     def update(self) -> str:
         return f"Update it: npm install -g {self.package}"
+
+
+def fault_in(words: str, patterns: Sequence[tuple[str, Fault]]) -> Fault:
+    """The first fault whose pattern is in a CLI's error. An error that is not known is retried."""
+    found = (fault for pattern, fault in patterns if re.search(pattern, words.lower()))
+    return next(found, Fault.SERVER)

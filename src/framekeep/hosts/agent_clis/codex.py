@@ -2,13 +2,12 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from framekeep.hosts.agent_clis.cli import NAMESPACE, Cli, Event, Pricing, TurnEnded
+from framekeep.hosts.agent_clis.cli import NAMESPACE, Cli, Event, Pricing, TurnEnded, fault_in
 from framekeep.hosts.agent_clis.codex_home import Home
 from framekeep.hosts.agent_clis.process import Process
 from framekeep.hosts.mcp.http import Http
@@ -149,6 +148,5 @@ def _call(item: Mapping[str, Any]) -> ToolCall:
 
 
 def _fault(error: Mapping[str, Any]) -> ModelFault:
-    words = json.dumps(error).lower()
-    fault = next((fault for pattern, fault in _FAULTS if re.search(pattern, words)), Fault.SERVER)
+    fault = fault_in(json.dumps(error), _FAULTS)
     return ModelFault(fault, f"Codex: {error['message']} {_LOG_IN if fault == Fault.AUTH else ''}")
