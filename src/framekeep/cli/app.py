@@ -1,7 +1,6 @@
 """The list of commands. Each is the function `command` of its own module."""
 
 import importlib
-import importlib.util
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -41,8 +40,7 @@ def make_app(arguments: Sequence[str] = ()) -> typer.Typer:
     app.callback()(_framekeep)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         module = f"framekeep.cli.{name}{'_' if name == 'import' else ''}"
-        if importlib.util.find_spec(module):
-            app.command(name)(importlib.import_module(module).command)
+        app.command(name)(importlib.import_module(module).command)
     return app
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from framekeep.cli import options
 from framekeep.shared.errors import UsageError
 
 
@@ -37,10 +38,8 @@ def command(
     if to is None:
         print(text, end="")
         return
-    try:
+    with options.writing(to):
         to.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"Cannot write {to}: {error.strerror}. Give another --to.") from error
     print(to)
 
 

@@ -46,11 +46,9 @@ def command(
         raise UsageError(f"{to} is the name of a run's database. Give another --to.")
     with Record(find_run(run)) as record:
         chosen = _chosen_turns(turns, record.last_turn)
-        try:
+        with options.writing(to):
             to.parent.mkdir(parents=True, exist_ok=True)
             _write(record, kind, to, chosen)
-        except OSError as error:
-            raise UsageError(f"Cannot write {to}: {error.strerror}. Give another --to.") from error
     print(to)
 
 

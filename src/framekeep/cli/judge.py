@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from framekeep.cli import options
-from framekeep.shared.errors import UsageError
 
 
 def command(
@@ -21,13 +20,11 @@ def command(
     """Have a model judge the answers to questions about pictures."""
     from framekeep.agent.presets import make_settings
     from framekeep.evaluation.judge import judge_run, question_runs, summarise
-    from framekeep.models.registry import PROVIDERS, make_model
+    from framekeep.models.registry import make_model, require_provider
 
     values = options.gather(None, assignments, model=model, base_url=base_url, effort=effort)
     settings = make_settings(values)
-    if settings.model.partition("/")[0] not in PROVIDERS:
-        forms = ", ".join(f"{provider}/ID" for provider in PROVIDERS)
-        raise UsageError(f"{settings.model} cannot judge. Give --model one of {forms}.")
+    require_provider(settings, "judge", "--model")
     folders = question_runs(paths)
     with closing(make_model(settings)) as judge:
         verdicts = [judge_run(folder, judge, settings) for folder in folders]

@@ -1,7 +1,8 @@
 """The options that several commands share, and how they become settings."""
 
+import contextlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -56,6 +57,15 @@ def gather(
 
 def print_json(data: Mapping[str, Any]) -> None:
     print(json.dumps(data, indent=2, default=vars))
+
+
+@contextlib.contextmanager
+def writing(path: Path, flag: str = "--to") -> Iterator[None]:
+    """Turn a failure to write the file that `flag` names into one line."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Give another {flag}.") from error
 
 
 def _assign(values: dict[str, Any], assignment: str) -> None:

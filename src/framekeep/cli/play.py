@@ -1,6 +1,5 @@
 """`framekeep play`."""
 
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +26,7 @@ def command(
     from framekeep.agent.session import needs_playing, open_session
     from framekeep.env_adapters.registry import resolve_environments, short_name
     from framekeep.evaluation.baselines import HUMAN
+    from framekeep.evaluation.sweep.request import new_out
     from framekeep.viewer.seat import Seat
     from framekeep.viewer.server import serving
 
@@ -37,7 +37,7 @@ def command(
     name, *others = resolve_environments([env], settings)
     if others:
         raise UsageError(f"{env} is {len(others) + 1} games. Name one, such as {name}.")
-    out = out or Path("runs", time.strftime("%Y%m%d-%H%M%S"))
+    out = out or new_out()
     folder = out / short_name(name)
     if not needs_playing(name, folder, settings):
         raise UsageError(f"The run in {folder} has ended. To play again, give another --out.")

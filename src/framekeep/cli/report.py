@@ -62,11 +62,9 @@ def command(
     if to is None:
         print(text)
         return
-    try:
+    with options.writing(to):
         to.parent.mkdir(parents=True, exist_ok=True)
         to.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace", newline="\n")
-    except OSError as error:
-        raise UsageError(f"Cannot write {to}: {error.strerror}. Give another --to.") from error
     print(to, file=sys.stderr if as_json else sys.stdout)
 
 
@@ -97,12 +95,10 @@ def _criticise(findings: "Findings", values: dict[str, Any]) -> None:
     from framekeep.agent.presets import make_settings
     from framekeep.evaluation.critic import criticise
     from framekeep.evaluation.report.words import printable
-    from framekeep.models.registry import PROVIDERS, make_model
+    from framekeep.models.registry import make_model, require_provider
 
     settings = make_settings(values)
-    if settings.model.partition("/")[0] not in PROVIDERS:
-        forms = ", ".join(f"{provider}/ID" for provider in PROVIDERS)
-        raise UsageError(f"{settings.model} cannot be a critic. Give --critic one of {forms}.")
+    require_provider(settings, "be a critic", "--critic")
     lost = findings.lost
     with closing(make_model(settings)) as model:
         for number, run in enumerate(lost, 1):

@@ -143,11 +143,9 @@ def _logging(plan: Plan, path: Path | None) -> Iterator[Callable[[Ended], None]]
                     del logs[name]
         file.flush()
 
-    try:
+    with options.writing(path, "--events"):
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("a", encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}. Give another --events.") from None
     with file:
         try:
             yield log

@@ -35,6 +35,13 @@ def make_model(settings: Settings, env: str = "") -> Model:
     return with_known_price(model, settings)
 
 
+def require_provider(settings: Settings, job: str, flag: str) -> None:
+    """Refuse a model that only plays games, for a `job` such as "judge". `flag` named it."""
+    if settings.model.partition("/")[0] not in PROVIDERS:
+        forms = ", ".join(f"{provider}/ID" for provider in PROVIDERS)
+        raise UsageError(f"{settings.model} cannot {job}. Give {flag} one of {forms}.")
+
+
 def with_known_price(model: Model, settings: Settings) -> Model:
     """The model, unless there is a dollar limit that it could not keep."""
     if settings.max_cost and not model.priced:

@@ -61,11 +61,12 @@ def read_request(values: Mapping[str, Any]) -> SweepRequest:
         for model in dict.fromkeys(options.model)
         for preset in dict.fromkeys(options.preset)
     ]
-    out = expanded(options.out) if options.out else _new_out()
+    out = expanded(options.out) if options.out else new_out()
     return SweepRequest(options, out, players)
 
 
-def _new_out() -> Path:
+def new_out() -> Path:
+    """A folder of runs that does not exist yet, for a command that was given no --out."""
     out = first = Path("runs", time.strftime("%Y%m%d-%H%M%S"))
     number = 1
     while out.exists():
