@@ -5,18 +5,15 @@ Working this out reads every screen, so a sweep stores the result in the run as 
 
 import contextlib
 import itertools
-import sqlite3
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from framekeep.evaluation.stored import read_stored, revision, store
 from framekeep.memory.events import Kind
-from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
-from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import State, restart_names
 
@@ -57,29 +54,6 @@ def store_diagnosis(folder: Path) -> None:
             found, at = _work_out(record), revision(record)
             record.close()
             store(folder, _KEY, found, at)
-
-
-def revision(record: Record) -> str:
-    """Changes whenever the run goes on."""
-    [(event,)] = record.query("SELECT max(id) FROM events")
-    [(reply,)] = record.query("SELECT max(rowid) FROM usage")
-    return f"{record.last_turn} {event} {reply}"
-
-
-def read_stored(record: Record, key: str) -> Any:
-    """What `store` kept, unless the run has gone on since."""
-    stored = record.get(key)
-    return stored["value"] if stored and stored["revision"] == revision(record) else None
-
-
-def store(folder: Path, key: str, value: object, at: str) -> None:
-    """Keep something that can be worked out again. A run in use or read-only goes without."""
-    with (
-        contextlib.suppress(FramekeepError, sqlite3.Error),
-        write_lock(folder),
-        Recorder.open(folder) as recorder,
-    ):
-        recorder.set(key, {"revision": at, "value": value})
 
 
 def _work_out(record: Record) -> Diagnosis:

@@ -1,9 +1,10 @@
-"""Which folder each run of a sweep gets, given what the sweep's folder already holds."""
+"""Which folder each run of a sweep gets, and making that folder ready for it."""
 
 import hashlib
 import os
 import re
 import sqlite3
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from framekeep.agent.resume import never_began
 from framekeep.env_adapters.registry import short_name
 from framekeep.evaluation.sweep.manifest import Entry
 from framekeep.memory.database import DATABASE
-from framekeep.memory.lock import write_lock
+from framekeep.memory.lock import RunInUse, write_lock
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, UsageError
 
@@ -110,3 +111,16 @@ def _slug(model: str, preset: str) -> str:
 
 def _distinct(name: str, identity: str) -> str:
     return f"{name}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:6]}"
+
+
+def wait_until_free(folder: Path, seconds: float) -> None:
+    """Raise RunInUse if another process holds the run for longer than this."""
+    deadline = time.monotonic() + seconds
+    while folder.exists():
+        try:
+            with write_lock(folder):
+                return
+        except RunInUse:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)

@@ -3,7 +3,6 @@
 import errno
 import itertools
 import os
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ from framekeep.evaluation.sweep import places
 from framekeep.evaluation.sweep.manifest import Entry, read_manifest
 from framekeep.evaluation.sweep.request import MAX_RUNS, SweepOptions, SweepRequest
 from framekeep.memory.database import DATABASE
-from framekeep.memory.lock import RunInUse, unwritable, write_lock
+from framekeep.memory.lock import unwritable
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.settings import Settings
 
@@ -82,21 +81,8 @@ def make_plan(request: SweepRequest) -> Plan:
     unfinished = [job for job in jobs if needs_playing(job.env, job.folder, job.settings)]
     _check_players(unfinished, options)
     for job in unfinished:
-        wait_until_free(job.folder, _LETTING_GO_SECONDS)
+        places.wait_until_free(job.folder, _LETTING_GO_SECONDS)
     return Plan(out, options, jobs, unfinished, withdrawn)
-
-
-def wait_until_free(folder: Path, seconds: float) -> None:
-    """Raise RunInUse if another process holds the run for longer than this."""
-    deadline = time.monotonic() + seconds
-    while folder.exists():
-        try:
-            with write_lock(folder):
-                return
-        except RunInUse:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
 
 
 def _check_out(out: Path) -> None:
