@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from framekeep.evaluation.scores import RunScore, score_run
-from framekeep.evaluation.summary import summarise
+from framekeep.evaluation.scoring.scores import RunScore, score_run
+from framekeep.evaluation.scoring.summary import summarise
 from framekeep.memory.database import find_run
 from framekeep.memory.record import NoteVersion, Record
 from framekeep.shared.game import Frame, Turn

@@ -17,7 +17,7 @@ def command(
     ] = None,
 ) -> None:
     """Turn people's `play` runs into a baselines file: the upper median of each level."""
-    from framekeep.evaluation.baselines import as_csv, gather_plays
+    from framekeep.evaluation.scoring.baselines import as_csv, gather_plays
     from framekeep.memory.database import find_runs
 
     folders = [folder for path in paths for folder in find_runs(path)]

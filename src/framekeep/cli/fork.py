@@ -32,7 +32,7 @@ def command(
     from framekeep.cli.results import print_scores
     from framekeep.evaluation.fork import make_fork
     from framekeep.evaluation.runner import play_run
-    from framekeep.evaluation.scores import score_run
+    from framekeep.evaluation.scoring.scores import score_run
     from framekeep.memory.database import find_run
     from framekeep.memory.record import Record
 

@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Have a model judge the answers to questions about pictures."""
     from framekeep.agent.presets import make_settings
-    from framekeep.evaluation.judge import judge_run, question_runs, summarise
+    from framekeep.evaluation.review.judge import judge_run, question_runs, summarise
     from framekeep.models.registry import make_model, require_provider
 
     values = options.gather(None, assignments, model=model, base_url=base_url, effort=effort)

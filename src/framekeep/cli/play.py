@@ -25,7 +25,7 @@ def command(
     from framekeep.agent.presets import make_settings
     from framekeep.agent.session import needs_playing, open_session
     from framekeep.env_adapters.registry import resolve_environments, short_name
-    from framekeep.evaluation.baselines import HUMAN
+    from framekeep.evaluation.scoring.baselines import HUMAN
     from framekeep.evaluation.sweep.request import new_out
     from framekeep.viewer.seat import Seat
     from framekeep.viewer.server import serving
@@ -53,7 +53,7 @@ def command(
 
 
 def _print_result(folder: Path) -> None:
-    from framekeep.evaluation.scores import score_run
+    from framekeep.evaluation.scoring.scores import score_run
     from framekeep.memory.record import Record
 
     with Record(folder) as record:

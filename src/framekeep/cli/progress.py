@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 
 from framekeep.evaluation.report import words
-from framekeep.evaluation.summary import total_usage
+from framekeep.evaluation.scoring.summary import total_usage
 from framekeep.evaluation.sweep.plan import Plan
 from framekeep.evaluation.sweep.play import Ended
 from framekeep.evaluation.sweep.progress import Progress, Watcher

@@ -42,8 +42,8 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Report scores, costs and where the actions went, and compare sweeps."""
-    from framekeep.evaluation.collect import collect
     from framekeep.evaluation.report.findings import gather_findings
+    from framekeep.evaluation.scoring.collect import collect
 
     kind = _format("json" if as_json else kind, to)
     if compare:
@@ -93,8 +93,8 @@ def _written(findings: "Findings", kind: str) -> str:
 
 def _criticise(findings: "Findings", values: dict[str, Any]) -> None:
     from framekeep.agent.presets import make_settings
-    from framekeep.evaluation.critic import criticise
     from framekeep.evaluation.report.words import printable
+    from framekeep.evaluation.review.critic import criticise
     from framekeep.models.registry import make_model, require_provider
 
     settings = make_settings(values)

@@ -8,8 +8,8 @@ from framekeep.cli import options
 from framekeep.evaluation.report.tables import score_section
 from framekeep.evaluation.report.text import as_text
 from framekeep.evaluation.report.words import printable
-from framekeep.evaluation.scores import RHAE, RunScore
-from framekeep.evaluation.summary import grouped, summarise
+from framekeep.evaluation.scoring.scores import RHAE, RunScore
+from framekeep.evaluation.scoring.summary import grouped, summarise
 from framekeep.memory.header import Mark
 
 _NOT_POOLED = (
@@ -22,7 +22,7 @@ def print_scores(runs: Sequence[RunScore], folders: Iterable[Path], *, as_json: 
     """`folders` may hold official scorecards, whose scores are shown beside ours."""
     official = []
     if any(Mark.ONLINE in run.marks for run in runs):
-        from framekeep.evaluation.online import comparison
+        from framekeep.evaluation.arc.online import comparison
 
         official = [line for folder in folders if folder.is_dir() for line in comparison(folder)]
     if as_json:

@@ -25,6 +25,6 @@ def command(
 ) -> None:
     """Print the score of each run, each game and all of them."""
     from framekeep.cli.results import print_scores
-    from framekeep.evaluation.collect import collect
+    from framekeep.evaluation.scoring.collect import collect
 
     print_scores(collect(paths, games_dir, baselines), paths, as_json=as_json)

@@ -12,7 +12,7 @@ from framekeep.agent.rebuild import opened
 from framekeep.agent.resume import as_recorded, restore_game
 from framekeep.env_adapters.protocol import GAP
 from framekeep.env_adapters.registry import short_name
-from framekeep.evaluation.official import UNKNOWN_PLAYER
+from framekeep.evaluation.arc.official import UNKNOWN_PLAYER
 from framekeep.evaluation.runner import check_player
 from framekeep.evaluation.verify import local_settings, why_not_replayable
 from framekeep.hosts import mcp, shell

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from framekeep.evaluation.scores import score_run
+from framekeep.evaluation.scoring.scores import score_run
 from framekeep.memory.events import Event, Kind
 from framekeep.memory.record import Record
 from framekeep.shared.game import State, restart_names

@@ -7,9 +7,9 @@ import random
 import pytest
 
 import framekeep
-from framekeep.evaluation.importing import import_recording
-from framekeep.evaluation.official import score_file
-from framekeep.evaluation.scores import score_run
+from framekeep.evaluation.arc.importing import import_recording
+from framekeep.evaluation.arc.official import score_file
+from framekeep.evaluation.scoring.scores import score_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
 from tests.env_adapters.arc import kit

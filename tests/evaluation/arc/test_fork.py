@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from framekeep.evaluation.arc.importing import import_recording
 from framekeep.evaluation.fork import make_fork
-from framekeep.evaluation.importing import import_recording
 from framekeep.evaluation.runner import play_run
-from framekeep.evaluation.scores import score_run
+from framekeep.evaluation.scoring.scores import score_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.artifacts import ArtifactKind, add_artifact, list_artifacts, load_artifact
 from framekeep.memory.record import Record

@@ -12,9 +12,9 @@ import pytest
 import framekeep
 from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.arc.server import Server
-from framekeep.evaluation.export import export_recording
+from framekeep.evaluation.arc.export import export_recording
+from framekeep.evaluation.arc.online import comparison, scorecard
 from framekeep.evaluation.fork import make_fork
-from framekeep.evaluation.online import comparison, scorecard
 from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record

@@ -7,8 +7,8 @@ import pytest
 
 import framekeep
 from framekeep import FramekeepError, UsageError
-from framekeep.evaluation.collect import collect
-from framekeep.evaluation.summary import summarise
+from framekeep.evaluation.scoring.collect import collect
+from framekeep.evaluation.scoring.summary import summarise
 from framekeep.memory.lock import RunInUse, write_lock
 from tests.evaluation.sweeps import contents, ends, game, replay_of, walk_right
 from tests.games import CORRIDOR

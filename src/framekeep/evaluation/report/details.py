@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from framekeep.evaluation.compare import CONFIDENCE, RESAMPLES, Comparison
 from framekeep.evaluation.report import words
 from framekeep.evaluation.report.findings import Findings
 from framekeep.evaluation.report.tables import Section, Table, group_name, run_name, score_section
-from framekeep.evaluation.summary import Group, total_usage
+from framekeep.evaluation.scoring.compare import CONFIDENCE, RESAMPLES, Comparison
+from framekeep.evaluation.scoring.summary import Group, total_usage
 
 
 def all_sections(findings: Findings) -> Iterator[Section]:

@@ -9,15 +9,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from framekeep.evaluation.compare import Comparison, comparisons
-from framekeep.evaluation.diagnosis import Diagnosis, diagnose
-from framekeep.evaluation.scores import RunScore
-from framekeep.evaluation.summary import Group, grouped, summarise
+from framekeep.evaluation.review.diagnosis import Diagnosis, diagnose
+from framekeep.evaluation.scoring.compare import Comparison, comparisons
+from framekeep.evaluation.scoring.scores import RunScore
+from framekeep.evaluation.scoring.summary import Group, grouped, summarise
 from framekeep.memory.database import DATABASE, DamagedRun
 from framekeep.memory.record import Record
 
 if TYPE_CHECKING:
-    from framekeep.evaluation.critic import Critique
+    from framekeep.evaluation.review.critic import Critique
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

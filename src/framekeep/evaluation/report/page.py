@@ -20,8 +20,8 @@ from framekeep.evaluation.report.tables import (
     score_section,
     spending,
 )
-from framekeep.evaluation.scores import RHAE
-from framekeep.evaluation.summary import Group
+from framekeep.evaluation.scoring.scores import RHAE
+from framekeep.evaluation.scoring.summary import Group
 
 _COLOURS = 6
 _METHOD = (

@@ -1,6 +1,6 @@
 """Numbers and names as every report writes them."""
 
-from framekeep.evaluation.scores import RunScore
+from framekeep.evaluation.scoring.scores import RunScore
 from framekeep.shared.messages import Usage
 
 NONE = "-"

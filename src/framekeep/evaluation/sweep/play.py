@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from framekeep.evaluation.collect import score_runs
-from framekeep.evaluation.online import scorecard
-from framekeep.evaluation.scores import RunScore
+from framekeep.evaluation.arc.online import scorecard
+from framekeep.evaluation.scoring.collect import score_runs
+from framekeep.evaluation.scoring.scores import RunScore
 from framekeep.evaluation.sweep.gate import Neighbours
 from framekeep.evaluation.sweep.manifest import update_manifest
 from framekeep.evaluation.sweep.places import clear_false_start

@@ -5,7 +5,7 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
-from framekeep.evaluation.diagnosis import store_diagnosis
+from framekeep.evaluation.review.diagnosis import store_diagnosis
 from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.sweep.gate import Gate, Neighbours
 from framekeep.evaluation.sweep.places import wait_until_free

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from framekeep.evaluation.summary import Group
+from framekeep.evaluation.scoring.summary import Group
 
 RESAMPLES = 10_000
 CONFIDENCE = 95

@@ -14,8 +14,8 @@ from framekeep.env_adapters.arc.plays import Play, played_again, read_plays
 from framekeep.env_adapters.arc.rules import SPEC
 from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.registry import make_environment, resolve_environments
-from framekeep.evaluation import rhae
-from framekeep.evaluation.scores import RunScore, measure_of
+from framekeep.evaluation.scoring import rhae
+from framekeep.evaluation.scoring.scores import RunScore, measure_of
 from framekeep.memory.header import Mark
 from framekeep.shared.errors import EndReason, UsageError
 from framekeep.shared.game import EnvSpec, State

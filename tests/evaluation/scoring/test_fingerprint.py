@@ -7,7 +7,7 @@ import pytest
 
 from framekeep import ActionSpec
 from framekeep.agent import play_schema
-from framekeep.evaluation.fingerprint import setup_hash
+from framekeep.evaluation.scoring.fingerprint import setup_hash
 from tests.games import CORRIDOR, Corridor
 from tests.players import playing
 

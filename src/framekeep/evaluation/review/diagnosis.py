@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from framekeep.evaluation.stored import read_stored, revision, store
+from framekeep.evaluation.review.stored import read_stored, revision, store
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from framekeep.evaluation.scores import RHAE, RunScore
+from framekeep.evaluation.scoring.scores import RHAE, RunScore
 
 GAMESTORE_RANGE = (1.0, 10_000.0)
 

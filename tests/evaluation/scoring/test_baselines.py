@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from framekeep.agent.session import open_session
 from framekeep.cli.app import make_app
-from framekeep.evaluation.baselines import baselines_for, read_baselines
+from framekeep.evaluation.scoring.baselines import baselines_for, read_baselines
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.settings import Settings

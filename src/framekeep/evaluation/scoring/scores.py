@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from framekeep.evaluation import rhae
-from framekeep.evaluation.fingerprint import setup_hash
+from framekeep.evaluation.scoring import rhae
+from framekeep.evaluation.scoring.fingerprint import setup_hash
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
 from framekeep.shared.errors import EndReason

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from framekeep.env_adapters.question import Question
-from framekeep.evaluation.judge import judge_run, question_runs, summarise
+from framekeep.evaluation.review.judge import judge_run, question_runs, summarise
 from framekeep.memory.header import Header
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import FramekeepError, UsageError

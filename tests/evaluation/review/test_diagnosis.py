@@ -6,8 +6,8 @@ import pytest
 
 import framekeep
 from framekeep import UsageError
-from framekeep.evaluation.critic import MAX_REPLIES
-from framekeep.evaluation.diagnosis import diagnose, store_diagnosis
+from framekeep.evaluation.review.critic import MAX_REPLIES
+from framekeep.evaluation.review.diagnosis import diagnose, store_diagnosis
 from framekeep.memory.record import Record
 from tests.evaluation.sweeps import invoke, replay_of
 from tests.games import CORRIDOR

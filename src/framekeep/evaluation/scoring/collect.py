@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from framekeep.evaluation.baselines import Baselines, baselines_for, read_baselines
-from framekeep.evaluation.fingerprint import settings_hash
-from framekeep.evaluation.scores import (
+from framekeep.evaluation.scoring.baselines import Baselines, baselines_for, read_baselines
+from framekeep.evaluation.scoring.fingerprint import settings_hash
+from framekeep.evaluation.scoring.scores import (
     MISSING,
     OWN_BASELINES,
     RHAE,
@@ -75,7 +75,7 @@ def score_runs(runs: Mapping[Path, Entry | None], baselines: Baselines) -> list[
 
 
 def _score_file(path: Path, games_dir: Path | None) -> list[RunScore]:
-    from framekeep.evaluation.official import score_file
+    from framekeep.evaluation.arc.official import score_file
 
     return score_file(path, games_dir)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from framekeep.evaluation.scores import level_actions
+from framekeep.evaluation.scoring.scores import level_actions
 from framekeep.memory.header import Header
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError

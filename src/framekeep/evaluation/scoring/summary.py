@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from framekeep.evaluation.measures import Measure, measure_named
-from framekeep.evaluation.scores import RHAE, RunScore
+from framekeep.evaluation.scoring.measures import Measure, measure_named
+from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.shared.errors import EndReason
 from framekeep.shared.messages import Usage
 

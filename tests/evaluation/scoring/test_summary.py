@@ -8,11 +8,11 @@ import statistics
 import pytest
 
 from framekeep.cli.results import print_scores
-from framekeep.evaluation.compare import comparisons
 from framekeep.evaluation.report.tables import score_section
 from framekeep.evaluation.report.text import as_text
-from framekeep.evaluation.scores import RunScore
-from framekeep.evaluation.summary import grouped, summarise
+from framekeep.evaluation.scoring.compare import comparisons
+from framekeep.evaluation.scoring.scores import RunScore
+from framekeep.evaluation.scoring.summary import grouped, summarise
 from framekeep.shared.messages import Usage
 
 

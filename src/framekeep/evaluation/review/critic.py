@@ -10,9 +10,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from framekeep.agent.retry import with_retries
-from framekeep.evaluation.diagnosis import diagnose
-from framekeep.evaluation.stored import read_stored, revision, store
-from framekeep.evaluation.summary import total_usage
+from framekeep.evaluation.review.diagnosis import diagnose
+from framekeep.evaluation.review.stored import read_stored, revision, store
+from framekeep.evaluation.scoring.summary import total_usage
 from framekeep.inspect_tools.gallery import Gallery
 from framekeep.inspect_tools.history import attempts, history_tool
 from framekeep.inspect_tools.inspect import inspect_tool

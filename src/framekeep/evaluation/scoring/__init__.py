@@ -1,0 +1,1 @@
+"""From runs to figures: a run's score, and the scores of many together."""
