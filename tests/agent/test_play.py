@@ -74,7 +74,7 @@ def test_a_shrunk_frame_is_stored_whole_and_clicks_map_back(tmp_path):
         ({"steps": [{"action": "RIGHT", "expect": {"color": "mauve", "x": 1, "y": 1}}]}, "mauve"),
         ({"steps": [{"action": "RIGHT", "expect": {"color": "A"}}]}, "go together"),
         ({"steps": [{"action": "RIGHT", "expect": {"same_as": 1}}]}, "from 0 to 0"),
-        ({"steps": [{"action": "RIGHT", "expect": {"hue": 1}}]}, "Valid here: color"),
+        ({"steps": [{"action": "RIGHT", "expect": {"hue": 1}}]}, "Valid here: colour"),
     ],
 )
 def test_a_bad_call_costs_nothing_and_says_what_is_valid(player, arguments, says):
@@ -161,7 +161,7 @@ REGION = {"x": 0, "y": 60, "width": 40, "height": 40}
     ("expect", "failure"),
     [
         ({"color": "#dc2828", "x": 50, "y": 80}, None),
-        ({"color": "B", "x": 50, "y": 80}, None),
+        ({"colour": "B", "x": 50, "y": 80}, None),
         ({"color": "DC2828", "x": 10, "y": 80}, "(10,80) is #5A5A5A, not DC2828"),
         ({"changed": True, "region": REGION}, None),
         ({"changed": False, "region": REGION}, "the region 40x40 at (0,60) changed"),

@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, ValidationError, model_validator
 
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part, ToolSpec
 
+COLOUR = AliasChoices("colour", "color")
+"""The name of an argument that is a colour. Either spelling is taken."""
 _ERRORS_SHOWN = 3
 
 

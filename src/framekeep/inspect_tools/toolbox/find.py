@@ -43,7 +43,9 @@ class FindArguments(Source):
     similarity: float | None = Field(
         None, gt=0, le=1, description=f"Default: 1 (equal), or {RGB_SIMILARITY} in RGB pictures"
     )
-    colour: str | None = Field(None, description="A colour's name or symbol, or RRGGBB")
+    colour: str | None = Field(
+        None, validation_alias=COLOUR, description="A colour's name or symbol, or RRGGBB"
+    )
     tolerance: int | None = Field(
         None, ge=0, le=255, description=f"Per channel. Default: 0, or {RGB_TOLERANCE} in RGB"
     )
