@@ -28,6 +28,7 @@ from framekeep.memory.artifacts import HANDLE
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame
 from framekeep.shared.messages import Part
+from framekeep.shared.tools import COLOUR
 
 RGB_SIMILARITY = 0.8
 RGB_TOLERANCE = 24
