@@ -2,6 +2,8 @@
 
 import pytest
 
+pytest.importorskip("playwright", reason='install the browser extra: pip install ".[browser]"')
+
 from tests.env_adapters.browser.conftest import chromium  # noqa: F401
 
 
