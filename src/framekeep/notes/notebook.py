@@ -1,5 +1,6 @@
 """The player's two notes. The database keeps every version; the files show the current one."""
 
+import contextlib
 from dataclasses import dataclass
 
 from framekeep.memory.recorder import Recorder
@@ -56,5 +57,7 @@ class Notebook:
     def publish(self) -> None:
         """Bring the files up to date. Called once the versions are committed."""
         for note in list(self._unpublished):
-            replace_file(self._recorder.folder / note.name, self.read(note))
-            self._unpublished.remove(note)
+            # Windows refuses while another program has the file open. The next call tries again.
+            with contextlib.suppress(PermissionError):
+                replace_file(self._recorder.folder / note.name, self.read(note))
+                self._unpublished.remove(note)
