@@ -136,6 +136,6 @@ def test_a_missing_extra_is_named_before_a_run_is_made(tmp_path, monkeypatch):
 
 
 def test_a_list_of_packages_may_have_spaces(sandbox):
-    toolbox = {"python": {"packages": "rich, msgpack,"}}
+    toolbox = {"python": {"packages": "rich, filelock,"}}
     *_, python = choose(make_settings({"tools": "python", "toolbox": toolbox}))
-    assert python.backend.packages[-2:] == ["rich", "msgpack"]
+    assert python.backend.packages[-2:] == ["rich", "filelock"]
