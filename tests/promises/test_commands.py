@@ -30,7 +30,7 @@ def test_the_flags_before_a_command(flag):
     assert result.status == 0 and "framekeep" in result.out
 
 
-def test_json_keeps_its_keys(stored):
+def test_json_keeps_its_keys(stored, tmp_path):
     sweep, shell = stored("half-sweep"), stored("paused-shell")
     try:
         called = command("call", shell, "inspect", '{"views": [{"turn": 0}]}', "--json")
@@ -38,13 +38,17 @@ def test_json_keeps_its_keys(stored):
     finally:
         command("stop", shell)
     assert (called.status, refused.status, refused.json["ok"]) == (0, 2, False)
+    recording = tmp_path / "recording.jsonl"
+    assert command("export", shell, "--format", "recording", "--to", recording).status == 0
     printed = {
+        "import": command("import", recording, "--out", tmp_path / "imported", "--json").json,
         "call": called.json,
         "score": command("score", sweep, "--json").json,
         "verify": command("verify", shell, "--json").json,
         "check": command("check", "demo:glacier", "--steps", "2", "--json").json,
     }
     assert_kept("json", [path for name in printed for path in key_paths(printed[name], name)])
+    assert {"games", "presets", "tools"} <= set(command("list", "--json").json)
 
 
 def test_events_keep_their_fields_and_kinds(stored):

@@ -8,18 +8,22 @@ import pytest
 
 import framekeep
 from tests.models.server import MODELS, Answer, Call, Failure, Server
+from tests.promises.command import command
 from tests.promises.released import promised
 
 
-def test_every_stored_end_reason_is_read(stored):
+def test_every_stored_end_reason_is_scored_as_before(stored):
     folder = stored("handoff-anthropic")
     [database] = folder.rglob("run.sqlite")
-    for reason in promised("end-reasons"):
+    # A line is a reason, and the list of its pool that names the run, if any does.
+    for reason, *lists in map(str.split, promised("end-reasons")):
         data = json.dumps({"reason": reason, "message": ""})
         with closing(sqlite3.connect(database)) as connection, connection:
             connection.execute("UPDATE events SET data = ? WHERE kind = 'end'", [data])
-        with framekeep.open_run(folder) as run:
-            assert run.score.end_reason == reason
+        summary = command("score", folder, "--json").json
+        assert summary["runs"][0]["end_reason"] == reason
+        [pool] = summary["groups"]
+        assert [name for name in ("failed", "unfinished") if pool[name]] == lists, reason
 
 
 def play(action):
