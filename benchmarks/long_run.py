@@ -10,9 +10,9 @@ from concurrent.futures import ProcessPoolExecutor
 from benchmarks.plays import Play, play_through, scratch_folder, session
 from framekeep.models.replay import as_arguments
 from framekeep.shared.game import Action
+from framekeep.shared.jsonable import to_json
 from framekeep.shared.messages import Reply, ToolCall
 from framekeep.shared.model import Model, Request
-from framekeep.shared.plain import to_json
 
 SHORT, LONG = 2_000, 20_000
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from framekeep.agent.controller import Controller
+from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.loop import Loop
 from framekeep.agent.presets import make_settings
-from framekeep.agent.session import open_session
 from framekeep.env_adapters import demo
 from framekeep.env_adapters.arc.traces import read_trace
 from framekeep.env_adapters.demo.puzzle import shortest_solution

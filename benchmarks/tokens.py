@@ -15,8 +15,8 @@ from tokenizers import Tokenizer
 from benchmarks.plays import Play, play_through, scratch_folder, session
 from framekeep.agent.controller import Controller
 from framekeep.inspect_tools.changes import Tracker, Wording, describe
-from framekeep.inspect_tools.gallery import Gallery
-from framekeep.inspect_tools.geometry import patches
+from framekeep.inspect_tools.render.geometry import patches
+from framekeep.inspect_tools.render.renderer import Gallery
 from framekeep.memory.events import Kind, read_result
 from framekeep.memory.record import Record
 from framekeep.models.pricing import cost_of

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from framekeep import Action, ActionSpec, EnvSpec, Observation
+from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.loop import Loop
-from framekeep.agent.session import open_session
 from framekeep.env_adapters.arc.rules import PALETTE
 from framekeep.env_adapters.browser.chromium import find_chromium
 from framekeep.shared.messages import Reply, ToolCall, Usage

@@ -7,9 +7,9 @@ import json
 import numpy as np
 from PIL import Image
 
+from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.loop import Loop
 from framekeep.agent.presets import make_settings
-from framekeep.agent.session import open_session
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.memory.record import Record
 from framekeep.shared.errors import RunStopped

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from framekeep.inspect_tools.gallery import Gallery
 
 import framekeep
 from framekeep.evaluation.verify import verify_run
-from framekeep.inspect_tools.gallery import Gallery
 from framekeep.memory.database import FORMAT_VERSION
 from framekeep.memory.events import Kind, read_parts, read_reply
 from framekeep.memory.record import Record

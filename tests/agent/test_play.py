@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from framekeep import Action, Refused
-from framekeep.agent.plan_text import parse_plan
+from framekeep.agent.play.plan_text import parse_plan
 from framekeep.memory.events import Kind
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import ToolCall

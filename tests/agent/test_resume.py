@@ -11,8 +11,8 @@ import time
 import pytest
 
 from framekeep import FramekeepError, UsageError
+from framekeep.agent.lifecycle.open import needs_playing
 from framekeep.agent.presets import make_settings
-from framekeep.agent.session import needs_playing
 from framekeep.memory.database import DATABASE
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from framekeep import UsageError, open_run
-from framekeep.evaluation.sweep.places import wait_until_free
+from framekeep.evaluation.sweep.folders import wait_until_free
 from framekeep.memory.record import Record
 from tests.evaluation.sweeps import (
     command,

@@ -18,7 +18,7 @@ from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.evaluation.runner import check_player, play_run
 from framekeep.hosts.agent_clis.model import CliModel
-from framekeep.inspect_tools.gallery import Gallery
+from framekeep.inspect_tools.render.renderer import Gallery
 from framekeep.memory.events import Kind, read_reply
 from framekeep.memory.record import Record
 from framekeep.models.pricing import cost_of

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from framekeep.env_adapters.arc.rules import PALETTE
-from framekeep.inspect_tools.canvas import Ink
-from framekeep.inspect_tools.geometry import Geometry, patches
-from framekeep.inspect_tools.recipes import RULER_LEFT, RULER_TOP
+from framekeep.inspect_tools.render.canvas import Ink
+from framekeep.inspect_tools.render.geometry import Geometry, patches
+from framekeep.inspect_tools.render.recipes import RULER_LEFT, RULER_TOP
 from tests.games import CORRIDOR, Board
 from tests.players import arguments_of, playing
 from tests.solutions import level_solutions

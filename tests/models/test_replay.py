@@ -3,8 +3,8 @@ import json
 import pytest
 
 import framekeep
-from framekeep.agent.actions import make_move
-from framekeep.inspect_tools.geometry import Geometry
+from framekeep.agent.play.actions import make_move
+from framekeep.inspect_tools.render.geometry import Geometry
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
 from framekeep.models.replay import as_arguments

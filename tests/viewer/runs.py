@@ -7,8 +7,8 @@ import sys
 import numpy as np
 
 from framekeep import POINT, ActionSpec, EnvSpec, Observation, Param
+from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.loop import Loop
-from framekeep.agent.session import open_session
 from framekeep.shared.messages import Reply, Usage
 from framekeep.shared.settings import Settings
 from tests.players import Scripted, arguments_of, call

@@ -6,7 +6,7 @@ from PIL import Image, ImageSequence
 from typer.testing import CliRunner
 
 from framekeep.cli.app import make_app
-from framekeep.inspect_tools.gallery import Gallery
+from framekeep.inspect_tools.render.renderer import Gallery
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.viewer import offline

@@ -21,9 +21,9 @@ from framekeep.shared.messages import Picture, UserMessage
 from framekeep.viewer.app import MAX_CALL_BYTES, make_app
 from framekeep.viewer.guard import Guard
 from framekeep.viewer.recordings import as_runs
+from framekeep.viewer.run_index import Shelf
 from framekeep.viewer.seat import Seat
 from framekeep.viewer.server import is_public, serving
-from framekeep.viewer.shelf import Shelf
 from tests.games import CORRIDOR
 from tests.players import playing
 from tests.viewer.runs import DEATH, LAST, LEVEL_ONE, command, story

@@ -6,12 +6,12 @@ from typing import Any
 
 from framekeep.agent import prompts
 from framekeep.agent.game import Game
-from framekeep.agent.narrator import Narrator
-from framekeep.agent.play import PLAY, Play
+from framekeep.agent.play.narration import Narrator
+from framekeep.agent.play.tool import PLAY, Play
 from framekeep.agent.toolset import make_tools
 from framekeep.env_adapters.protocol import Environment
-from framekeep.inspect_tools.gallery import Gallery
-from framekeep.inspect_tools.reports import Reports
+from framekeep.inspect_tools.changes.reports import Reports
+from framekeep.inspect_tools.render.renderer import Gallery
 from framekeep.memory.events import Kind
 from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import Notebook

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from framekeep.agent.actions import Move
+from framekeep.agent.play.actions import Move
 from framekeep.env_adapters.contract import allowed_actions, observation_problem
 from framekeep.env_adapters.protocol import GAP, Environment, Remote, Validates
 from framekeep.memory.events import Kind

@@ -8,10 +8,9 @@ import time
 from collections.abc import Callable
 
 from framekeep.agent import prompts
-from framekeep.agent.context import POLICIES, Context
+from framekeep.agent.context.ask import Budget, with_retries
+from framekeep.agent.context.policies import POLICIES, Context
 from framekeep.agent.controller import Controller
-from framekeep.agent.limits import Budget
-from framekeep.agent.retry import with_retries
 from framekeep.memory.events import Kind, read_reply
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Reply

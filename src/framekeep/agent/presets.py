@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from framekeep.shared.errors import UsageError, unknown
-from framekeep.shared.options import parse_options
-from framekeep.shared.paths import expanded
+from framekeep.shared.files import expanded
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 _NO_EXTRAS = dict.fromkeys(
     ("plans", "reports", "tiles", "key_frames", "rich_views", "note_edits"), False

@@ -4,14 +4,13 @@ import time
 from functools import partial
 from typing import Any
 
-from framekeep.agent.limits import Budget
-from framekeep.agent.play import PLAY
-from framekeep.agent.retry import with_retries
-from framekeep.inspect_tools.gallery import Gallery
+from framekeep.agent.context.ask import Budget, with_retries
+from framekeep.agent.play.tool import PLAY
 from framekeep.inspect_tools.history import history_tool
 from framekeep.inspect_tools.inspect import inspect_tool
 from framekeep.inspect_tools.read_pixels import read_pixels_tool
-from framekeep.inspect_tools.screens import Screens
+from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import note_tools

@@ -8,9 +8,8 @@ from typing import Any
 
 from framekeep.evaluation.sweep.request import SweepOptions, check_names
 from framekeep.shared.errors import UsageError
-from framekeep.shared.paths import expanded
+from framekeep.shared.files import expanded, read_text
 from framekeep.shared.settings import Settings
-from framekeep.shared.text import read_text
 
 _PLURALS = {"models": "model", "presets": "preset"}
 _TEXT_FILES = {"prompt_file": "prompt", "guide_file": "guide"}

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from framekeep.shared.errors import UsageError
-from framekeep.shared.text import read_text
+from framekeep.shared.files import read_text
 
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 RunPath = Annotated[

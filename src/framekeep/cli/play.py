@@ -22,8 +22,8 @@ def command(
     browser: view.Open = True,
 ) -> None:
     """Play a game yourself, in a browser. It is recorded and scored like any run."""
+    from framekeep.agent.lifecycle.open import needs_playing, open_session
     from framekeep.agent.presets import make_settings
-    from framekeep.agent.session import needs_playing, open_session
     from framekeep.env_adapters.registry import resolve_environments, short_name
     from framekeep.evaluation.scoring.baselines import HUMAN
     from framekeep.evaluation.sweep.request import new_out

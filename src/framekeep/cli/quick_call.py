@@ -12,7 +12,7 @@ from pathlib import Path
 
 from framekeep.hosts.shell import client
 from framekeep.memory.database import find_run
-from framekeep.shared.text import MAX_TEXT_BYTES, decode_text
+from framekeep.shared.files import MAX_TEXT_BYTES, decode_text
 
 _OFTEN_BARE = ("briefing", "history", "read_guide", "read_working")
 """Tools that are usually called without arguments, so that a silent pipe is not waited for."""

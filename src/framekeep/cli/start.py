@@ -29,7 +29,7 @@ def command(
     """Open or resume a run for a player in a shell, and print all that the player needs."""
     from framekeep.agent.presets import make_settings
     from framekeep.cli.quick_call import call
-    from framekeep.hosts.door import BRIEFING
+    from framekeep.hosts.external import BRIEFING
     from framekeep.hosts.shell import PLAYER
     from framekeep.hosts.shell.opening import start_run
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from framekeep.env_adapters.pictures import load_picture
 from framekeep.env_adapters.question import Question
 from framekeep.shared.errors import UsageError
-from framekeep.shared.options import parse_options
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 INDEX = "meta_data.jsonl"
 MAX_INDEX_BYTES = 50_000_000

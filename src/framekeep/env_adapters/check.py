@@ -9,7 +9,7 @@ from framekeep.env_adapters.contract import allowed_actions
 from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.trial import Mistake, Trial, play, random_action
 from framekeep.shared.game import Action, EnvSpec, Observation, State
-from framekeep.shared.plain import to_json
+from framekeep.shared.jsonable import to_json
 
 _MIN_PLAYS = 2
 _MAX_PLAYS = 6

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from framekeep.env_adapters.pictures import load_picture
 from framekeep.env_adapters.question import Question
 from framekeep.shared.errors import UsageError
-from framekeep.shared.options import parse_options
-from framekeep.shared.paths import expanded
+from framekeep.shared.files import expanded
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 
 class Options(BaseModel):

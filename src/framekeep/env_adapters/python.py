@@ -20,8 +20,8 @@ from framekeep.env_adapters.protocol import Closes, Environment, Validates
 from framekeep.env_adapters.registry import ENTRY_POINTS
 from framekeep.env_adapters.versions import fingerprint, source_version
 from framekeep.shared.errors import UsageError, unknown
+from framekeep.shared.files import expanded
 from framekeep.shared.game import Action, EnvSpec, Observation
-from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 
 

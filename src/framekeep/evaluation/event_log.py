@@ -9,7 +9,7 @@ from framekeep.memory.database import DATABASE
 from framekeep.memory.events import Event
 from framekeep.memory.record import Record
 from framekeep.shared.game import Turn
-from framekeep.shared.plain import to_json
+from framekeep.shared.jsonable import to_json
 from framekeep.shared.secrets import without_secrets
 
 TURN = "turn"

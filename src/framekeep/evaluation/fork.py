@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from framekeep.agent.actions import label_of
+from framekeep.agent.lifecycle.rebuild import opened
+from framekeep.agent.lifecycle.resume import as_recorded, restore_game
+from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
-from framekeep.agent.rebuild import opened
-from framekeep.agent.resume import as_recorded, restore_game
 from framekeep.env_adapters.protocol import GAP
 from framekeep.env_adapters.registry import short_name
 from framekeep.evaluation.arc.official import UNKNOWN_PLAYER

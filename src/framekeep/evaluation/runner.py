@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from framekeep.agent.lifecycle.open import needs_playing, open_session
 from framekeep.agent.loop import Loop
-from framekeep.agent.session import needs_playing, open_session
 from framekeep.agent.toolset import check_tools
 from framekeep.hosts import agent_clis
 from framekeep.models.registry import make_model, marks_of, with_known_price

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from framekeep.agent.game import environment_errors
-from framekeep.agent.rebuild import Difference, opened, replay
-from framekeep.agent.resume import played_elsewhere, recorded_settings
+from framekeep.agent.lifecycle.rebuild import Difference, opened, replay
+from framekeep.agent.lifecycle.resume import played_elsewhere, recorded_settings
 from framekeep.env_adapters.arc.options import offline
 from framekeep.env_adapters.protocol import GAP
 from framekeep.memory.header import Mark

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from framekeep.inspect_tools.reports import Reports
-from framekeep.inspect_tools.screens import Screens
+from framekeep.inspect_tools.changes.reports import Reports
+from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.record import Record
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import State, Turn, restart_names

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from framekeep.inspect_tools.geometry import USUAL_SIDE, Rect
-from framekeep.inspect_tools.recipes import panel, sheet
-from framekeep.inspect_tools.screens import Screen, Screens, View, taking_handles
-from framekeep.inspect_tools.sheets import animation_sheet, turns_sheet
+from framekeep.inspect_tools.render.geometry import USUAL_SIDE, Rect
+from framekeep.inspect_tools.render.recipes import panel, sheet
+from framekeep.inspect_tools.render.screens import Screen, Screens, View, taking_handles
+from framekeep.inspect_tools.render.sheets import animation_sheet, turns_sheet
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part, Picture
 from framekeep.shared.tools import Arguments, Tool

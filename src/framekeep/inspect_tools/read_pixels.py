@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from framekeep.inspect_tools.colours import Legend, as_numbers
-from framekeep.inspect_tools.geometry import Rect
 from framekeep.inspect_tools.lattice import Lattice, find_lattice
-from framekeep.inspect_tools.screens import Screen, Screens, View, taking_handles
+from framekeep.inspect_tools.render.colours import Legend, as_numbers
+from framekeep.inspect_tools.render.geometry import Rect
+from framekeep.inspect_tools.render.screens import Screen, Screens, View, taking_handles
 from framekeep.shared.errors import Refused
 from framekeep.shared.tools import Arguments, Tool
 

@@ -16,7 +16,7 @@ from framekeep.memory.database import DamagedRun
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import Refused
-from framekeep.shared.plain import to_json
+from framekeep.shared.jsonable import to_json
 
 MAX_BYTES = 100_000_000
 _COLUMNS_NAMED = 12

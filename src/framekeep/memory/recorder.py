@@ -13,8 +13,8 @@ from framekeep.memory.events import Kind
 from framekeep.memory.header import Header, Mark
 from framekeep.memory.record import Record
 from framekeep.shared.game import Action, Observation, Turn
+from framekeep.shared.jsonable import to_json
 from framekeep.shared.messages import Reply, Usage
-from framekeep.shared.plain import to_json
 
 
 class Recorder(Record):

@@ -4,8 +4,8 @@ import importlib
 
 from framekeep.memory.header import Mark
 from framekeep.shared.errors import UsageError
+from framekeep.shared.files import expanded
 from framekeep.shared.model import Model
-from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
 
 PROVIDERS = ("anthropic", "openai", "chat")

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from framekeep.agent.actions import on_picture
-from framekeep.agent.play import PLAY
-from framekeep.inspect_tools.geometry import Geometry
+from framekeep.agent.play.actions import on_picture
+from framekeep.agent.play.tool import PLAY
+from framekeep.inspect_tools.render.geometry import Geometry
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.game import Action

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import Refused
-from framekeep.shared.paths import replace_file
+from framekeep.shared.files import replace_file
 from framekeep.shared.settings import GUIDE_CHARACTERS
 
 

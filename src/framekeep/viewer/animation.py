@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PIL import GifImagePlugin, Image, ImageChops, ImageOps
 
-from framekeep.inspect_tools.screens import Screens
+from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Frame

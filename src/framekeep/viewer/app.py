@@ -14,11 +14,11 @@ from starlette.staticfiles import StaticFiles
 
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, Refused
-from framekeep.shared.plain import to_json
+from framekeep.shared.jsonable import to_json
 from framekeep.viewer.overview import overview, passages, without_baselines
 from framekeep.viewer.pictures import frame_png, picture_png
+from framekeep.viewer.run_index import Shelf
 from framekeep.viewer.seat import Seat
-from framekeep.viewer.shelf import Shelf
 from framekeep.viewer.turns import describe_note, describe_turn
 
 STATIC = Path(__file__).with_name("static")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
-from framekeep.shared.plain import to_json
+from framekeep.shared.jsonable import to_json
 from framekeep.viewer.app import STATIC
 from framekeep.viewer.overview import overview, passages
 from framekeep.viewer.pictures import frame_png, picture_png

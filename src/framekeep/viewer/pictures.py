@@ -4,7 +4,7 @@ import io
 
 from PIL import Image
 
-from framekeep.inspect_tools.gallery import Gallery
+from framekeep.inspect_tools.render.renderer import Gallery
 from framekeep.memory.events import read_parts
 from framekeep.memory.record import Record, read_event
 from framekeep.shared.game import Frame, palette_bytes

@@ -6,7 +6,7 @@ import threading
 from concurrent.futures import Future
 
 from framekeep.agent.controller import Controller
-from framekeep.agent.play import PLAY
+from framekeep.agent.play.tool import PLAY
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import ToolCall, ToolResult
 

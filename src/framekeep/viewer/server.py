@@ -10,8 +10,8 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.serving import in_background, listen
 from framekeep.viewer.app import make_app
 from framekeep.viewer.guard import LOOPBACK, Guard
+from framekeep.viewer.run_index import Shelf
 from framekeep.viewer.seat import Seat
-from framekeep.viewer.shelf import Shelf
 
 LOCAL = "127.0.0.1"
 USUAL_PORT = 8765

@@ -3,7 +3,7 @@
 import difflib
 from typing import Any
 
-from framekeep.inspect_tools.screens import Screens
+from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.events import Event, Kind
 from framekeep.memory.record import Record, read_event
 from framekeep.notes.notebook import GUIDE, WORKING

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import framekeep
+from framekeep.agent.lifecycle.open import open_session
+from framekeep.agent.lifecycle.resume import recorded_settings
 from framekeep.agent.presets import make_settings
-from framekeep.agent.resume import recorded_settings
-from framekeep.agent.session import open_session
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
 from framekeep.shared.messages import ToolCall

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
-from framekeep.agent.session import open_session
+from framekeep.agent.lifecycle.open import open_session
 from framekeep.cli.app import make_app
 from framekeep.evaluation.scoring.baselines import baselines_for, read_baselines
 from framekeep.memory.record import Record

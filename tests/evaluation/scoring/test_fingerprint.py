@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from framekeep import ActionSpec
-from framekeep.agent import play_schema
+from framekeep.agent.play import schema as play_schema
 from framekeep.evaluation.scoring.fingerprint import setup_hash
 from tests.games import CORRIDOR, Corridor
 from tests.players import playing

@@ -6,8 +6,8 @@ import time
 import pytest
 
 import framekeep
-from framekeep.evaluation.sweep.gate import Gate, Neighbours
 from framekeep.evaluation.sweep.progress import Watcher
+from framekeep.evaluation.sweep.throttle import Gate, Neighbours
 from framekeep.memory.events import Kind
 from tests.evaluation.sweeps import contents, ends, progress_of, wait_for
 from tests.games import CORRIDOR

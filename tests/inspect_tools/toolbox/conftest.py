@@ -3,7 +3,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from framekeep.inspect_tools.toolbox.sandbox import sandbox_problem
+from framekeep.inspect_tools.toolbox.python.sandbox import sandbox_problem
 from tests.inspect_tools.toolbox.scenes import KEYS
 from tests.players import playing
 

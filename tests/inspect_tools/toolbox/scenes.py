@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from framekeep import ActionSpec, Colour, EnvSpec, Observation
+from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.presets import make_settings
-from framekeep.agent.session import open_session
 from framekeep.memory.artifacts import find_artifact, load_artifact
 from tests.players import Player
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from framekeep.inspect_tools.gallery import Gallery
+from framekeep.inspect_tools.render.renderer import Gallery
 from framekeep.memory.artifacts import copy_artifacts
 from framekeep.memory.record import Record
 from tests.inspect_tools.toolbox.scenes import FIRST_KEY, KEYS, boxes, looking_at, region, value

@@ -6,8 +6,8 @@ from pydantic import BaseModel, PositiveFloat, PositiveInt, field_validator
 
 from framekeep.env_adapters.protocol import Environment
 from framekeep.shared.errors import UsageError
-from framekeep.shared.options import parse_options
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 
 class EngineOptions(BaseModel):

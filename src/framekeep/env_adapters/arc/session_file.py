@@ -9,7 +9,7 @@ import filelock
 from pydantic import BaseModel, ValidationError
 
 from framekeep.shared.errors import UsageError
-from framekeep.shared.paths import replace_file
+from framekeep.shared.files import replace_file
 
 
 class Session(BaseModel):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from framekeep.shared.errors import UsageError, require
-from framekeep.shared.paths import expanded
+from framekeep.shared.files import expanded
 
 _USUAL = (
     "chromium",

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 from framekeep.env_adapters.browser.folder import file_inside
 from framekeep.env_adapters.browser.options import BrowserOptions
 from framekeep.shared.errors import UsageError
-from framekeep.shared.paths import expanded
+from framekeep.shared.files import expanded
 
 _WORD = r"\w[\w.-]*"
 _NPM = re.compile(

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from framekeep.env_adapters.lists import CommaSeparated
-from framekeep.shared.paths import expanded
+from framekeep.shared.files import expanded
 
 
 def _absolute(path: Path) -> Path:

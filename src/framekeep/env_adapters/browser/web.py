@@ -16,10 +16,10 @@ from framekeep.env_adapters.browser.perform import perform
 from framekeep.env_adapters.browser.values import is_number
 from framekeep.env_adapters.lists import CommaSeparated
 from framekeep.shared.errors import UsageError
+from framekeep.shared.files import expanded
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, State
-from framekeep.shared.options import parse_options
-from framekeep.shared.paths import expanded
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 _RESTART = ActionSpec("restart", "loads the game again", restarts=True)
 _ASK = """([expression, convert]) => {

@@ -7,8 +7,8 @@ from framekeep.env_adapters.browser.copies import check_libraries
 from framekeep.env_adapters.browser.options import BrowserOptions
 from framekeep.env_adapters.gamestore.game import PAGE, GameStoreGame
 from framekeep.shared.errors import UsageError, unknown
-from framekeep.shared.options import parse_options
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 # Published by aigamestore.org, as VISTA recorded them on 2026-09-10.
 HUMAN_MEDIANS = {

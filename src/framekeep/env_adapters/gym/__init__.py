@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from framekeep.env_adapters.failures import describe
 from framekeep.env_adapters.gym.options import Options
 from framekeep.shared.errors import UsageError, require
-from framekeep.shared.options import parse_options
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 if TYPE_CHECKING:
     from framekeep.env_adapters.gym.game import GymGame

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from framekeep.env_adapters.pygame.game import Options, PygameGame
 from framekeep.shared.errors import UsageError, require
-from framekeep.shared.options import parse_options
-from framekeep.shared.paths import expanded
+from framekeep.shared.files import expanded
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 
 def resolve(name: str, settings: Settings) -> list[str]:

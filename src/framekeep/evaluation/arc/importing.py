@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-from framekeep.agent.actions import label_of
 from framekeep.agent.game import checked, environment_errors
+from framekeep.agent.lifecycle.resume import as_recorded
+from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
-from framekeep.agent.resume import as_recorded
 from framekeep.env_adapters.arc.files import read_document
 from framekeep.env_adapters.arc.plays import Play
 from framekeep.env_adapters.arc.recordings import Step

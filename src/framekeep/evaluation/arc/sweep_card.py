@@ -22,7 +22,7 @@ from framekeep.memory.lock import unwritable, write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
-from framekeep.shared.paths import replace_file
+from framekeep.shared.files import replace_file
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 

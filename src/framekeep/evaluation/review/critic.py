@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from framekeep.agent.retry import with_retries
+from framekeep.agent.context.ask import with_retries
 from framekeep.evaluation.review.diagnosis import diagnose
 from framekeep.evaluation.review.stored import read_stored, revision, store
 from framekeep.evaluation.scoring.summary import total_usage
-from framekeep.inspect_tools.gallery import Gallery
 from framekeep.inspect_tools.history import attempts, history_tool
 from framekeep.inspect_tools.inspect import inspect_tool
 from framekeep.inspect_tools.read_pixels import read_pixels_tool
+from framekeep.inspect_tools.render.renderer import Gallery
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record, read_event
 from framekeep.notes.notebook import GUIDE, WORKING

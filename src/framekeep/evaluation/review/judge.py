@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-from framekeep.agent.retry import with_retries
+from framekeep.agent.context.ask import with_retries
 from framekeep.env_adapters.question import MEASURE
 from framekeep.memory.database import find_runs
 from framekeep.memory.lock import write_lock

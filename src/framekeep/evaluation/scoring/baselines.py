@@ -11,7 +11,7 @@ from framekeep.evaluation.scoring.scores import level_actions
 from framekeep.memory.header import Header
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
-from framekeep.shared.text import read_text
+from framekeep.shared.files import read_text
 
 HUMAN = "human"
 """The `model` of a run that a person played."""

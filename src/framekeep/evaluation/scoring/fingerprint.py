@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from framekeep.agent.resume import LIMITS, PLUMBING
+from framekeep.agent.lifecycle.resume import LIMITS, PLUMBING
 from framekeep.memory.header import Mark
 from framekeep.memory.record import Record
 

@@ -11,7 +11,7 @@ import filelock
 
 from framekeep.memory.lock import unwritable
 from framekeep.shared.errors import FramekeepError
-from framekeep.shared.paths import replace_file
+from framekeep.shared.files import replace_file
 
 MANIFEST = "sweep.json"
 MAX_BYTES = 200_000_000

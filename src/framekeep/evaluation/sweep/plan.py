@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from framekeep.agent.resume import as_recorded
-from framekeep.agent.session import needs_playing
+from framekeep.agent.lifecycle.open import needs_playing
+from framekeep.agent.lifecycle.resume import as_recorded
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.evaluation.runner import check_player
-from framekeep.evaluation.sweep import places
+from framekeep.evaluation.sweep import folders
 from framekeep.evaluation.sweep.manifest import Entry, read_manifest
 from framekeep.evaluation.sweep.request import MAX_RUNS, SweepOptions, SweepRequest
 from framekeep.memory.database import DATABASE
@@ -41,7 +41,7 @@ class Job:
 
     @property
     def begun(self) -> bool:
-        return places.has_begun(self.folder)
+        return folders.has_begun(self.folder)
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,11 @@ def make_plan(request: SweepRequest) -> Plan:
         raise UsageError(f"That is {count:,} runs, and a sweep takes {MAX_RUNS:,}. Split it.")
     earlier = read_manifest(out)
     players = {(player.model, player.preset): player for player in request.players}
-    withdrawn = places.withdrawn_runs(out, earlier, list(players), envs)
+    withdrawn = folders.withdrawn_runs(out, earlier, list(players), envs)
     for name in withdrawn:
         del earlier[name]
-    parts = places.parts(earlier, list(players), envs)
-    folders = places.folder_names(earlier, envs)
+    parts = folders.parts(earlier, list(players), envs)
+    folders = folders.folder_names(earlier, envs)
     # Repeats come last, so that a sweep which is cut short has covered every game.
     jobs = []
     for repeat, env, player in itertools.product(range(1, options.repeats + 1), envs, players):
@@ -81,7 +81,7 @@ def make_plan(request: SweepRequest) -> Plan:
     unfinished = [job for job in jobs if needs_playing(job.env, job.folder, job.settings)]
     _check_players(unfinished, options)
     for job in unfinished:
-        places.wait_until_free(job.folder, _LETTING_GO_SECONDS)
+        folders.wait_until_free(job.folder, _LETTING_GO_SECONDS)
     return Plan(out, options, jobs, unfinished, withdrawn)
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from framekeep.evaluation.arc.online import scorecard
 from framekeep.evaluation.scoring.collect import score_runs
 from framekeep.evaluation.scoring.scores import RunScore
-from framekeep.evaluation.sweep.gate import Neighbours
+from framekeep.evaluation.sweep.folders import clear_false_start
 from framekeep.evaluation.sweep.manifest import update_manifest
-from framekeep.evaluation.sweep.places import clear_false_start
 from framekeep.evaluation.sweep.plan import Plan
 from framekeep.evaluation.sweep.pools import open_pool
 from framekeep.evaluation.sweep.task import Task, Trouble
+from framekeep.evaluation.sweep.throttle import Neighbours
 from framekeep.memory.header import Mark
 from framekeep.models.registry import marks_of
 from framekeep.shared.errors import FramekeepError, UsageError

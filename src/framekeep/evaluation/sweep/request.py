@@ -10,9 +10,9 @@ from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveI
 
 from framekeep.agent.presets import make_settings
 from framekeep.shared.errors import UsageError, unknown
-from framekeep.shared.options import parse_options
-from framekeep.shared.paths import expanded
+from framekeep.shared.files import expanded
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 MAX_RUNS = 20_000
 

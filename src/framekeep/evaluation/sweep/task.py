@@ -7,9 +7,9 @@ from pathlib import Path
 
 from framekeep.evaluation.review.diagnosis import store_diagnosis
 from framekeep.evaluation.runner import play_run
-from framekeep.evaluation.sweep.gate import Gate, Neighbours
-from framekeep.evaluation.sweep.places import wait_until_free
+from framekeep.evaluation.sweep.folders import wait_until_free
 from framekeep.evaluation.sweep.progress import Watcher
+from framekeep.evaluation.sweep.throttle import Gate, Neighbours
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings

@@ -9,7 +9,7 @@ from typing import Any
 
 from mcp.server import Server
 
-from framekeep.hosts.door import BRIEFING, Door, open_door, place_run
+from framekeep.hosts.external import BRIEFING, Door, open_door, place_run
 from framekeep.hosts.mcp.http import TOKEN_VARIABLE, Http
 from framekeep.hosts.mcp.protocol import Question, make_server
 from framekeep.hosts.mcp.stdio import Stdio

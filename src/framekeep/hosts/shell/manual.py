@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from framekeep.agent.play import PLAY
-from framekeep.agent.play_schema import example_plan
-from framekeep.hosts.door import Door
+from framekeep.agent.play.schema import example_plan
+from framekeep.agent.play.tool import PLAY
+from framekeep.hosts.external import Door
 from framekeep.shared.messages import ToolSpec
 
 type Schema = Mapping[str, Any]

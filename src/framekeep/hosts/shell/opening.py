@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from framekeep.agent.resume import changed_settings
-from framekeep.hosts.door import place_run
+from framekeep.agent.lifecycle.resume import changed_settings
+from framekeep.hosts.external import place_run
 from framekeep.hosts.shell import client
 from framekeep.hosts.shell.channel import connect
 from framekeep.memory.record import Record

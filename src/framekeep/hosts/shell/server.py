@@ -10,11 +10,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TextIO
 
-from framekeep.agent.resume import recorded_settings
-from framekeep.hosts.door import open_door
+from framekeep.agent.lifecycle.resume import recorded_settings
+from framekeep.hosts.external import open_door
 from framekeep.hosts.shell.channel import Message, Switchboard, listening, receive, send
 from framekeep.hosts.shell.client import LAUNCH
-from framekeep.hosts.shell.desk import Desk
+from framekeep.hosts.shell.handler import Desk
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.settings import Settings

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from framekeep.inspect_tools.changes.account import explain
 from framekeep.inspect_tools.changes.counter import Counter, without_counters
+from framekeep.inspect_tools.changes.diff import explain
 from framekeep.inspect_tools.changes.facts import Account, Glimpse, Grid, Mask
-from framekeep.inspect_tools.changes.glimpse import find_glimpse
+from framekeep.inspect_tools.changes.transient import find_glimpse
 from framekeep.shared.game import Frame
 
 

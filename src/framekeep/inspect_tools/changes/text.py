@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from framekeep.inspect_tools.changes.account import shortened
 from framekeep.inspect_tools.changes.change import Change
 from framekeep.inspect_tools.changes.counter import Counter
+from framekeep.inspect_tools.changes.diff import shortened
 from framekeep.inspect_tools.changes.facts import (
     Account,
     Box,

@@ -1,7 +1,7 @@
 """Optional tools, whose results are both shown and kept under handles. See docs/toolbox.md."""
 
-from framekeep.inspect_tools.toolbox.bench import Bench, Source
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
-from framekeep.inspect_tools.toolbox.evidence import Found
+from framekeep.inspect_tools.toolbox.context import Bench, Source
+from framekeep.inspect_tools.toolbox.vision.evidence import Found
 
 __all__ = ["Backend", "Bench", "Capability", "Found", "Source", "Unavailable"]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator
 
-from framekeep.inspect_tools.toolbox.bench import Bench
+from framekeep.inspect_tools.toolbox.context import Bench
 from framekeep.memory.header import Mark
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.messages import Part

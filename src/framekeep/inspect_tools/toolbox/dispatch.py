@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from framekeep.inspect_tools.gallery import Gallery
-from framekeep.inspect_tools.toolbox.bench import Bench
+from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.toolbox.context import Bench
 from framekeep.inspect_tools.toolbox.registry import Choice
 from framekeep.memory.artifacts import ArtifactKind
 from framekeep.memory.recorder import Recorder

@@ -9,8 +9,8 @@ from typing import Any
 
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
 from framekeep.shared.errors import UsageError, unknown
-from framekeep.shared.options import parse_options
 from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
 
 AUTO = "auto"
 TOOL_PLUGINS = "framekeep.tools"
@@ -22,14 +22,14 @@ ALWAYS = ("crop", "artifacts")
 _BUILT_IN = {
     "crop": "handles:Crop",
     "artifacts": "handles:Artifacts",
-    "find": "find:Find",
-    "ocr": "ocr:Ocr",
-    "ground": "ground:Ground",
-    "depth": "depth:Depth",
-    "camera_motion": "camera_motion:CameraMotion",
-    "search": "search:Search",
-    "visit": "visit:Visit",
-    "python": "python:Python",
+    "find": "vision.find:Find",
+    "ocr": "vision.ocr:Ocr",
+    "ground": "vision.ground:Ground",
+    "depth": "vision.depth:Depth",
+    "camera_motion": "vision.camera_motion:CameraMotion",
+    "search": "web.search:Search",
+    "visit": "web.visit:Visit",
+    "python": "python.tool:Python",
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from framekeep.agent.play import PLAY
+from framekeep.agent.play.tool import PLAY
 from framekeep.models.explorer.moves import Move
 from framekeep.models.explorer.screen import read_screen
 from framekeep.models.explorer.search import Search

@@ -1,0 +1,1 @@
+"""The model's context: what it holds, when it is renewed, and how the model is asked."""

@@ -1,0 +1,183 @@
+"""What to do when a context fills up. Each policy is one small class."""
+
+from dataclasses import replace
+from typing import Protocol
+
+from framekeep.agent import prompts
+from framekeep.agent.context.transcript import HANDOFF, Conversation, Size
+from framekeep.agent.controller import Controller
+from framekeep.inspect_tools.history import headline
+from framekeep.memory.events import Kind
+from framekeep.shared.errors import EndReason, RunStopped
+from framekeep.shared.messages import Part
+from framekeep.shared.model import Fault, Model, ModelFault
+
+NEARLY_FULL = 0.9
+"""The rest is left for the request for a checkpoint and the answer to it."""
+HANDOFF_ASKS = 3
+REJECTED_HISTORIES = 3
+_TURNS_AFTER_REWIND = 20
+_LIMIT_OF = {Fault.CONTEXT_LIMIT: "tokens", Fault.IMAGE_LIMIT: "images", Fault.SIZE_LIMIT: "bytes"}
+
+
+class Context:
+    """A conversation with its limits, and the few ways in which the harness can change it."""
+
+    def __init__(self, controller: Controller, model: Model) -> None:
+        self._controller = controller
+        self._model = model
+        self.has_notes = controller.settings.notes
+        fixed = controller.prompt + "".join(f"{t.description}{t.schema}" for t in controller.tools)
+        self.conversation = Conversation(controller.recorder, fixed)
+
+    @property
+    def limit(self) -> Size:
+        settings, model = self._controller.settings, self._model
+        set_here = Size(
+            settings.context_tokens,
+            settings.context_images or model.max_images,
+            settings.context_bytes or model.max_request_bytes,
+        )
+        learned = self.conversation.learned
+        return Size(**{k: min(v, learned.get(k, v)) for k, v in vars(set_here).items()})
+
+    @property
+    def size(self) -> Size:
+        size = self.conversation.size
+        if not self._model.request_bytes:
+            return size
+        pngs = map(self._controller.gallery.png, self.conversation.unsent_pictures)
+        return replace(size, bytes=size.bytes + sum(len(png) * 4 // 3 for png in pngs))
+
+    def nearly_full(self) -> str | None:
+        """Which limit is near: "tokens", "images" or "bytes"."""
+        size, limit = self.size, self.limit
+        if size.images >= limit.images:
+            return "images"
+        if size.bytes >= NEARLY_FULL * limit.bytes:
+            return "bytes"
+        return "tokens" if size.tokens >= NEARLY_FULL * limit.tokens else None
+
+    def say(self, purpose: str, parts: list[Part], *, drop_pictures: bool = False) -> None:
+        self._note(Kind.MESSAGE, purpose=purpose, parts=parts, drop_pictures=drop_pictures)
+
+    def brief(self) -> None:
+        if self.conversation.fresh:
+            self.say("briefing", self._controller.briefing())
+
+    def renew(self, cause: str) -> None:
+        """Leave this context for a fresh one."""
+        self._note(Kind.HANDOFF, cause=cause)
+        self.brief()
+
+    def trim(self, exchanges: int) -> None:
+        self._note(Kind.TRIM, exchanges=exchanges)
+
+    def rewind(self) -> None:
+        """Leave out the last exchange. What is left was accepted, so its signatures hold."""
+        recorder, since = self._controller.recorder, self.conversation.replied_at
+        self._note(Kind.REWIND)
+        if recorder.last_turn > since:
+            first = max(since + 1, recorder.last_turn - _TURNS_AFTER_REWIND + 1)
+            turns = [headline(turn, None) for turn in recorder.turns(first)]
+            self.say("rewind", [prompts.REWOUND, "\n".join(turns)])
+
+    def learn(self, fault: ModelFault) -> None:
+        """From now on, stay below the size at which the provider refused a request."""
+        if not self.conversation.exchanges and not self.conversation.handoff_asks:
+            raise RunStopped(
+                EndReason.CONTEXT_TOO_SMALL if fault.fault in _LIMIT_OF else EndReason.MODEL_ERROR,
+                f"The model refuses even a fresh context: {fault}",
+            )
+        if fault.fault == Fault.BAD_HISTORY and self.conversation.rejections >= REJECTED_HISTORIES:
+            raise RunStopped(EndReason.MODEL_ERROR, f"The model refuses every history: {fault}")
+        if self.conversation.exchanges and (field := _LIMIT_OF.get(fault.fault)):
+            accepted, refused = (
+                getattr(self.conversation.sent_size, field),
+                getattr(self.size, field),
+            )
+            # A named token limit may count the room for the reply too, and so be above the request.
+            named = fault.limit if fault.limit and fault.limit < refused else None
+            # The true limit lies between the two. If this guess is refused too, the next is lower.
+            guess = max(accepted, refused * 3 // 4)
+            self._note(Kind.LIMIT, **{field: min(named or guess, getattr(self.limit, field))})
+
+    def _note(self, kind: Kind, **data: object) -> None:
+        self._controller.recorder.add_event(kind, **data)
+        self.conversation.catch_up()
+
+
+class ContextPolicy(Protocol):
+    def make_room(self, context: Context) -> None:
+        """Called before each request."""
+        ...
+
+    def recover(self, context: Context, fault: ModelFault) -> None:
+        """Called when the provider has refused a request for its size. It must change something."""
+        ...
+
+
+class Handoff:
+    """Ask for the checkpoint, then go on in a fresh context. History is never edited."""
+
+    def make_room(self, context: Context) -> None:
+        talk = context.conversation
+        if talk.checkpoint_saved:
+            context.renew("checkpoint")
+        elif talk.handoff_asks >= HANDOFF_ASKS and talk.unreviewed:
+            context.renew("no_checkpoint")
+        elif talk.handoff_asks and talk.unreviewed:
+            context.say(HANDOFF, [prompts.HANDOFF_AGAIN])
+        # However small the limit, each context gets one call that does something.
+        elif not talk.handoff_asks and talk.useful and context.nearly_full():
+            size, limit = context.size, context.limit
+            self._ask(context, too_large=size.images > limit.images or size.bytes > limit.bytes)
+
+    def recover(self, context: Context, fault: ModelFault) -> None:
+        if context.conversation.handoff_asks:
+            context.renew(fault.fault)
+        elif fault.fault == Fault.CONTEXT_LIMIT:
+            context.rewind()
+            self._ask(context, too_large=False)
+        else:
+            self._ask(context, too_large=True)
+
+    def _ask(self, context: Context, *, too_large: bool) -> None:
+        if context.has_notes:
+            context.say(HANDOFF, [prompts.HANDOFF], drop_pictures=too_large)
+        else:
+            context.renew("full")
+
+
+class Rolling:
+    """Drop the oldest exchanges, as the official ARC harness does. Caches miss from then on."""
+
+    def make_room(self, context: Context) -> None:
+        while context.conversation.exchanges > 1 and self._over(context.size, context.limit):
+            context.trim(1)
+
+    def recover(self, context: Context, fault: ModelFault) -> None:
+        if context.conversation.exchanges > 1:
+            context.trim(1)
+        else:
+            context.renew(fault.fault)
+
+    def _over(self, size: Size, limit: Size) -> bool:
+        return size.tokens > limit.tokens or size.images > limit.images or size.bytes > limit.bytes
+
+
+class ProviderCompaction:
+    """One conversation, which the provider shortens as it sees fit."""
+
+    def make_room(self, context: Context) -> None:
+        pass
+
+    def recover(self, context: Context, fault: ModelFault) -> None:
+        context.renew(fault.fault)
+
+
+POLICIES: dict[str, ContextPolicy] = {
+    "handoff": Handoff(),
+    "rolling": Rolling(),
+    "provider": ProviderCompaction(),
+}

@@ -1,0 +1,1 @@
+"""Beginning a run, and taking one up again."""

@@ -1,0 +1,160 @@
+"""Opening a run to play it: new or resumed, locked, and with its end recorded whatever happens."""
+
+import contextlib
+import errno
+import importlib.metadata
+import platform
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from framekeep.agent.controller import Controller
+from framekeep.agent.game import checked, environment_errors
+from framekeep.agent.lifecycle import resume
+from framekeep.agent.lifecycle.rebuild import opened
+from framekeep.agent.play.actions import Move
+from framekeep.agent.toolset import check_tools
+from framekeep.env_adapters.contract import spec_problem
+from framekeep.env_adapters.protocol import Environment, Remote
+from framekeep.memory.database import DATABASE
+from framekeep.memory.events import Kind
+from framekeep.memory.header import Header, Mark
+from framekeep.memory.lock import write_lock
+from framekeep.memory.record import Record
+from framekeep.memory.recorder import Recorder
+from framekeep.notes.notebook import GUIDE, Notebook
+from framekeep.shared.errors import EndReason, FramekeepError, RunStopped
+from framekeep.shared.model import Model
+from framekeep.shared.secrets import without_secrets
+from framekeep.shared.settings import Settings
+
+_PACKAGES = ("framekeep", "arc-agi", "arcengine", "numpy", "pillow", "anthropic", "openai")
+
+
+def needs_playing(env: str, folder: Path, settings: Settings) -> bool:
+    """False for a finished run. Raises UsageError if `folder` holds a different one."""
+    if not _holds_run(folder):
+        return True
+    with Record(folder) as record:
+        return not resume.is_finished(record, resume.changed_settings(record, env, settings))
+
+
+@contextlib.contextmanager
+def open_session(
+    env: str,
+    folder: Path,
+    settings: Settings,
+    *,
+    marks: Sequence[Mark] = (),
+    model: Model | None = None,
+) -> Iterator[Controller]:
+    """The controller of the run in `folder`, which is begun if there is none.
+
+    When the block ends, the run's end is recorded: the reason of a RunStopped (which is raised
+    on), else the controller's, else `interrupted`.
+    """
+    check_tools(settings)
+    with _disk_errors(), write_lock(folder), contextlib.ExitStack() as stack:
+        changed, landed = {}, None
+        if _holds_run(folder):
+            with Record(folder) as record:
+                record.check()
+                changed = resume.changed_settings(record, env, settings)
+                game: Environment = resume.Over(record.header.spec)
+                if record.latest.available:
+                    game = stack.enter_context(opened(env, settings))
+                    landed = resume.restore_game(game, record, settings.seed)
+        else:
+            game = stack.enter_context(opened(env, settings))
+            _begin(game, env, folder, settings, marks)
+        recorder = stack.enter_context(Recorder.open(folder))
+        controller = Controller(game, recorder, settings, model)
+        _take_up(controller, settings, changed, marks)
+        with _recording_the_end(controller):
+            if landed and (pending := recorder.pending):
+                controller.game.record(Move(*pending), landed)
+            controller.notebook.publish()
+            yield controller
+
+
+def _holds_run(folder: Path) -> bool:
+    if not (folder / DATABASE).exists():
+        return False
+    with Record(folder) as record:
+        return not resume.never_began(record)
+
+
+def _begin(
+    game: Environment, env: str, folder: Path, settings: Settings, marks: Sequence[Mark]
+) -> None:
+    with environment_errors():
+        opening = game.reset(settings.seed)
+        if problem := spec_problem(game.spec):
+            raise FramekeepError(f"{problem}.")
+    implied = {Mark.GUIDE: bool(settings.guide), Mark.ONLINE: isinstance(game, Remote)}
+    marks = [*marks, *(mark for mark, applies in implied.items() if applies)]
+    header = Header(env, game.spec, resume.as_recorded(settings), marks)
+    with Recorder.creating(folder, header) as recorder:
+        recorder.add_turn(None, "", checked(game.spec, opening))
+        Notebook(recorder).write(GUIDE, settings.guide or "")
+
+
+def _take_up(
+    controller: Controller, settings: Settings, changed: Mapping[str, Any], marks: Sequence[Mark]
+) -> None:
+    recorder = controller.recorder
+    with recorder.transaction():
+        if recorder.get("prompt") is None:
+            recorder.set("prompt", controller.prompt)
+            recorder.set("tools", controller.tools)
+        if changed:
+            recorder.amend_header(settings=resume.as_recorded(settings))
+        if changed.keys() & {"request", *resume.CONTEXT_LIMITS} and recorder.count(Kind.REPLY):
+            recorder.mark(Mark.CONTEXT_CHANGED)
+        for mark in marks:
+            recorder.mark(mark)
+        recorder.add_event(Kind.START, packages=_versions(), changed=changed)
+
+
+@contextlib.contextmanager
+def _recording_the_end(controller: Controller) -> Iterator[None]:
+    reason, message = EndReason.INTERRUPTED, ""
+    try:
+        with _disk_errors():
+            yield
+    except RunStopped as stop:
+        reason, message = stop.reason, str(stop)
+        raise
+    except Exception as error:
+        reason, message = EndReason.CRASHED, repr(error)
+        raise
+    else:
+        reason = controller.ended or reason
+    finally:
+        # On a full disk this may fail too. The run then reads as killed, and resumes the same.
+        with contextlib.suppress(sqlite3.Error):
+            controller.recorder.add_event(Kind.END, reason=reason, message=without_secrets(message))
+
+
+@contextlib.contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        code = getattr(error, "sqlite_errorname", None) or getattr(error, "errno", None)
+        full = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, "SQLITE_FULL")
+        if code not in full and not str(code).startswith("SQLITE_IOERR"):
+            raise
+        raise RunStopped(
+            EndReason.DISK_FULL, f"The run cannot be written ({error}). Free some disk space."
+        ) from error
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {
+        "python": platform.python_version(),
+        **{name: importlib.metadata.version(name) for name in _PACKAGES},
+    }

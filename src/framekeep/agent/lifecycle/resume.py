@@ -1,0 +1,136 @@
+"""Whether a recorded run may go on under the settings now given, and bringing its game back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from framekeep.agent.game import environment_errors
+from framekeep.agent.lifecycle.rebuild import replay
+from framekeep.env_adapters.protocol import Environment, Remote
+from framekeep.memory.events import Kind
+from framekeep.memory.header import Mark
+from framekeep.memory.record import Record
+from framekeep.shared.errors import EndReason, FramekeepError, UsageError
+from framekeep.shared.game import Action, EnvSpec, Observation
+from framekeep.shared.secrets import plain_url, without_secrets
+from framekeep.shared.settings import Settings
+
+LIMITS = frozenset(
+    (
+        "max_actions",
+        "max_level_factor",
+        "max_tokens",
+        "max_cost",
+        "max_seconds",
+        "max_idle_calls",
+        "max_nudges",
+        "max_argument_bytes",
+    )
+)
+CONTEXT_LIMITS = frozenset(
+    ("context_tokens", "context_images", "context_bytes", "max_output_tokens")
+)
+PLUMBING = frozenset(
+    ("games_dir", "scorecard", "base_url", "price", "retries", "retry_seconds", "stall_seconds")
+)
+"""Settings that have no bearing on how a game is played."""
+
+
+@dataclass(frozen=True)
+class Over:
+    """Stands in for a game that has ended. Its record can be looked at without rebuilding it."""
+
+    spec: EnvSpec
+
+    def reset(self, seed: int) -> Observation:
+        raise FramekeepError("The game has ended.")
+
+    def step(self, action: Action) -> Observation:
+        raise FramekeepError("The game has ended.")
+
+
+def as_recorded(settings: Settings) -> dict[str, Any]:
+    recorded: dict[str, Any] = without_secrets(
+        settings.model_dump(mode="json", exclude={"scorecard"})
+    )
+    return recorded | {"base_url": settings.base_url and plain_url(settings.base_url)}
+
+
+def recorded_settings(record: Record) -> Settings:
+    return Settings.model_validate(record.header.settings)
+
+
+def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, Any]:
+    """The settings that differ from the run's. Raises UsageError if any makes it another run."""
+    then = {"environment": record.header.env, **as_recorded(recorded_settings(record))}
+    now = {"environment": env, **as_recorded(settings)}
+    changed = {key: value for key, value in now.items() if value != then[key]}
+    # A request that the provider rejected can be put right only by changing it.
+    mendable = {"request"} if record.end_reason == EndReason.MODEL_ERROR else set()
+    if fixed := [
+        key for key in changed if key not in LIMITS | CONTEXT_LIMITS | PLUMBING | mendable
+    ]:
+        differences = "; ".join(
+            f"{key} was {then[key]!r:.80}, not {now[key]!r:.80}" for key in fixed
+        )
+        raise UsageError(
+            f"{record.folder} holds another run: {differences}. "
+            "Give the same settings to go on with it, or another --out."
+        )
+    return changed
+
+
+def never_began(record: Record) -> bool:
+    """Whether it failed before any reply or action, so that nothing is lost by beginning again."""
+    reason = record.end_reason
+    untouched = not record.last_turn and not record.last_event(Kind.REPLY, Kind.CALL)
+    elsewhere = played_elsewhere(record) or Mark.FORKED in record.header.marks
+    failed = reason is not None and reason.failed and reason != EndReason.INTERRUPTED
+    return failed and untouched and not elsewhere
+
+
+def is_finished(record: Record, changed: Mapping[str, Any]) -> bool:
+    """Whether the run is to be left alone: its game is over, or it stands at unchanged limits."""
+    reason = record.end_reason
+    if reason is None or reason.failed or reason.waiting:
+        return False
+    return reason.final or not (LIMITS | {"max_output_tokens"}) & changed.keys()
+
+
+def played_elsewhere(record: Record) -> bool:
+    """Whether another machine drew the frames, whose animations may be random there."""
+    return bool({Mark.ONLINE, Mark.IMPORTED} & set(record.header.marks))
+
+
+def restore_game(env: Environment, record: Record, seed: int) -> Observation | None:
+    """Bring `env` to the record's latest turn, writing nothing.
+
+    Returns the result of the record's pending action, if a server shows that it was played.
+    """
+    spec, latest = record.header.spec, record.latest
+    if isinstance(env, Remote):
+        pending = record.pending
+        with environment_errors():
+            return env.reattach(
+                latest, record.frame(latest.number), pending[0] if pending else None
+            )
+    if not spec.replayable:
+        raise FramekeepError(
+            f"{record.folder} cannot go on: its game cannot be rebuilt by replay. The record is "
+            "kept, and can be scored and viewed. Start again in another --out; --guide takes "
+            "this run's GUIDE.md."
+        )
+    with environment_errors():
+        opening = env.reset(seed)
+    if env.spec.version != spec.version:
+        raise UsageError(
+            f"{record.folder} was played on version {spec.version} of the game, and this is "
+            f"{env.spec.version}. Use that version to go on, or another --out."
+        )
+    for difference in replay(env, record, opening, latest.number):
+        if not (difference.animation_only and played_elsewhere(record)):
+            raise FramekeepError(
+                f"The game no longer plays as {record.folder} recorded it ({difference}). "
+                "Nothing was written. Restore the game's files, or use another --out."
+            )
+    return None

@@ -1,0 +1,1 @@
+"""The `play` tool: reading a plan, playing it, and telling what happened."""

@@ -1,0 +1,156 @@
+"""From what a player writes to an action that the environment has declared, and back."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from framekeep.inspect_tools.render.geometry import Geometry
+from framekeep.shared.errors import Refused
+from framekeep.shared.game import Action, ActionSpec, EnvSpec, Param
+
+
+def _not_boolean(value: Any) -> Any:
+    return str(value) if isinstance(value, bool) else value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+_INTEGER = Annotated[int, BeforeValidator(_not_boolean)]
+_TYPES: dict[str, Any] = {
+    "x": _INTEGER,
+    "y": _INTEGER,
+    "integer": _INTEGER,
+    "number": Annotated[float, BeforeValidator(_not_boolean)],
+    "boolean": bool,
+    "text": str,
+}
+
+
+@dataclass(frozen=True)
+class Move:
+    """A valid action, and its label: how the player would write it in a plan."""
+
+    action: Action
+    label: str
+
+
+def value_type(param: Param) -> Any:
+    kind = _TYPES[param.kind]
+    return Annotated[list[kind], BeforeValidator(_listed)] if param.items else kind  # type: ignore[valid-type]
+
+
+def find_action(spec: EnvSpec, name: str) -> ActionSpec:
+    """The action with this name or short name, in any case."""
+    for action in spec.actions:
+        if name.upper() in (action.name.upper(), action.short.upper() or None):
+            return action
+    names = ", ".join(action.name for action in spec.actions)
+    raise Refused(f"There is no action {name[:40]!r}. The actions are {names}.", "unknown_action")
+
+
+def signature(action: ActionSpec) -> str:
+    """As in "ACTION6(x,y)", with a question mark after each argument that may be left out."""
+    names = [p.name + ("" if p.required else "?") for p in action.params]
+    return f"{action.name}({','.join(names)})" if names else action.name
+
+
+def make_move(action: ActionSpec, given: Mapping[str, Any], geometry: Geometry) -> Move:
+    """Check arguments of the right types against the action, and map points onto the frame."""
+    if extra := set(given) - {param.name for param in action.params}:
+        raise Refused(f"{action.name} takes no {min(extra)}. Write {signature(action)}.")
+    args = {}
+    for param in action.params:
+        if param.name in given:
+            args[param.name] = _argument(param, given[param.name], geometry)
+        elif param.default is not None:
+            args[param.name] = param.default
+        elif param.required:
+            raise Refused(f"{action.name} needs {param.name}. Write {signature(action)}.")
+    return Move(Action(action.name, args), _label(action, given))
+
+
+def on_picture(action: Action, params: Sequence[Param], geometry: Geometry) -> dict[str, Any]:
+    """The arguments that a player gives for this action: its points are moved onto the picture."""
+
+    def moved(value: Any, axis: int) -> Any:
+        if isinstance(value, list):
+            return [moved(item, axis) for item in value]
+        return geometry.centre(value, value)[axis] if isinstance(value, int) else value
+
+    given = dict(action.args)
+    for param in params:
+        if param.kind in ("x", "y") and param.name in given:
+            given[param.name] = moved(given[param.name], param.kind == "y")
+    return given
+
+
+def label_of(action: Action, spec: EnvSpec, shape: tuple[int, ...], scale: int | None) -> str:
+    """The action as a player would write it on a frame of this shape. Failing that, its name."""
+    geometry = Geometry.of(shape, scale or spec.scale)
+    try:
+        declared = find_action(spec, action.name)
+        return make_move(declared, on_picture(action, declared.params, geometry), geometry).label
+    except Refused:
+        return action.name
+
+
+def _argument(param: Param, value: Any, geometry: Geometry) -> Any:
+    if not param.items:
+        return _value(param, value, geometry)
+    fewest, most = param.items
+    if not fewest <= len(value) <= most:
+        count = fewest if fewest == most else f"{fewest} to {most}"
+        raise Refused(f"{param.name} takes {count} items, not {len(value)}.")
+    return [_value(param, item, geometry) for item in value]
+
+
+def _value(param: Param, value: Any, geometry: Geometry) -> Any:
+    if param.kind in ("x", "y"):
+        if not 0 <= value < (geometry.width if param.kind == "x" else geometry.height):
+            raise Refused(
+                f"{param.name}={value} is off the picture: x runs from 0 to {geometry.width - 1} "
+                f"and y from 0 to {geometry.height - 1}.",
+                "off_picture",
+            )
+        return geometry.column(value) if param.kind == "x" else geometry.row(value)
+    if param.choices:
+        return _choice(param, value)
+    size, what = (len(value), "The length of ") if param.kind == "text" else (value, "")
+    if param.minimum is not None and size < param.minimum:
+        raise Refused(f"{what}{param.name} must be at least {param.minimum:g}.")
+    if param.maximum is not None and size > param.maximum:
+        raise Refused(f"{what}{param.name} must be at most {param.maximum:g}.")
+    return value
+
+
+def _choice(param: Param, value: str) -> str:
+    in_any_case = {choice.upper(): choice for choice in param.choices}
+    if value not in param.choices and value.upper() not in in_any_case:
+        raise Refused(f"{param.name} must be one of {', '.join(param.choices)}.")
+    return value if value in param.choices else in_any_case[value.upper()]
+
+
+def written(value: Any) -> str:
+    """A value as a plan has it. A plain word needs no quotes, which JSON would have to escape."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(written, value))}]"
+    if isinstance(value, str) and re.fullmatch(r"[\w+-]+", value):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _label(action: ActionSpec, given: Mapping[str, Any]) -> str:
+    words, skipped = [], False
+    for param in action.params:
+        if param.name in given:
+            text = written(given[param.name])
+            words.append(f"{param.name}={text}" if skipped else text)
+        else:
+            skipped = True
+    return f"{action.name}({','.join(words)})" if words else action.name

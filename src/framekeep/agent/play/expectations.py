@@ -1,0 +1,73 @@
+"""What a player expects after a step of a plan, and whether it came true."""
+
+import numpy as np
+from pydantic import Field
+
+from framekeep.inspect_tools.changes.reports import Reports
+from framekeep.inspect_tools.render.colours import as_numbers
+from framekeep.inspect_tools.render.screens import Region, Screen, Screens
+from framekeep.shared.errors import Refused
+from framekeep.shared.tools import COLOUR, Arguments
+
+
+class Expect(Arguments):
+    colour: str | None = Field(
+        None, validation_alias=COLOUR, description="At x, y: a name, symbol or #RRGGBB"
+    )
+    x: int | None = None
+    y: int | None = None
+    changed: bool | None = None
+    same_as: int | None = Field(None, description="An earlier turn")
+    region: Region | None = Field(None, description="For changed and same_as; default: all")
+
+
+class Expectations:
+    def __init__(self, screens: Screens, reports: Reports) -> None:
+        self._screens = screens
+        self._reports = reports
+
+    def validate(self, expect: Expect, screen: Screen, turn: int) -> None:
+        """Refuse what could not be checked after `turn`. `screen` is the one before the plan."""
+        pixel = (expect.colour, expect.x, expect.y)
+        if pixel == (None, None, None) and expect.changed is None and expect.same_as is None:
+            raise Refused("`expect` needs `colour` with `x` and `y`, or `changed`, or `same_as`.")
+        if None in pixel and pixel != (None, None, None):
+            raise Refused("In `expect`, `colour`, `x` and `y` go together.")
+        if expect.x is not None and expect.y is not None:
+            screen.clip(Region(x=expect.x, y=expect.y, width=1, height=1))
+        legend = self._screens.legend(screen)
+        if expect.colour is not None and not legend.knows(expect.colour):
+            known = legend.explain() or "#RRGGBB"
+            raise Refused(f"There is no colour {expect.colour[:40]!r}. Use: {known}.")
+        if expect.same_as is not None and not 0 <= expect.same_as < turn:
+            raise Refused(f"`same_as` must be a turn from 0 to {turn - 1}.")
+        screen.clip(expect.region)
+
+    def failure(self, expect: Expect, turn: int) -> str | None:
+        """What was not as expected after `turn`."""
+        now, before = self._screens.get(turn), self._screens.get(turn - 1)
+        if now.pixels.shape != before.pixels.shape:
+            return "the picture changed size"
+        if expect.colour is not None and expect.x is not None and expect.y is not None:
+            row, column = now.geometry.row(expect.y), now.geometry.column(expect.x)
+            found = int(as_numbers(now.pixels[row : row + 1, column : column + 1])[0, 0])
+            legend = self._screens.legend(now)
+            if not legend.matches(found, expect.colour):
+                return f"({expect.x},{expect.y}) is {legend.name(found)}, not {expect.colour}"
+        what = "the picture" if expect.region is None else f"the region {now.clip(expect.region)}"
+        if expect.changed is not None and expect.changed == self._same(expect, turn, now, before):
+            return f"{what} {'did not change' if expect.changed else 'changed'}"
+        if expect.same_as is not None:
+            earlier = self._screens.get(expect.same_as)
+            if not self._same(expect, turn, now, earlier):
+                return f"{what} is not as at t{expect.same_as}"
+        return None
+
+    def _same(self, expect: Expect, turn: int, now: Screen, then: Screen) -> bool:
+        """A region is compared exactly, and the whole picture apart from its counters."""
+        if expect.region is None:
+            return self._reports.same(turn, now.pixels, then.pixels)
+        rect = now.clip(expect.region)
+        return now.pixels.shape == then.pixels.shape and np.array_equal(
+            now.cut(rect), then.cut(rect)
+        )

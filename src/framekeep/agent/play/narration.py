@@ -1,0 +1,132 @@
+"""What the player is told of the game: each step, where it stands now, and a fresh briefing."""
+
+from framekeep.inspect_tools import history
+from framekeep.inspect_tools.changes.reports import Reports
+from framekeep.inspect_tools.lattice import find_lattice
+from framekeep.inspect_tools.read_pixels import describe_lattice
+from framekeep.inspect_tools.render.colours import as_numbers
+from framekeep.inspect_tools.render.screens import Screen, Screens
+from framekeep.inspect_tools.render.sheets import spread
+from framekeep.notes.notebook import GUIDE, WORKING, Notebook
+from framekeep.shared.game import State, Turn
+from framekeep.shared.messages import Part
+from framekeep.shared.settings import Settings
+
+RECENT_TURNS = 8
+RECENT_ATTEMPTS = 4
+LARGE_GLIMPSE = 0.02
+"""A frame of an animation is shown if this share of it is seen nowhere else."""
+
+
+class Narrator:
+    def __init__(
+        self, screens: Screens, reports: Reports, notebook: Notebook, settings: Settings
+    ) -> None:
+        self._screens = screens
+        self._reports = reports
+        self._notebook = notebook
+        self._settings = settings
+        self._record = screens.record
+        self._spec = self._record.header.spec
+
+    def step(self, turn: Turn, before: Turn, *, brief: bool) -> str:
+        """One line on an action and what it changed. A brief report takes the action's place."""
+        report = self._reports.text(turn.number, brief=brief) if self._settings.reports else ""
+        line = history.headline(turn, before, brief=brief and bool(report))
+        if report:
+            line += f": {report}"
+        return f"{line}\n{turn.text}" if turn.text else line
+
+    def outcome(self, turn: Turn, before: Turn, start: Turn) -> list[Part]:
+        """Where the game stands after a call that began at `start` and ended with `turn`."""
+        if self._spec.still:
+            return []
+        screen = self._screens.get(turn.number)
+        new_level = turn.levels_completed != before.levels_completed
+        news = new_level or (turn.available, turn.role) != (start.available, start.role)
+        single = before.number == start.number
+        parts: list[Part] = []
+        if self._settings.reports and not single and (left := self._reports.counters(turn.number)):
+            parts.append(f"Now: {left}.")
+        if self._settings.key_frames and turn.state != State.WIN:
+            parts += self._deciding_frame(turn, before)
+            parts += self._passing_frame(turn) if single and self._settings.reports else []
+        if news or not self._settings.reports:
+            parts.append(self._standing(turn))
+        if new_level and turn.state == State.PLAYING:
+            parts += self._tiles(screen)
+        return [*parts, *self._frames(turn, screen)]
+
+    def briefing(self, turn: Turn) -> list[Part]:
+        """All that a player with no context needs in order to go on."""
+        screen = self._screens.get(turn.number)
+        settings = self._settings
+        parts: list[Part] = []
+        for note in (GUIDE, WORKING) if settings.notes else ():
+            if content := self._notebook.read(note):
+                parts.append(f"<{note.name}>\n{content}\n</{note.name}>")
+        if turn.number:
+            recent = history.events(
+                self._record, max(0, turn.number - RECENT_TURNS + 1), turn.number
+            )
+            attempts = history.attempts(self._record, None, turn.number, RECENT_ATTEMPTS)
+            parts.append(f"You are continuing a game. Latest turns:\n{recent}")
+            parts.append(f"Attempts at this level:\n{attempts}")
+        geometry = screen.geometry
+        facts = [f"The picture is {geometry.width}x{geometry.height}."]
+        legend = self._screens.legend(screen).explain()
+        if legend and (settings.reports or settings.frames_as == "text"):
+            facts.append(f"Colours: {legend}.")
+        parts += [" ".join(facts), *self._tiles(screen)]
+        parts.append(f"t{turn.number}: {self._standing(turn)}")
+        return [*parts, *([turn.text] if turn.text else []), *self._frames(turn, screen)]
+
+    def _standing(self, turn: Turn) -> str:
+        facts = []
+        if levels := self._spec.levels:
+            facts.append(f"Level {min(turn.levels_completed + 1, levels)} of {levels}.")
+        if turn.state != State.PLAYING:
+            facts.append(f"{turn.state}.")
+        if turn.role:
+            facts.append(f"Your role: {turn.role}.")
+        if turn.available:
+            facts.append(f"Available: {', '.join(turn.available)}.")
+        return " ".join(facts) or "No action is available."
+
+    def _deciding_frame(self, turn: Turn, before: Turn) -> list[Part]:
+        """A winning move shows only the next level, and a losing one may show only its end."""
+        how = 'inspect it with "show": "animation"' if self._settings.rich_views else "inspect it"
+        if turn.levels_completed > before.levels_completed:
+            if turn.frame_count == 1:
+                return [f"The finished level was last seen at t{before.number}."]
+            last = self._screens.get(turn.number, turn.frame_count - 2)
+            inside = f"It was won within t{turn.number}: {how}. " if turn.frame_count > 2 else ""
+            return [f"{inside}The finished level's last frame:", *self._shown(last)]
+        if turn.state == State.GAME_OVER:
+            inside = f" It was lost within t{turn.number}: {how}." if turn.frame_count > 1 else ""
+            return [f"The attempt was last alive at t{before.number}.{inside}"]
+        return []
+
+    def _passing_frame(self, turn: Turn) -> list[Part]:
+        """Something large that came and went would otherwise cost a call to see."""
+        glimpse = self._reports.change(turn.number).glimpse if turn.frame_count > 1 else None
+        if glimpse is None or glimpse.share < LARGE_GLIMPSE:
+            return []
+        passing = self._screens.get(turn.number, glimpse.frame)
+        return ["Seen only during the animation:", *self._shown(passing)]
+
+    def _tiles(self, screen: Screen) -> list[Part]:
+        lattice = find_lattice(screen.pixels) if self._settings.tiles else None
+        return [f"The board looks like {describe_lattice(screen, lattice)}."] if lattice else []
+
+    def _frames(self, turn: Turn, last: Screen) -> list[Part]:
+        *earlier, _ = spread(range(turn.frame_count), self._settings.frames_shown)
+        screens = [*(self._screens.get(turn.number, index) for index in earlier), last]
+        return [part for screen in screens for part in self._shown(screen)]
+
+    def _shown(self, screen: Screen) -> list[Part]:
+        if self._settings.frames_as == "image":
+            return [screen.picture]
+        symbol = self._screens.legend(screen).symbol
+        rows = (" ".join(map(symbol, row)) for row in as_numbers(screen.pixels).tolist())
+        return ["\n".join([f"[{screen.label}]", *rows])]

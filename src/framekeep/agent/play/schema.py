@@ -1,0 +1,155 @@
+"""`play`'s arguments and description, built from the actions that an environment declares."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field, create_model, model_validator
+
+from framekeep.agent.play.actions import signature, value_type, written
+from framekeep.agent.play.expectations import Expect
+from framekeep.agent.play.plan_text import MAX_STEPS
+from framekeep.shared.game import ActionSpec, EnvSpec, Param
+from framekeep.shared.tools import Arguments
+
+_PLANS = (
+    "Give one `action`, or several as `plan` (text) or `steps` (each may `expect` a result). "
+    "They run in order, and stop at {ends} a failed `expect`, or a step that "
+    "changes nothing. You get each step's changes and the last frame."
+)
+_LONG_EXAMPLE = 20
+
+
+class _Forgiving(Arguments):
+    """Takes calls whose meaning is plain, as each refusal costs a whole request."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_steps(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if data.get("action") and data.get("expect") and not data.keys() & {"plan", "steps"}:
+            step = {key: value for key, value in data.items() if key != "keep_going"}
+            return {"steps": [step], "keep_going": bool(data.get("keep_going"))}
+        if isinstance(data.get("steps"), list):
+            steps = [{"action": s} if isinstance(s, str) else s for s in data["steps"]]
+            return data | {"steps": steps}
+        return data
+
+
+def step_model(spec: EnvSpec) -> type[Arguments]:
+    """One step of a plan."""
+    fields: dict[str, Any] = {
+        "action": (str, ...),
+        **_param_fields(spec, described=False),
+        "expect": (Expect | None, None),
+    }
+    return create_model("Step", __base__=Arguments, **fields)
+
+
+def play_model(spec: EnvSpec, step: type[Arguments] | None) -> type[Arguments]:
+    """A whole call. Without `step` it holds a single action."""
+    names: dict[str, Any] = {"enum": [action.name for action in spec.actions]}
+    fields: dict[str, Any] = {
+        "action": (str, Field("" if step else ..., json_schema_extra=names)),
+        **_param_fields(spec, described=True, alone=step is None),
+    }
+    if step:
+        fields |= {
+            "plan": (str | None, Field(None, description=f"As in: {example_plan(spec)}")),
+            "steps": (list[step] | None, Field(None, max_length=MAX_STEPS)),  # type: ignore[valid-type]
+            "keep_going": (bool, Field(False, description="Do not stop where nothing changes")),
+        }
+    return create_model("Play", __base__=_Forgiving if step else Arguments, **fields)
+
+
+def play_description(spec: EnvSpec, *, plans: bool) -> str:
+    actions = "; ".join(
+        f"{signature(action)}: {action.description}" if action.description else signature(action)
+        for action in spec.actions
+    )
+    if spec.still:
+        return f"Give your answer. {actions}."
+    ends = "a new level, GAME_OVER," if spec.levels else "the game's end,"
+    how = f" {_PLANS.format(ends=ends)}" if plans else ""
+    return f"Act in the game.{how} Actions: {actions}."
+
+
+def example_call(spec: EnvSpec) -> dict[str, Any]:
+    action = _examples(spec)[0]
+    return {"action": action.name, **{p.name: _example_value(p) for p in _shown(action)}}
+
+
+def example_plan(spec: EnvSpec) -> str:
+    def step(action: ActionSpec) -> str:
+        values = ",".join(written(_example_value(param)) for param in _shown(action))
+        return (action.short or action.name) + (f"({values})" if values else "")
+
+    actions = _examples(spec)
+    first, second = step(actions[0]), step(actions[1 % len(actions)])
+    with_arguments = [step(action) for action in actions[2:] if _shown(action)]
+    if len(first) > _LONG_EXAMPLE:
+        return f"{first} {second}*2"
+    return " ".join([f"{first}*3", *with_arguments[:1], f"({second} {first})*2"])
+
+
+def _examples(spec: EnvSpec) -> Sequence[ActionSpec]:
+    return [action for action in spec.actions if not action.restarts] or spec.actions
+
+
+def _shown(action: ActionSpec) -> Sequence[Param]:
+    """The arguments up to the last that is required, or else the first."""
+    required = [i for i, p in enumerate(action.params) if p.required]
+    return action.params[: max(required, default=0) + 1]
+
+
+def _example_value(param: Param) -> Any:
+    if param.example is not None:
+        return param.example
+    if param.default:
+        return param.default
+    number = param.maximum if param.maximum is not None else param.minimum or 1
+    value = {
+        "x": 100,
+        "y": 60,
+        "integer": int(number),
+        "number": number,
+        "boolean": True,
+        "text": param.choices[0] if param.choices else "text"[: int(param.maximum or 4)],
+    }[param.kind]
+    return [value] * max(1, param.items[0]) if param.items else value
+
+
+def _param_fields(spec: EnvSpec, *, described: bool, alone: bool = False) -> dict[str, Any]:
+    """The arguments of all actions together. `make_move` holds each action to its own.
+
+    Where a call holds one action `alone`, an argument that every action needs is required.
+    """
+    uses: dict[str, list[Param]] = {}
+    for action in spec.actions:
+        for param in action.params:
+            uses.setdefault(param.name, []).append(param)
+    fields = {}
+    for name, params in uses.items():
+        needed = alone and sum(param.required for param in params) == len(spec.actions)
+        description = _describe(params) if described else None
+        fields[name] = (
+            value_type(params[0]) | None,
+            Field(... if needed else None, description=description),
+        )
+    return fields
+
+
+def _describe(params: Sequence[Param]) -> str | None:
+    def one(param: Param) -> str:
+        length = "length " if param.kind == "text" else ""
+        facts = [
+            param.description.removesuffix("."),
+            f"one of {' '.join(param.choices)}" if param.choices else "",
+            f"{length}at least {param.minimum:g}" if param.minimum is not None else "",
+            f"{length}at most {param.maximum:g}" if param.maximum is not None else "",
+            f"{'-'.join(map(str, dict.fromkeys(param.items)))} items" if param.items else "",
+            f"default {param.default}" if param.default is not None else "",
+        ]
+        return ", ".join(filter(None, facts))
+
+    return "; or ".join(dict.fromkeys(filter(None, map(one, params)))) or None

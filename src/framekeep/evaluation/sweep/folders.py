@@ -1,0 +1,126 @@
+"""Which folder each run of a sweep gets, and making that folder ready for it."""
+
+import hashlib
+import os
+import re
+import sqlite3
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from framekeep.agent.lifecycle.resume import never_began
+from framekeep.env_adapters.registry import short_name
+from framekeep.evaluation.sweep.manifest import Entry
+from framekeep.memory.database import DATABASE
+from framekeep.memory.lock import RunInUse, write_lock
+from framekeep.memory.record import Record
+from framekeep.shared.errors import FramekeepError, UsageError
+
+type Player = tuple[str, str]
+"""A model and a preset."""
+
+
+def has_begun(folder: Path) -> bool:
+    """Whether it holds a run with something to lose."""
+    if not (folder / DATABASE).exists():
+        return False
+    try:
+        with Record(folder) as record:
+            return not never_began(record)
+    except (FramekeepError, sqlite3.Error):
+        return True
+
+
+def clear_false_start(folder: Path) -> None:
+    """Remove the record of a run that failed before its first reply, lest it be scored."""
+    if (folder / DATABASE).exists():
+        with write_lock(folder):
+            if not has_begun(folder):
+                for file in folder.glob(f"{DATABASE}*"):
+                    file.unlink()
+
+
+def withdrawn_runs(
+    out: Path, earlier: Mapping[str, Entry], players: Sequence[Player], envs: Sequence[str]
+) -> list[str]:
+    """The runs of players that new ones replace, as when a mistyped model is corrected.
+
+    Raises UsageError if such a player has begun to play.
+    """
+    games = set(envs)
+    before = dict.fromkeys(_player(entry) for entry in earlier.values() if entry.env in games)
+    new = [player for player in players if player not in before]
+    if not new:
+        return []
+    replaced = before.keys() - set(players)
+    names = [name for name, entry in earlier.items() if _player(entry) in replaced]
+    if begun := next((name for name in names if has_begun(out / name)), None):
+        differences = "; ".join(
+            f"{what} was {then!r}, not {now!r}"
+            for what, then, now in zip(
+                ("model", "preset"), _player(earlier[begun]), new[0], strict=True
+            )
+            if then != now
+        )
+        raise UsageError(
+            f"{out} holds other runs: {differences}. Give the same settings to go on "
+            "with them, name both to add one, or give another --out."
+        )
+    return names
+
+
+def parts(
+    earlier: Mapping[str, Entry], players: Sequence[Player], envs: Sequence[str]
+) -> dict[tuple[Player, str], str]:
+    """The subfolder for each player and game. Whatever was asked for before keeps its place."""
+    places = {(_player(entry), entry.env): entry.part for entry in earlier.values()}
+    usual = {player: part for (player, _), part in places.items()}
+    taken = {(part, env) for (_, env), part in places.items()}
+    for player in players:
+        slug = _slug(*player)
+        choices = usual.get(player, "" if len(players) == 1 else slug), slug
+        for env in envs:
+            if (player, env) not in places:
+                free = (part for part in choices if (part, env) not in taken)
+                places[player, env] = next(free, _distinct(slug, repr(player)))
+                taken.add((places[player, env], env))
+    return places
+
+
+def folder_names(earlier: Mapping[str, Entry], envs: Sequence[str]) -> dict[str, str]:
+    """A new version of a game gets the old one's folder, where it is then refused."""
+    kept = {entry.env: Path(name).name for name, entry in earlier.items() if entry.repeat == 1}
+    names = {env: kept[env] for env in envs if env in kept}
+    taken = {name.casefold() for name in names.values()}
+    for env in envs:
+        if env not in names:
+            short = short_name(env)
+            names[env] = _distinct(short, env) if short.casefold() in taken else short
+            taken.add(short.casefold())
+    return names
+
+
+def _player(entry: Entry) -> Player:
+    return entry.settings["model"], entry.settings["preset"]
+
+
+def _slug(model: str, preset: str) -> str:
+    words = model if preset == "default" else f"{model}-{preset}"
+    return re.sub(r"[^\w.]+", "-", words)[-80:].strip("-.")
+
+
+def _distinct(name: str, identity: str) -> str:
+    return f"{name}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:6]}"
+
+
+def wait_until_free(folder: Path, seconds: float) -> None:
+    """Raise RunInUse if another process holds the run for longer than this."""
+    deadline = time.monotonic() + seconds
+    while folder.exists():
+        try:
+            with write_lock(folder):
+                return
+        except RunInUse:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)

@@ -1,0 +1,1 @@
+"""From stored frames to the pictures that a player sees."""

@@ -1,0 +1,131 @@
+"""Draws any picture of a run from its recipe and the record. The same recipe gives the same PNG."""
+
+import io
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from framekeep.inspect_tools.render.canvas import LETTER_HEIGHT, LETTER_WIDTH, Canvas, Ink
+from framekeep.inspect_tools.render.colours import as_numbers
+from framekeep.inspect_tools.render.geometry import Rect
+from framekeep.inspect_tools.render.recipes import GAP, RULER_LEFT, RULER_TOP, cell_size
+from framekeep.inspect_tools.render.screens import Screen, Screens
+from framekeep.memory.record import Record
+from framekeep.shared.messages import Picture
+
+_REMEMBERED = 32
+_DRAWING_KEYS = ("region", "rulers", "marks", "against")
+_TICK_STEPS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
+
+
+class Gallery:
+    def __init__(self, record: Record) -> None:
+        self.screens = Screens(record)
+        self._grid = bool(record.header.settings.get("grid_lines"))
+        self._recent: dict[str, bytes] = {}
+
+    def png(self, picture: Picture) -> bytes:
+        key = json.dumps([picture.width, picture.height, picture.recipe])
+        if key not in self._recent:
+            if len(self._recent) >= _REMEMBERED:
+                del self._recent[next(iter(self._recent))]
+            buffer = io.BytesIO()
+            # A bare frame of 16 colours takes half the bits, and a third of the bytes.
+            bare = picture.recipe.keys() <= {"turn", "frame", "region"} and not self._grid
+            bits = 4 if bare and len(self.screens.palette) <= 16 else 8
+            self.draw(picture).save(buffer, "PNG", compress_level=1, bits=bits)
+            self._recent[key] = buffer.getvalue()
+        return self._recent[key]
+
+    def draw(self, picture: Picture) -> Image.Image:
+        panels = [Picture(**each) for each in picture.recipe.get("panels", [])]
+        screens = [self._screen(each.recipe) for each in panels or [picture]]
+        canvas = Canvas(self.screens.palette, indexed=all(s.pixels.ndim == 2 for s in screens))
+        if not panels:
+            return self._panel(canvas, screens[0], picture)
+        image = canvas.blank(picture.width, picture.height)
+        width, height = cell_size(panels)
+        for index, (screen, panel) in enumerate(zip(screens, panels, strict=True)):
+            row, column = divmod(index, picture.recipe["columns"])
+            x, y = GAP + column * width, GAP + row * height
+            canvas.write(image, x, y, panel.label)
+            image.paste(self._panel(canvas, screen, panel), (x, y + LETTER_HEIGHT))
+        return image
+
+    def _screen(self, recipe: Mapping[str, Any]) -> Screen:
+        return self.screens.get(**{k: v for k, v in recipe.items() if k not in _DRAWING_KEYS})
+
+    def _panel(self, canvas: Canvas, screen: Screen, picture: Picture) -> Image.Image:
+        recipe = picture.recipe
+        rect = Rect(*recipe.get("region", screen.geometry.whole))
+        rulers = recipe.get("rulers", False)
+        size = picture.width - RULER_LEFT * rulers, picture.height - RULER_TOP * rulers
+        image = canvas.enlarge(screen.pixels, screen.geometry, rect, size, grid=self._grid)
+        if "against" in recipe:
+            _outline_changes(canvas, image, rect, screen, self._screen(recipe["against"]))
+        if "marks" in recipe:
+            _draw_marks(canvas, image, rect, recipe["marks"])
+        return _with_rulers(canvas, image, screen.in_original(rect)) if rulers else image
+
+
+def _outline_changes(
+    canvas: Canvas, image: Image.Image, rect: Rect, after: Screen, before: Screen
+) -> None:
+    changed = Image.fromarray(as_numbers(after.pixels) != as_numbers(before.pixels)).convert("L")
+    across = after.geometry.frame_width / after.geometry.width
+    down = after.geometry.frame_height / after.geometry.height
+    box = (
+        rect.x * across,
+        rect.y * down,
+        min((rect.x + rect.width) * across, changed.width),
+        min((rect.y + rect.height) * down, changed.height),
+    )
+    inside = np.asarray(changed.resize(image.size, Image.Resampling.BOX, box)) > 0
+    for ink in (Ink.MARK, Ink.MARK, Ink.TEXT):
+        around = np.pad(inside, 1)
+        grown = inside | around[2:, 1:-1] | around[:-2, 1:-1] | around[1:-1, 2:] | around[1:-1, :-2]
+        ImageDraw.Draw(image).bitmap((0, 0), Image.fromarray(grown & ~inside), canvas.ink(ink))
+        inside = grown
+
+
+def _draw_marks(canvas: Canvas, image: Image.Image, rect: Rect, marks: Mapping[str, Any]) -> None:
+    def place(x: float, y: float) -> tuple[float, float]:
+        return (x - rect.x) * image.width / rect.width, (y - rect.y) * image.height / rect.height
+
+    for x, y, width, height in marks.get("boxes", []):
+        corners = [(x, y), (x + width, y), (x + width, y + height), (x, y + height), (x, y)]
+        canvas.outline(image, [place(*corner) for corner in corners])
+    if path := marks.get("path"):
+        canvas.outline(image, [place(x + 0.5, y + 0.5) for x, y in path])
+    for number, point in enumerate(marks.get("points", []), 1):
+        x, y = place(point[0] + 0.5, point[1] + 0.5)
+        canvas.outline(image, [(x - 7, y), (x, y - 7), (x + 7, y), (x, y + 7), (x - 7, y)])
+        for shift, ink in ((2, Ink.TEXT), (0, Ink.MARK)):
+            canvas.write(image, int(x) + 8 + shift, int(y) - 20 + shift, str(number), ink)
+
+
+def _with_rulers(canvas: Canvas, inner: Image.Image, rect: Rect) -> Image.Image:
+    image = canvas.blank(inner.width + RULER_LEFT, inner.height + RULER_TOP)
+    image.paste(inner, (RULER_LEFT, RULER_TOP))
+    draw, ink = ImageDraw.Draw(image), canvas.ink(Ink.TEXT)
+    for value, offset in _ticks(rect.x, rect.width, inner.width):
+        x = RULER_LEFT + offset
+        draw.line([(x, RULER_TOP - 8), (x, RULER_TOP - 1)], ink)
+        width = LETTER_WIDTH * len(value)
+        canvas.write(image, min(x - width // 2, image.width - width), 0, value)
+    for value, offset in _ticks(rect.y, rect.height, inner.height):
+        y = RULER_TOP + offset
+        draw.line([(RULER_LEFT - 8, y), (RULER_LEFT - 1, y)], ink)
+        top = min(y - LETTER_HEIGHT // 2, image.height - LETTER_HEIGHT)
+        canvas.write(image, RULER_LEFT - 8 - LETTER_WIDTH * len(value), top, value)
+    return image
+
+
+def _ticks(start: int, length: int, drawn: int) -> list[tuple[str, int]]:
+    """Round coordinates, far enough apart to be read, each with its offset in the drawing."""
+    step = next((s for s in _TICK_STEPS if s * drawn / length >= 5 * LETTER_WIDTH), length)
+    values = range(-(-start // step) * step, start + length, step) or [start]
+    return [(str(value), (value - start) * drawn // length) for value in values]

@@ -1,0 +1,1 @@
+"""The `python` tool and its sandbox."""

@@ -1,0 +1,1 @@
+"""Tools that read a picture: text, objects, depth and camera motion."""

@@ -1,0 +1,203 @@
+"""The `find` tool: every place that looks like a crop or has a colour."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from framekeep.inspect_tools.render.colours import as_numbers
+from framekeep.inspect_tools.render.geometry import Rect
+from framekeep.inspect_tools.render.screens import Screen, Screens
+from framekeep.inspect_tools.toolbox.capability import Backend, Capability
+from framekeep.inspect_tools.toolbox.context import Source
+from framekeep.inspect_tools.toolbox.coordinates import (
+    cropped,
+    origin_of,
+    resampled,
+    spread_over_original,
+    to_original,
+)
+from framekeep.inspect_tools.toolbox.vision.evidence import ROWS_LISTED, Found, in_reading_order
+from framekeep.inspect_tools.toolbox.vision.matching import Correlation, Labels, box_labels, patches
+from framekeep.memory.artifacts import HANDLE
+from framekeep.shared.errors import Refused
+from framekeep.shared.game import Frame
+from framekeep.shared.messages import Part
+from framekeep.shared.tools import COLOUR
+
+RGB_SIMILARITY = 0.8
+RGB_TOLERANCE = 24
+MAX_PIXELS = 60_000_000
+"""Of distinct frames, in one search of memory."""
+MAX_ROWS = 50_000
+
+type Finder = Callable[[Screen], tuple[list[Found], Labels]]
+
+
+class FindArguments(Source):
+    like: Source | None = Field(None, description="The crop to look for, at its own size")
+    similarity: float | None = Field(
+        None, gt=0, le=1, description=f"Default: 1 (equal), or {RGB_SIMILARITY} in RGB pictures"
+    )
+    colour: str | None = Field(
+        None, validation_alias=COLOUR, description="A colour's name or symbol, or RRGGBB"
+    )
+    tolerance: int | None = Field(
+        None, ge=0, le=255, description=f"Per channel. Default: 0, or {RGB_TOLERANCE} in RGB"
+    )
+    min_area: int = Field(0, ge=0, description="Of a patch of `colour`")
+    since: int | None = Field(
+        None, description="Search every frame from this turn to `turn`; 0 is all of memory"
+    )
+
+
+class Find(Capability):
+    description = (
+        "Find every place that looks `like` a crop or has a `colour`, in one picture or across "
+        "memory. Gives boxes, a numbered overlay and masks."
+    )
+    arguments = FindArguments
+    example: ClassVar[Mapping[str, Any]] = {
+        "like": {"region": {"x": 0, "y": 0, "width": 32, "height": 32}}
+    }
+    backends: ClassVar[Mapping[str, type[Backend]]] = {"numpy": Correlation}
+
+    def run(self, args: FindArguments) -> list[Part]:
+        if (args.like is None) == (args.colour is None):
+            raise Refused("Give either `like` or `colour`.")
+        screen = self.bench.look(args)
+        if args.like:
+            crop = self.bench.look(args.like)
+            what, finder = f"like {crop.label}", self._like(crop, screen, args.similarity)
+        else:
+            what, finder = f"colour {args.colour}", self._coloured(screen, args)
+        if args.since is None:
+            return self._report(screen, finder, what)
+        if args.handle:
+            raise Refused("`since` searches turns, so it takes no `handle` to search in.")
+        return self._across(args, finder, what)
+
+    def _report(self, screen: Screen, finder: Finder, what: str) -> list[Part]:
+        found, labels = finder(screen)
+        parts = self.bench.report(screen, found, labels.shape, what)
+        if found:
+            masks = spread_over_original(screen, labels, 0)
+            self.bench.keep_array(masks, screen.label, "masks: n where match n is, else 0")
+        return parts
+
+    def _like(self, crop: Screen, target: Screen, similarity: float | None) -> Finder:
+        pattern = _at_scale(self.bench.screens, crop, target)
+        least = similarity or (1 if crop.pixels.ndim == target.pixels.ndim == 2 else RGB_SIMILARITY)
+
+        def finder(screen: Screen) -> tuple[list[Found], Labels]:
+            picture, found = self.bench.screens.rgb(screen.pixels), []
+            if pattern.shape[0] <= picture.shape[0] and pattern.shape[1] <= picture.shape[1]:
+                found = self.backend.like(picture, pattern, least)
+            found = in_reading_order(found)
+            return found, box_labels(found, picture.shape)
+
+        return finder
+
+    def _coloured(self, target: Screen, args: FindArguments) -> Finder:
+        colour = self._colour(str(args.colour), target)
+        usual = 0 if target.pixels.ndim == 2 else RGB_TOLERANCE
+        tolerance = usual if args.tolerance is None else args.tolerance
+        lowest, highest = [c - tolerance for c in colour], [c + tolerance for c in colour]
+
+        def finder(screen: Screen) -> tuple[list[Found], Labels]:
+            picture = self.bench.screens.rgb(screen.pixels)
+            mask = np.asarray(((picture >= lowest) & (picture <= highest)).all(axis=2))
+            _, _, width, height = origin_of(screen).box
+            return patches(mask, width * height / mask.size, args.min_area)
+
+        return finder
+
+    def _colour(self, word: str, target: Screen) -> bytes:
+        if digits := re.fullmatch(r"#?([0-9a-fA-F]{6})", word.strip()):
+            return bytes.fromhex(digits[1])
+        screens = self.bench.screens
+        opening = screens.get(0)
+        legend = screens.legend(opening)
+        if not legend.knows(word):
+            known = f", or one of {legend.explain()}" if legend.explain() else ""
+            raise Refused(f"Unknown colour {word[:40]!r}. Give RRGGBB{known}.")
+        indexed = opening.pixels.ndim == 2
+        numbers = range(len(screens.palette)) if indexed else np.unique(as_numbers(opening.pixels))
+        return next(bytes.fromhex(legend.rgb(n)) for n in numbers if legend.matches(n, word))
+
+    def _across(self, args: FindArguments, finder: Finder, what: str) -> list[Part]:
+        """Search backwards from `turn`, so that a search that is cut short has the latest."""
+        screens = self.bench.screens
+        first, last = (screens.get(turn).address["turn"] for turn in (args.since, args.turn))
+        if first > last:
+            raise Refused(f"`since` must be from 0 to {last}.")
+        seen: dict[bytes, list[tuple[Rect, Mapping[str, Any]]]] = {}
+        rows: list[dict[str, Any]] = []
+        turn, pixels = last + 1, 0
+        while turn > first and pixels < MAX_PIXELS and len(rows) < MAX_ROWS:
+            turn -= 1
+            for address, screen in self._frames(turn, args):
+                key = hashlib.sha256(repr(screen.pixels.shape).encode() + screen.pixels.tobytes())
+                if key.digest() not in seen:
+                    found, labels = finder(screen)
+                    boxes = [(to_original(screen, f.box, labels.shape), f.facts) for f in found]
+                    seen[key.digest()], pixels = boxes, pixels + labels.size
+                rows += [{**address, **box._asdict(), **facts} for box, facts in seen[key.digest()]]
+        span = f"t{turn} to t{last}"
+        rest = f" Earlier turns are unsearched: use turn={turn - 1}." if turn > first else ""
+        if not rows:
+            return [f"{what}: none in {span}.{rest}"]
+        latest = cropped(screens.get(rows[0]["turn"], rows[0]["frame"]), args.region)
+        rows.sort(key=lambda row: (row["turn"], row["frame"]))
+        self.bench.keep_table(rows, span, what)
+        summary = f"{what}: {len(rows)} in {span}.{rest} Most in one frame: {_by_turn(rows)}."
+        return [f"{summary} The latest frame with any:", *self._report(latest, finder, what)]
+
+    def _frames(self, turn: int, args: FindArguments) -> Iterator[tuple[dict[str, int], Screen]]:
+        """A turn's frames, last first."""
+        screens = self.bench.screens
+        last = screens.get(turn)
+        for index, pixels in reversed(list(enumerate(screens.record.frames(turn)))):
+            alike = pixels.shape == last.pixels.shape
+            screen = replace(last, pixels=pixels) if alike else screens.get(turn, index)
+            yield {"turn": turn, "frame": index}, cropped(screen, args.region)
+
+
+def _at_scale(screens: Screens, crop: Screen, target: Screen) -> Frame:
+    """The crop in RGB, with pixels as large as the target's."""
+    pattern = screens.rgb(crop.pixels)
+    if crop.pixels.ndim == target.pixels.ndim == 2:
+        return pattern  # Palette indices are a game's own cells.
+    size = np.rint(pattern.shape[1::-1] * _density(screens, target) / _density(screens, crop))
+    return resampled(pattern, *np.maximum(size, 1).astype(int).tolist())
+
+
+def _density(screens: Screens, screen: Screen) -> NDArray[np.float64]:
+    """Stored pixels, across and down, to one of a frame as shown or of a tool's own picture."""
+    origin = origin_of(screen)
+    density = np.divide(screen.pixels.shape[1::-1], origin.box[2:])
+    if HANDLE.fullmatch(origin.label):
+        density *= np.divide(origin.size, screens.get(handle=origin.label).pixels.shape[1::-1])
+    return np.asarray(density)
+
+
+def _by_turn(rows: list[dict[str, Any]]) -> str:
+    """Such as "t0-t7 x3, t9 x2"."""
+    counts: dict[int, dict[int, int]] = {}
+    for row in rows:
+        frames = counts.setdefault(row["turn"], {})
+        frames[row["frame"]] = frames.get(row["frame"], 0) + 1
+    runs: list[list[int]] = []
+    for turn, frames in counts.items():
+        most = max(frames.values())
+        if runs and runs[-1][1:] == [turn - 1, most]:
+            runs[-1][1] = turn
+        else:
+            runs.append([turn, turn, most])
+    words = [f"t{a} x{most}" if a == b else f"t{a}-t{b} x{most}" for a, b, most in runs]
+    return ", ".join(["..."] * (len(words) > ROWS_LISTED) + words[-ROWS_LISTED:])
