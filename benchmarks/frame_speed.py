@@ -36,7 +36,7 @@ def measure(plays: Sequence[Play]) -> dict[str, float]:
                 chosen = rng.sample(addresses, 16)
                 views = [{"turn": turn, "frame": index, "region": region} for turn, index in chosen]
                 result = game.call(ToolCall("id", "inspect", json.dumps({"views": views})))
-                if sum(bool(game.gallery.png(picture)) for picture in result.pictures) != 16:
+                if sum(bool(game.renderer.png(picture)) for picture in result.pictures) != 16:
                     raise SystemExit(result.text)
 
             whole += [_seconds(inspect, None) for _ in range(INSPECTS)]

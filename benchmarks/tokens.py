@@ -16,7 +16,7 @@ from benchmarks.plays import Play, play_through, scratch_folder, session
 from framekeep.agent.controller import Controller
 from framekeep.inspect_tools.changes import Tracker, Wording, describe
 from framekeep.inspect_tools.render.geometry import patches
-from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.events import Kind, read_result
 from framekeep.memory.record import Record
 from framekeep.models.pricing import cost_of
@@ -117,7 +117,7 @@ class Texts:
             self._time_reports(controller.recorder)
 
     def _time_reports(self, record: Record) -> None:
-        screens, tracker, level, found = Gallery(record).screens, Tracker(), None, False
+        screens, tracker, level, found = Renderer(record).screens, Tracker(), None, False
         wording = Wording(screens.get().geometry.to_picture, screens.legend(screens.get()).name)
         for turn in record.turns():
             frames, began = record.frames(turn.number), time.process_time()

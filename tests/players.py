@@ -28,7 +28,7 @@ class Player:
         return lambda **arguments: self.controller.call(call(tool, **arguments))
 
     def pixels(self, picture):
-        png = self.controller.gallery.png(picture)
+        png = self.controller.renderer.png(picture)
         return np.asarray(Image.open(io.BytesIO(png)).convert("RGB"))
 
 

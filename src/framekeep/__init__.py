@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         Capability,
         Found,
         Source,
+        ToolContext,
         Unavailable,
     )
     from framekeep.shared.errors import FramekeepError, Refused, UsageError
@@ -51,6 +52,7 @@ __all__ = [
     "Run",
     "Source",
     "State",
+    "ToolContext",
     "Turn",
     "Unavailable",
     "UsageError",

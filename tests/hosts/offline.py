@@ -18,7 +18,7 @@ from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.evaluation.runner import check_player, play_run
 from framekeep.hosts.agent_clis.model import CliModel
-from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.events import Kind, read_reply
 from framekeep.memory.record import Record
 from framekeep.models.pricing import cost_of
@@ -110,9 +110,9 @@ def test_it_wins_across_a_handoff_with_our_pictures_and_only_our_tools(tmp_path)
         assert PRIVATE.encode() not in seen.raw and b"prism" not in seen.raw
         assert record.get("prompt") in seen.system + all_text(seen)
         assert seen.body["output_config" if CLAUDE else "reasoning"]["effort"] == "high"
-    gallery = Gallery(record)
+    renderer = Renderer(record)
     for turn in (0, 1):
-        drawn = gallery.draw(gallery.screens.get(turn).picture).convert("RGB")
+        drawn = renderer.draw(renderer.screens.get(turn).picture).convert("RGB")
         assert np.array_equal(server.seen[turn].images[-1].pixels, drawn)
 
     replies = [read_reply(event) for event in record.events([Kind.REPLY])]

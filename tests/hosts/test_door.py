@@ -64,7 +64,7 @@ def test_pictures_do_not_pile_up_and_no_name_is_used_twice(tmp_path, monkeypatch
     paths = []
     with opened(tmp_path) as door:
         for _ in range(5):
-            front = handler.Desk(door)
+            front = handler.ShellHandler(door)
             paths.append(front.answer(request("play", RIGHT))["parts"][-1]["path"])
             front.note_receipt()
     assert len(set(paths)) == 5
@@ -74,7 +74,7 @@ def test_pictures_do_not_pile_up_and_no_name_is_used_twice(tmp_path, monkeypatch
 @pytest.mark.parametrize("tool", ["history", "briefing"])
 def test_a_player_hears_of_a_play_whose_result_it_missed(tmp_path, tool):
     with opened(tmp_path) as door:
-        front = handler.Desk(door)
+        front = handler.ShellHandler(door)
         front.answer(request("play", RIGHT))
         answer = front.answer(request(tool, caller="second"))
     assert "went from t0 to t1" in answer["parts"][0]
@@ -82,9 +82,9 @@ def test_a_player_hears_of_a_play_whose_result_it_missed(tmp_path, tool):
 
 def test_a_play_sent_again_after_a_crash_is_not_replayed_if_another_call_came_first(tmp_path):
     with opened(tmp_path) as door:
-        handler.Desk(door).answer(request("play", RIGHT))
+        handler.ShellHandler(door).answer(request("play", RIGHT))
     with opened(tmp_path) as door:
-        front = handler.Desk(door)
+        front = handler.ShellHandler(door)
         front.answer(request("history", caller="second"))
         front.note_receipt()
         answer = front.answer(request("play", RIGHT))

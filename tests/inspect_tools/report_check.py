@@ -53,8 +53,8 @@ def faults(change, finals, frames):
         ledger.box(box)
     if change.same_as is not None:
         ledger.same_as(numbers(finals[change.same_as]), change)
-    if change.glimpse:
-        ledger.glimpse(change.glimpse, numbers(frames[change.glimpse.frame]))
+    if change.transient:
+        ledger.transient(change.transient, numbers(frames[change.transient.frame]))
     if not change.effective:
         still = (not differs(before, numbers(frame), change.counters).any() for frame in frames)
         ledger.claim(all(still), "ineffective")
@@ -152,10 +152,10 @@ class Ledger:
         if change.restarted:
             self.open[:] = False
 
-    def glimpse(self, glimpse, frame):
-        passing = ((frame != self.before) & (frame != self.after))[at(glimpse.box)]
-        shown = set(frame[at(glimpse.box)][passing].tolist())
-        self.claim(shown and set(glimpse.colours) <= shown, "animation")
+    def transient(self, transient, frame):
+        passing = ((frame != self.before) & (frame != self.after))[at(transient.box)]
+        shown = set(frame[at(transient.box)][passing].tolist())
+        self.claim(shown and set(transient.colours) <= shown, "animation")
 
     def words(self, part):
         """One phrase of a report: its colours must be where it says, moved as it says."""

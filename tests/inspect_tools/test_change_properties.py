@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from framekeep.inspect_tools.changes import Account, Box, Glimpse, describe
+from framekeep.inspect_tools.changes import Box, Diff, Transient, describe
 from tests.inspect_tools.report_check import WORDING, check_run, faults, text_faults
 
 
@@ -115,10 +115,10 @@ def with_patch(account, **fields):
         ("account", lambda a: with_patch(a, new=(4,)), "false: new colours"),
         ("account", lambda a: with_patch(a, boxes=(Box(20, 10, 4, 2),)), "unaccounted: 2"),
         ("account", lambda a: replace(a, moves=()), "unaccounted: 12"),
-        ("account", lambda a: Account(), "unaccounted: 22"),
+        ("account", lambda a: Diff(), "unaccounted: 22"),
         ("same_as", lambda _: 0, "false: same as"),
         ("effective", lambda _: False, "false: ineffective"),
-        ("glimpse", lambda _: Glimpse(0, Box(0, 0, 9, 9), (1,), 0.1), "false: animation"),
+        ("transient", lambda _: Transient(0, Box(0, 0, 9, 9), (1,), 0.1), "false: animation"),
     ],
 )
 def test_the_check_catches_a_false_or_missing_fact(name, lie, fault):

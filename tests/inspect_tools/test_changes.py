@@ -271,7 +271,7 @@ def test_an_environment_may_reuse_its_frame_buffer():
 
 
 def test_memory_stops_growing(monkeypatch):
-    monkeypatch.setattr("framekeep.inspect_tools.changes.tracker.MOST_STATES", 50)
+    monkeypatch.setattr("framekeep.inspect_tools.changes.tracker.MAX_STATES", 50)
     tracker, rng, sizes = Tracker(), np.random.default_rng(0), []
     tracemalloc.start()
     for turn in range(900):

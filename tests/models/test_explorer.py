@@ -87,7 +87,7 @@ def start(tmp_path_factory):
 
 def answer(model, controller, handoff=False):
     """One reply, as the record would give it back. Its call must be accepted."""
-    png, status = controller.gallery.png, controller.status()
+    png, status = controller.renderer.png, controller.status()
     reply = model.reply(Request("", [], png, controller.tools, status=status, handoff=handoff))
     [call] = reply.calls
     result = controller.call(call)

@@ -6,7 +6,7 @@ from PIL import Image, ImageSequence
 from typer.testing import CliRunner
 
 from framekeep.cli.app import make_app
-from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.viewer import offline
@@ -25,9 +25,9 @@ def rgb(image):
 def pictures(folder, first=0, last=99):
     """Each frame as the player would be shown it."""
     with Record(folder) as record:
-        gallery = Gallery(record)
+        renderer = Renderer(record)
         return [
-            rgb(gallery.draw(gallery.screens.get(turn.number, index).picture))
+            rgb(renderer.draw(renderer.screens.get(turn.number, index).picture))
             for turn in record.turns(first, last)
             for index in range(turn.frame_count)
         ]

@@ -21,7 +21,7 @@ from framekeep.shared.messages import Picture, UserMessage
 from framekeep.viewer.app import MAX_CALL_BYTES, make_app
 from framekeep.viewer.guard import Guard
 from framekeep.viewer.recordings import as_runs
-from framekeep.viewer.run_index import Shelf
+from framekeep.viewer.run_index import RunIndex
 from framekeep.viewer.seat import Seat
 from framekeep.viewer.server import is_public, serving
 from tests.games import CORRIDOR
@@ -192,7 +192,7 @@ def test_a_game_that_fails_answers_the_page_and_ends_the_command(http, tmp_path)
 def test_beyond_loopback_any_name_will_do_but_only_with_the_token(sweep):
     assert all(map(is_public, ["0.0.0.0", "::", "", "192.0.2.1", "127.example.test"]))
     assert not any(map(is_public, ["127.0.0.1", "localhost", "::1"]))
-    app = Guard(make_app(Shelf([sweep])), "secret", public=True)
+    app = Guard(make_app(RunIndex([sweep])), "secret", public=True)
     client = TestClient(app, "http://lab.test")
     for path in ("/?", "/api/runs?", "/api/frame/0/0?run=story&"):
         assert client.get(path).status_code == 403

@@ -11,7 +11,7 @@ from framekeep.agent.play.tool import PLAY, Play
 from framekeep.agent.toolset import make_tools
 from framekeep.env_adapters.protocol import Environment
 from framekeep.inspect_tools.changes.reports import Reports
-from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.events import Kind
 from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import Notebook
@@ -37,10 +37,10 @@ class Controller:
         spec = recorder.header.spec
         self.settings = settings = settings.model_copy(update=_FOR_GAMES_ONLY if spec.still else {})
         self.recorder = recorder
-        self.gallery = Gallery(recorder)
+        self.renderer = Renderer(recorder)
         self.notebook = Notebook(recorder)
         self.game = Game(env, recorder, self.notebook, settings)
-        screens = self.gallery.screens
+        screens = self.renderer.screens
         reports = Reports(screens)
         self._narrator = Narrator(screens, reports, self.notebook, settings)
         self._play = Play(self.game, screens, reports, self._narrator, plans=settings.plans)
@@ -68,7 +68,7 @@ class Controller:
 
     def status(self) -> Status:
         turn = self.game.latest
-        screen = self.gallery.screens.get(turn.number)
+        screen = self.renderer.screens.get(turn.number)
         size = screen.geometry.frame_width, screen.geometry.frame_height
         return Status(
             turn.number,

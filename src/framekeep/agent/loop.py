@@ -101,7 +101,7 @@ class Loop:
         request = Request(
             system=controller.prompt,
             messages=self._talk.messages,
-            png=controller.gallery.png,
+            png=controller.renderer.png,
             tools=controller.tools,
             cache_key=self._recorder.header.id,
             status=controller.status(),

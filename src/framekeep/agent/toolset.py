@@ -9,7 +9,7 @@ from framekeep.agent.play.tool import PLAY
 from framekeep.inspect_tools.history import history_tool
 from framekeep.inspect_tools.inspect import inspect_tool
 from framekeep.inspect_tools.read_pixels import read_pixels_tool
-from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.recorder import Recorder
 from framekeep.notes.notebook import Notebook
@@ -65,9 +65,9 @@ def _optional_tools(
     choices = choose(settings, recorded)
     if clashes := taken & {choice.name for choice in choices}:
         raise UsageError(f"A plug-in's tool is named {min(clashes)}, as one of ours is. Rename it.")
-    gallery = Gallery(recorder)
-    ask = partial(_ask, model, gallery, settings) if model else None
-    tools = [Dispatch(choice, recorder, gallery, settings, ask).tool for choice in choices]
+    renderer = Renderer(recorder)
+    ask = partial(_ask, model, renderer, settings) if model else None
+    tools = [Dispatch(choice, recorder, renderer, settings, ask).tool for choice in choices]
     if recorded is None:
         recorder.set(TOOLBOX, {choice.name: choice.backend_name for choice in choices})
     return tools
@@ -75,15 +75,15 @@ def _optional_tools(
 
 def _ask(
     model: Model,
-    gallery: Gallery,
+    renderer: Renderer,
     settings: Settings,
     spent: list[tuple[Usage, float]],
     system: str,
     question: str,
 ) -> Reply:
     """Ask within the run's limits. The usage and seconds of each try are added to `spent`."""
-    budget = Budget(gallery.screens.record, settings)
-    request = Request(system, [UserMessage([question])], gallery.png, deadline=budget.deadline)
+    budget = Budget(renderer.screens.record, settings)
+    request = Request(system, [UserMessage([question])], renderer.png, deadline=budget.deadline)
 
     def attempt() -> Reply:
         budget.check()

@@ -29,7 +29,7 @@ BRIEFING = ToolSpec(
 )
 
 
-class Door:
+class ExternalPlayer:
     """Adds what the agent loop would do for the player: briefings, handoffs and limits."""
 
     def __init__(self, controller: Controller) -> None:
@@ -92,11 +92,11 @@ class Door:
 
 
 @contextlib.contextmanager
-def open_door(env: str, folder: Path, settings: Settings) -> Iterator[Door]:
+def open_door(env: str, folder: Path, settings: Settings) -> Iterator[ExternalPlayer]:
     """A run for a player whose other tools we cannot know. Leaving it unfinished is no failure."""
     try:
         with open_session(env, folder, settings, marks=[Mark.NOT_ISOLATED]) as controller:
-            door = Door(controller)
+            door = ExternalPlayer(controller)
             # A signal is how clients and terminals let go of a server.
             with contextlib.suppress(KeyboardInterrupt):
                 yield door

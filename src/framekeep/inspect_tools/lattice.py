@@ -14,13 +14,13 @@ from framekeep.inspect_tools.changes.facts import Grid, Mask
 from framekeep.inspect_tools.changes.regions import as_grid
 from framekeep.shared.game import Frame
 
-SMALLEST_PITCH = 3
-LARGEST_PITCH = 160
+MIN_PITCH = 3
+MAX_PITCH = 160
 EDGE_LENGTHS = (2, 3, 4)
 """Tried in turn: the longer ones pass over more of the detail drawn within tiles."""
-FEWEST_CORNERS = 16
-MOST_CORNERS = 20_000
-FEWEST_LINES = 4
+MIN_CORNERS = 16
+MAX_CORNERS = 20_000
+MIN_LINES = 4
 """With a corner on them, along each side."""
 LEAST_FIT = 0.53
 """The share of corners on the lattice, beyond those that chance would put there."""
@@ -68,7 +68,7 @@ class Ruling:
         """Whether these places use enough lines, and mostly neighbouring ones."""
         lines = np.unique((places + self.gap - self.start) // self.pitch)
         neighbours = int(np.count_nonzero(np.diff(lines) == 1))
-        return len(lines) >= FEWEST_LINES and neighbours * 2 >= len(lines)
+        return len(lines) >= MIN_LINES and neighbours * 2 >= len(lines)
 
 
 def find_lattice(frame: Frame) -> Lattice | None:
@@ -76,7 +76,7 @@ def find_lattice(frame: Frame) -> Lattice | None:
     grid = as_grid(frame)
     for length in EDGE_LENGTHS:
         ys, xs = _corners(grid, length)
-        if FEWEST_CORNERS <= len(xs) <= MOST_CORNERS and (found := _best(xs, ys, grid, length)):
+        if MIN_CORNERS <= len(xs) <= MAX_CORNERS and (found := _best(xs, ys, grid, length)):
             return found
     return None
 
@@ -111,12 +111,12 @@ def _rulings(places: Grid, size: int, least_pitch: int) -> list[Ruling]:
     """The rulings that best fit these places along one axis."""
     lines, counts = np.unique(places, return_counts=True)
     scored = []
-    for pitch in range(max(least_pitch, SMALLEST_PITCH), min(size // 3, LARGEST_PITCH) + 1):
+    for pitch in range(max(least_pitch, MIN_PITCH), min(size // 3, MAX_PITCH) + 1):
         share = np.bincount(lines % pitch, counts, pitch) / len(places)
         first, second = np.argsort(-share, kind="stable")[:2].tolist()
         scored.append((share[first] - 1 / pitch, pitch, first, 0))
         gap = min((first - second) % pitch, (second - first) % pitch)
-        is_tile = gap >= SMALLEST_PITCH and pitch == 3 * gap
+        is_tile = gap >= MIN_PITCH and pitch == 3 * gap
         if gap * 2 < pitch and not is_tile and share[second] * 2 > share[first]:
             start = first if (first - second) % pitch == gap else second
             scored.append((share[first] + share[second] - 2 / pitch, pitch, start, gap))
@@ -136,7 +136,7 @@ def _fit(across: Ruling, down: Ruling) -> float:
 def _is_board(across: Ruling, down: Ruling, xs: Grid, ys: Grid) -> bool:
     fit, hits = _fit(across, down), across.hits & down.hits
     xs, ys = xs[hits], ys[hits]
-    if fit < CROWDED_FIT or len(xs) < FEWEST_CORNERS:
+    if fit < CROWDED_FIT or len(xs) < MIN_CORNERS:
         return False
     to_a_tile = len(xs) / ((np.ptp(xs) // across.pitch + 1) * (np.ptp(ys) // down.pitch + 1))
     if to_a_tile < SPARSE or (across.pitch, across.gap) != (down.pitch, down.gap):

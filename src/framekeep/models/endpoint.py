@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import httpx2
 
 from framekeep.shared.errors import UsageError
-from framekeep.shared.secrets import SHORTEST_SECRET_IN_PATH
+from framekeep.shared.secrets import MIN_SECRET_IN_PATH
 
 KEY_LIKE = r"\bsk-[\w*.-]{8,}"
-SHORTEST_SECRET = 4
+MIN_SECRET = 4
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Endpoint:
             url.userinfo.decode(),
             url.query.decode(),
             *url.params.values(),
-            *(part for part in url.path.split("/") if len(part) >= SHORTEST_SECRET_IN_PATH),
+            *(part for part in url.path.split("/") if len(part) >= MIN_SECRET_IN_PATH),
         ]
         for secret in sorted(secrets, key=len, reverse=True):
-            if len(secret) >= SHORTEST_SECRET:
+            if len(secret) >= MIN_SECRET:
                 text = text.replace(secret, "[key]")
         return re.sub(KEY_LIKE, "[key]", text)
 

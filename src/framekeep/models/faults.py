@@ -65,7 +65,7 @@ BY_WORDS = (
     (NO_MODEL, Fault.REJECTED),
     (r"permission_error", Fault.AUTH),
 )
-LONGEST_ERROR = 20_000
+MAX_ERROR = 20_000
 
 
 def classify(body: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> ModelFault:
@@ -73,7 +73,7 @@ def classify(body: Any, status: int = 200, headers: Mapping[str, str] | None = N
     error = _innermost(body)
     if status == 200 and isinstance(code := error.get("code"), int) and code >= 400:
         status = code
-    words = json.dumps(body)[:LONGEST_ERROR].lower()
+    words = json.dumps(body)[:MAX_ERROR].lower()
     fault = _fault(status, words)
     message = str(error.get("message") or error.get("detail") or body or "no reason given")
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):

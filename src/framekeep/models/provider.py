@@ -30,7 +30,7 @@ OWN_FIELDS = ("model", "messages", "input", "system", "instructions", "tools", "
 TOOL_FIELDS = ("tool_choice", "parallel_tool_calls")
 CONNECT_SECONDS = 20
 DRAIN_SECONDS = 0.5
-LONGEST_MESSAGE = 400
+MAX_MESSAGE = 400
 
 
 class Provider(Model):
@@ -173,7 +173,7 @@ class Provider(Model):
         else:
             return
         words = "".join(c if c.isprintable() else " " for c in self.endpoint.redact(str(fault)))
-        words = textwrap.shorten(words, LONGEST_MESSAGE).rstrip(".")
+        words = textwrap.shorten(words, MAX_MESSAGE).rstrip(".")
         message = f"{self.endpoint.name}: {words}. {advice(fault, self.endpoint.key_variable)}"
         usage = fault.usage and replace(fault.usage, cost=self.cost(fault.usage))
         raise ModelFault(

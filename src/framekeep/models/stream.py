@@ -19,7 +19,7 @@ DONE: Json = {"type": "done"}
 """Stands for the `[DONE]` that ends a Chat Completions stream."""
 KEEP_ALIVE_PATIENCE = 6
 """A server that sends only keep-alives may be thinking: it gets this many times `stall_seconds`."""
-LONGEST_EVENT = 32_000_000
+MAX_EVENT = 32_000_000
 
 
 class EventStream:
@@ -40,7 +40,7 @@ class EventStream:
             content=self._chunks(),
             request=self._response.request,
         )
-        for message in httpx2.EventSource(watched, LONGEST_EVENT):
+        for message in httpx2.EventSource(watched, MAX_EVENT):
             if not message.data:
                 continue
             event = _parse(message.data)

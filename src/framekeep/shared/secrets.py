@@ -9,15 +9,15 @@ _SECRET_NAME = re.compile(r"(api[-_]?key|token|secret|password|authorization)$",
 _URL_SECRETS = re.compile(
     r"(?<=://)[^/\s@]+@|(?<=[?&])([\w-]*(?:key|token|sig)[\w-]*=)[^&\s]+", re.I
 )
-_SHORTEST_KEY = 8
-SHORTEST_SECRET_IN_PATH = 16
+_MIN_KEY = 8
+MIN_SECRET_IN_PATH = 16
 
 
 def plain_url(url: str) -> str:
     """A URL without its user, its query's values, or any part of its path that could be a key."""
     address = re.sub(r"(?<=://)[^/@]+@", "", url)
     address = re.sub(r"(?<=[?&])([^=&]*)=[^&]*", rf"\1={HIDDEN}", address)
-    return re.sub(rf"(?<=[^/]/)[^/?]{{{SHORTEST_SECRET_IN_PATH},}}", HIDDEN, address)
+    return re.sub(rf"(?<=[^/]/)[^/?]{{{MIN_SECRET_IN_PATH},}}", HIDDEN, address)
 
 
 def without_secrets(value: Any) -> Any:
@@ -34,6 +34,6 @@ def without_secrets(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     for name in filter(_SECRET_NAME.search, os.environ):
-        if len(os.environ[name]) >= _SHORTEST_KEY:
+        if len(os.environ[name]) >= _MIN_KEY:
             value = value.replace(os.environ[name], HIDDEN)
     return _URL_SECRETS.sub(lambda found: f"{found[1]}{HIDDEN}" if found[1] else "", value)

@@ -17,7 +17,7 @@ from framekeep.shared.errors import FramekeepError, Refused
 from framekeep.shared.jsonable import to_json
 from framekeep.viewer.overview import overview, passages, without_baselines
 from framekeep.viewer.pictures import frame_png, picture_png
-from framekeep.viewer.run_index import Shelf
+from framekeep.viewer.run_index import RunIndex
 from framekeep.viewer.seat import Seat
 from framekeep.viewer.turns import describe_note, describe_turn
 
@@ -42,23 +42,23 @@ class _Files(StaticFiles):
         return response
 
 
-def make_app(shelf: Shelf, seat: Seat | None = None) -> Starlette:
+def make_app(index: RunIndex, seat: Seat | None = None) -> Starlette:
     """Without a `seat`, no route changes anything."""
 
     def seen(run: dict[str, Any]) -> dict[str, Any]:
         return without_baselines(run) | {"playable": True} if seat and seat.open else run
 
     def runs(_: Request) -> Response:
-        return _response([seen(tile) for tile in shelf.tiles()])
+        return _response([seen(tile) for tile in index.tiles()])
 
     def run(request: Request) -> Response:
         name = request.query_params.get("run", "")
-        with shelf.open(name) as record:
+        with index.open(name) as record:
             return _response(seen(overview(name, record)))
 
     def reading(path: str, read: Callable[..., object]) -> Route:
         def endpoint(request: Request) -> Response:
-            with shelf.open(request.query_params.get("run", "")) as record:
+            with index.open(request.query_params.get("run", "")) as record:
                 return _response(read(record, **request.path_params))
 
         return Route(path, endpoint)

@@ -4,7 +4,7 @@ import io
 
 from PIL import Image
 
-from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.events import read_parts
 from framekeep.memory.record import Record, read_event
 from framekeep.shared.game import Frame, palette_bytes
@@ -31,4 +31,4 @@ def picture_png(record: Record, event: int, part: int) -> bytes:
     parts = read_parts(read_event(rows[0]).data.get("parts", [])) if rows else []
     if part >= len(parts) or not isinstance(picture := parts[part], Picture):
         raise LookupError(f"Event {event} has no picture at {part}.")
-    return Gallery(record).png(picture)
+    return Renderer(record).png(picture)

@@ -11,7 +11,7 @@ from framekeep.shared.errors import FramekeepError
 from framekeep.viewer.overview import summary
 
 
-class Shelf:
+class RunIndex:
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = paths
         self._folders = self._find()

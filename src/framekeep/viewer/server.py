@@ -10,7 +10,7 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.serving import in_background, listen
 from framekeep.viewer.app import make_app
 from framekeep.viewer.guard import LOOPBACK, Guard
-from framekeep.viewer.run_index import Shelf
+from framekeep.viewer.run_index import RunIndex
 from framekeep.viewer.seat import Seat
 
 LOCAL = "127.0.0.1"
@@ -25,9 +25,9 @@ def serving(
 
     Without a `port`, the usual one is taken if it is free, and else any.
     """
-    shelf = Shelf(paths)
+    index = RunIndex(paths)
     token = secrets.token_urlsafe(24) if seat or is_public(host) else None
-    app = Guard(make_app(shelf, seat), token, public=is_public(host))
+    app = Guard(make_app(index, seat), token, public=is_public(host))
     with (
         _listen(host, port) as listener,
         in_background(app, listener, lifespan="off", timeout_graceful_shutdown=2),

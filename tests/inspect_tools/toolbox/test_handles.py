@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.artifacts import copy_artifacts
 from framekeep.memory.record import Record
 from tests.inspect_tools.toolbox.scenes import FIRST_KEY, KEYS, boxes, looking_at, region, value
@@ -75,9 +75,9 @@ def test_the_list_is_paged(keys):
 def test_a_reader_of_the_closed_run_draws_the_same_picture(tmp_path):
     with playing(KEYS, tmp_path, tools="find") as player:
         [overlay] = player.find(colour="red").pictures
-        png = player.controller.gallery.png(overlay)
+        png = player.controller.renderer.png(overlay)
     with Record(tmp_path) as record:
-        assert Gallery(record).png(overlay) == png
+        assert Renderer(record).png(overlay) == png
 
 
 def test_a_copy_has_the_handles_up_to_a_turn_and_counts_on_from_them(keys, tmp_path_factory):

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from framekeep import UsageError
-from framekeep.inspect_tools.toolbox.python import sandbox as walls
 from framekeep.inspect_tools.toolbox.python import guest
+from framekeep.inspect_tools.toolbox.python import sandbox as walls
 from framekeep.memory.header import Mark
 from framekeep.shared.messages import Reply, Usage
 from framekeep.shared.model import Fault, ModelFault

@@ -12,8 +12,8 @@ from framekeep.shared.messages import Reply
 from framekeep.shared.model import Fault, ModelFault
 from framekeep.shared.settings import Settings
 
-LONGEST_BACKOFF = 120.0
-LONGEST_WAIT = 900.0
+MAX_BACKOFF = 120.0
+MAX_WAIT = 900.0
 """A provider that asks for a longer pause has as good as spent its quota."""
 
 _NEEDS_NEW_CONTEXT = (Fault.CONTEXT_LIMIT, Fault.IMAGE_LIMIT, Fault.SIZE_LIMIT, Fault.BAD_HISTORY)
@@ -48,13 +48,13 @@ def with_retries(
 def _pause(fault: ModelFault, failures: int, settings: Settings) -> float:
     if fault.fault in _STOPS:
         raise RunStopped(_STOPS[fault.fault], str(fault)) from fault
-    if (fault.retry_after or 0) > LONGEST_WAIT:
+    if (fault.retry_after or 0) > MAX_WAIT:
         message = f"The provider asks for a pause of {fault.retry_after:.0f} s: {fault}"
         raise RunStopped(EndReason.QUOTA, message) from fault
     if failures >= settings.retries:
         message = f"No reply after {failures + 1} tries: {fault}"
         raise RunStopped(EndReason.MODEL_ERROR, message) from fault
-    backoff = min(settings.retry_seconds * 2.0 ** min(failures, 32), LONGEST_BACKOFF)
+    backoff = min(settings.retry_seconds * 2.0 ** min(failures, 32), MAX_BACKOFF)
     # A generator of its own: a game in this process may depend on the global one.
     return max(fault.retry_after or 0, backoff * random.SystemRandom().uniform(0.75, 1))
 

@@ -46,7 +46,7 @@ class Context:
         size = self.conversation.size
         if not self._model.request_bytes:
             return size
-        pngs = map(self._controller.gallery.png, self.conversation.unsent_pictures)
+        pngs = map(self._controller.renderer.png, self.conversation.unsent_pictures)
         return replace(size, bytes=size.bytes + sum(len(png) * 4 // 3 for png in pngs))
 
     def nearly_full(self) -> str | None:

@@ -109,10 +109,10 @@ class Narrator:
 
     def _passing_frame(self, turn: Turn) -> list[Part]:
         """Something large that came and went would otherwise cost a call to see."""
-        glimpse = self._reports.change(turn.number).glimpse if turn.frame_count > 1 else None
-        if glimpse is None or glimpse.share < LARGE_GLIMPSE:
+        transient = self._reports.change(turn.number).transient if turn.frame_count > 1 else None
+        if transient is None or transient.share < LARGE_GLIMPSE:
             return []
-        passing = self._screens.get(turn.number, glimpse.frame)
+        passing = self._screens.get(turn.number, transient.frame)
         return ["Seen only during the animation:", *self._shown(passing)]
 
     def _tiles(self, screen: Screen) -> list[Part]:

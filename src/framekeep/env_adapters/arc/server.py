@@ -16,7 +16,7 @@ from framekeep.shared.secrets import HIDDEN, without_secrets
 from framekeep.shared.settings import Settings
 
 PUBLIC_SERVER = "https://three.arcprize.org"
-LONGEST_WAIT = 120.0
+MAX_WAIT = 120.0
 _BURST = 0.1
 """The share of a minute's requests that may go at once. The rest are spread over the minute."""
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
@@ -93,7 +93,7 @@ class Server:
                 "Check ARC_BASE_URL and the network, and give the same command again.",
             )
         backoff = self._settings.retry_seconds * 2.0 ** min(failures, 32)
-        wait = min(max(backoff, getattr(error, "wait", 0)), LONGEST_WAIT)
+        wait = min(max(backoff, getattr(error, "wait", 0)), MAX_WAIT)
         if isinstance(error, _NotTaken) and error.wait:
             self._hold_back_all(wait)
         log.warning("warning: %s Trying again in %.0f s.", error, wait)

@@ -78,7 +78,7 @@ class Ray(NamedTuple):
         return board.beside(self.cell, self.step)
 
 
-class Bench:
+class ToolContext:
     """A level. A click turns a mirror, and all the mirrors on the shared shaft turn together.
 
     A prism sends light out to both sides, and a filter gives it its own colour.
@@ -165,7 +165,7 @@ class Bench:
 
 
 LEVELS = (
-    Bench(r"""
+    ToolContext(r"""
         ........
         ...#..Y.
         ........
@@ -175,7 +175,7 @@ LEVELS = (
         ........
         #.....!.
     """),
-    Bench(r"""
+    ToolContext(r"""
         ..#.....
         .....#..
         >./..\.G
@@ -185,7 +185,7 @@ LEVELS = (
         ..#..!..
         ........
     """),
-    Bench(r"""
+    ToolContext(r"""
         .Y../..#
         ........
         .\..+...
@@ -195,7 +195,7 @@ LEVELS = (
         .!..#.M.
         ........
     """),
-    Bench(r"""
+    ToolContext(r"""
         #..#!...
         >..(../.
         ........
@@ -205,7 +205,7 @@ LEVELS = (
         ........
         .#..G..#
     """),
-    Bench(r"""
+    ToolContext(r"""
         .\.m.M.#
         ........
         .(..+./.

@@ -7,7 +7,7 @@ from html import escape
 
 _WIDTH, _HEIGHT = 260, 170
 _LEFT, _RIGHT, _TOP, _BOTTOM = 40, 248, 10, 136
-_MOST_TICKS = 4
+_MAX_TICKS = 4
 
 type Point = Sequence[float]
 
@@ -65,10 +65,8 @@ def staircase(level_actions: Sequence[int], completed: int, actions: int) -> lis
 
 def _ticks(highest: float) -> range:
     highest = max(highest, 1)
-    magnitude = 10 ** max(0, math.floor(math.log10(highest / _MOST_TICKS)))
-    step = next(
-        n * magnitude for n in (1, 2, 5, 10) if highest <= n * magnitude * (_MOST_TICKS + 1)
-    )
+    magnitude = 10 ** max(0, math.floor(math.log10(highest / _MAX_TICKS)))
+    step = next(n * magnitude for n in (1, 2, 5, 10) if highest <= n * magnitude * (_MAX_TICKS + 1))
     return range(0, math.ceil(highest / step) * step + 1, step)
 
 

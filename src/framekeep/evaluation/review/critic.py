@@ -16,7 +16,7 @@ from framekeep.evaluation.scoring.summary import total_usage
 from framekeep.inspect_tools.history import attempts, history_tool
 from framekeep.inspect_tools.inspect import inspect_tool
 from framekeep.inspect_tools.read_pixels import read_pixels_tool
-from framekeep.inspect_tools.render.renderer import Gallery
+from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.events import Kind
 from framekeep.memory.record import Record, read_event
 from framekeep.notes.notebook import GUIDE, WORKING
@@ -82,13 +82,13 @@ class _Review:
         self._record = record
         self._model = model
         self._settings = settings
-        self._gallery = Gallery(record)
+        self._renderer = Renderer(record)
         self._label: Label | None = None
         self._usages: list[Usage] = []
         said = f"What the player said and called, in {_REPLIES_SHOWN} replies from a turn on."
         tools: list[Tool[Any]] = [
-            inspect_tool(self._gallery.screens, rich=True),
-            read_pixels_tool(self._gallery.screens, tiles=False),
+            inspect_tool(self._renderer.screens, rich=True),
+            read_pixels_tool(self._renderer.screens, tiles=False),
             history_tool(record),
             Tool("read_replies", said, ReadReplies, self._read_replies),
             Tool("label", "Give your finding. It ends the review.", Label, self._take_label),
@@ -114,7 +114,7 @@ class _Review:
             limit, spent = self._settings.max_cost, total_usage(self._usages).cost
             if limit and (spent is None or spent >= limit):
                 return f"The critic reached max_cost={limit:g}."
-            request = Request(PROMPT, list(messages), self._gallery.png, specs, cache_key)
+            request = Request(PROMPT, list(messages), self._renderer.png, specs, cache_key)
             reply = with_retries(partial(self._model.reply, request), self._settings)
             self._usages.append(reply.usage)
             if reply.stop != "done":
@@ -156,7 +156,7 @@ class _Review:
 
     def _briefing(self) -> list[Part]:
         record, found = self._record, diagnose(self._record)
-        latest, screens = record.latest, self._gallery.screens
+        latest, screens = record.latest, self._renderer.screens
         start = record.level_start(latest)
         handoffs = [f"t{event.turn}" for event in record.events([Kind.HANDOFF])]
         facts = [

@@ -69,12 +69,12 @@ def make_plan(request: SweepRequest) -> Plan:
     for name in withdrawn:
         del earlier[name]
     parts = folders.parts(earlier, list(players), envs)
-    folders = folders.folder_names(earlier, envs)
+    names = folders.folder_names(earlier, envs)
     # Repeats come last, so that a sweep which is cut short has covered every game.
     jobs = []
     for repeat, env, player in itertools.product(range(1, options.repeats + 1), envs, players):
         part = parts[player, env]
-        name = Path(part, folders[env] + (f".{repeat}" if repeat > 1 else "")).as_posix()
+        name = Path(part, names[env] + (f".{repeat}" if repeat > 1 else "")).as_posix()
         seed = (players[player].seed + repeat - 1) % 2**32
         settings = players[player].model_copy(update={"seed": seed})
         jobs.append(Job(name, out / name, env, repeat, part, settings))

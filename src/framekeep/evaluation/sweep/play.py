@@ -13,20 +13,20 @@ from framekeep.evaluation.sweep.folders import clear_false_start
 from framekeep.evaluation.sweep.manifest import update_manifest
 from framekeep.evaluation.sweep.plan import Plan
 from framekeep.evaluation.sweep.pools import open_pool
-from framekeep.evaluation.sweep.task import Task, Trouble
-from framekeep.evaluation.sweep.throttle import Neighbours
+from framekeep.evaluation.sweep.task import RunFailure, Task
+from framekeep.evaluation.sweep.throttle import SiblingRuns
 from framekeep.memory.header import Mark
 from framekeep.models.registry import marks_of
 from framekeep.shared.errors import FramekeepError, UsageError
 
-type Ended = Mapping[str, Trouble | None]
+type Ended = Mapping[str, RunFailure | None]
 """The jobs that are over, by name."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     runs: Sequence[RunScore]
-    troubles: Mapping[str, Trouble]
+    troubles: Mapping[str, RunFailure]
 
     def raise_refusal(self) -> None:
         """Raise the first error that no run's end reason tells of."""
@@ -38,7 +38,7 @@ class Outcome:
 def play_sweep(plan: Plan, on_progress: Callable[[Ended], None] = lambda ended: None) -> Outcome:
     """`on_progress` is called when a run ends, and with workers also a few times a second."""
     entries = {job.name: job.entry for job in plan.jobs}
-    ended: dict[str, Trouble | None] = {}
+    ended: dict[str, RunFailure | None] = {}
     with (
         open_pool(plan.options, plan.out) as pool,
         scorecard(plan.out, [job.env for job in plan.jobs], plan.jobs[0].settings) as settings,
@@ -77,9 +77,9 @@ def _tasks(plan: Plan, card: Path | None) -> list[Task]:
     ]
 
 
-def _neighbours(plan: Plan, model: str, began: float) -> Neighbours:
+def _neighbours(plan: Plan, model: str, began: float) -> SiblingRuns:
     if {Mark.BASELINE, Mark.REPLAYED} & set(marks_of(model)):
-        return Neighbours(began, [], [], None)  # They ask no provider, and cost nothing.
+        return SiblingRuns(began, [], [], None)  # They ask no provider, and cost nothing.
     same = [job.folder.absolute() for job in plan.unfinished if job.settings.model == model]
     everyone = [job.folder.absolute() for job in plan.jobs]
-    return Neighbours(began, same, everyone, plan.options.max_total_cost)
+    return SiblingRuns(began, same, everyone, plan.options.max_total_cost)

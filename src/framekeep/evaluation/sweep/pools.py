@@ -15,10 +15,10 @@ from typing import Any
 from framekeep.evaluation.sweep.progress import Watcher
 from framekeep.evaluation.sweep.request import SweepOptions
 from framekeep.evaluation.sweep.supervisor import Supervisor
-from framekeep.evaluation.sweep.task import Task, Trouble, play_task
+from framekeep.evaluation.sweep.task import RunFailure, Task, play_task
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError, require
 
-type Results = Generator[tuple[int, Trouble | None] | None]
+type Results = Generator[tuple[int, RunFailure | None] | None]
 type Pool = Callable[[Sequence[Task]], Results]
 
 _TICK_SECONDS = 0.25
@@ -44,7 +44,7 @@ def _here(tasks: Sequence[Task]) -> Results:
 
 def _in_workers(tasks: Sequence[Task], jobs: int) -> Results:
     waiting = iter(list(enumerate(tasks)))
-    done: queue.SimpleQueue[tuple[int, Trouble | None]] = queue.SimpleQueue()
+    done: queue.SimpleQueue[tuple[int, RunFailure | None]] = queue.SimpleQueue()
     stop = threading.Event()
 
     def work() -> None:
@@ -53,7 +53,7 @@ def _in_workers(tasks: Sequence[Task], jobs: int) -> Results:
                 try:
                     done.put((index, supervisor.play(task)))
                 except Exception as error:  # Such as a system that starts no more processes.
-                    done.put((index, Trouble(EndReason.CRASHED, repr(error))))
+                    done.put((index, RunFailure(EndReason.CRASHED, repr(error))))
 
     threads = [threading.Thread(target=work) for _ in range(min(jobs, len(tasks)))]
     left = len(tasks)
@@ -101,20 +101,20 @@ def _on_cluster(tasks: Sequence[Task], client: Any, out: Path) -> Results:
             future.release()
 
 
-def _result(future: Any) -> Trouble | None:
+def _result(future: Any) -> RunFailure | None:
     if future.cancelled():
         raise FramekeepError("The Dask scheduler was lost, or it dropped the sweep.")
     try:
-        trouble: Trouble | None = future.result()
+        trouble: RunFailure | None = future.result()
     except Exception as error:
-        return Trouble(None, f"The cluster could not play it: {error!r:.300}")
+        return RunFailure(None, f"The cluster could not play it: {error!r:.300}")
     return trouble
 
 
-def _on_dask_worker(task: Task, out: str, cwd: str) -> Trouble | None:
+def _on_dask_worker(task: Task, out: str, cwd: str) -> RunFailure | None:
     if not Path(out).is_dir():
         message = f"A Dask worker cannot see {out}. Give --out a folder that all workers share."
-        return Trouble(None, message, wrong_call=True)
+        return RunFailure(None, message, wrong_call=True)
     dask_worker = require("distributed", "cluster").get_worker()
     state = dask_worker.state.tasks[dask_worker.get_current_task()]
 

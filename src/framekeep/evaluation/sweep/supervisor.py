@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from framekeep.evaluation.sweep.progress import Progress, Watcher
-from framekeep.evaluation.sweep.task import Task, Trouble
+from framekeep.evaluation.sweep.task import RunFailure, Task
 from framekeep.evaluation.sweep.worker import Worker
 from framekeep.memory.database import DATABASE
 from framekeep.memory.events import Kind
@@ -33,21 +33,21 @@ class Supervisor:
         self._cwd = cwd
         self._worker: Worker | None = None
 
-    def play(self, task: Task) -> Trouble | None:
+    def play(self, task: Task) -> RunFailure | None:
         for _ in range(TRIES):
             try:
                 return self._try(task)
             except _Died as died:
                 self.close()
                 message = f"The game's process died {TRIES} times (exit status {died})."
-        return _recorded(task, Trouble(EndReason.CRASHED, message))
+        return _recorded(task, RunFailure(EndReason.CRASHED, message))
 
     def close(self) -> None:
         if self._worker:
             self._worker.stop()
             self._worker = None
 
-    def _try(self, task: Task) -> Trouble | None:
+    def _try(self, task: Task) -> RunFailure | None:
         if not self._cancelled():
             worker = self._worker = self._worker or Worker(self._cwd)
             watchdog = _Watchdog(task)
@@ -64,9 +64,9 @@ class Supervisor:
                     f"The game did not answer for {task.hang_seconds:g} s. "
                     "If it is only slow, give more: --set hang_seconds=N."
                 )
-                return _recorded(task, Trouble(EndReason.ENVIRONMENT_ERROR, message))
+                return _recorded(task, RunFailure(EndReason.ENVIRONMENT_ERROR, message))
         self.close()
-        return Trouble(EndReason.INTERRUPTED, "")
+        return RunFailure(EndReason.INTERRUPTED, "")
 
 
 class _Watchdog:
@@ -93,7 +93,7 @@ class _Watchdog:
         return bool(progress.acting or progress.just(Kind.REPLY) or progress.just(Kind.END))
 
 
-def _recorded(task: Task, trouble: Trouble) -> Trouble:
+def _recorded(task: Task, trouble: RunFailure) -> RunFailure:
     """Write the end that the worker could not."""
     if (task.folder / DATABASE).exists():
         with (

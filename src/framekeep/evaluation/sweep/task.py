@@ -9,7 +9,7 @@ from framekeep.evaluation.review.diagnosis import store_diagnosis
 from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.sweep.folders import wait_until_free
 from framekeep.evaluation.sweep.progress import Watcher
-from framekeep.evaluation.sweep.throttle import Gate, Neighbours
+from framekeep.evaluation.sweep.throttle import SiblingRuns, SweepThrottle
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
@@ -24,12 +24,12 @@ class Task:
     env: str
     folder: Path
     settings: Settings
-    neighbours: Neighbours
+    neighbours: SiblingRuns
     hang_seconds: float
 
 
 @dataclass(frozen=True)
-class Trouble:
+class RunFailure:
     """Why a run did not end by its game or its own limits."""
 
     reason: EndReason | None
@@ -38,28 +38,28 @@ class Trouble:
     wrong_call: bool = False
 
 
-def play_task(task: Task, watcher: Watcher) -> Trouble | None:
+def play_task(task: Task, watcher: Watcher) -> RunFailure | None:
     """Play the run in this process. Only an interruption is raised."""
-    gate = Gate(task.folder, task.neighbours, watcher)
+    gate = SweepThrottle(task.folder, task.neighbours, watcher)
     try:
         gate.check()
         wait_until_free(task.folder, _HANDOVER_SECONDS)
         play_run(task.env, task.folder, task.settings, gate)
         store_diagnosis(task.folder)
     except RunStopped as stop:
-        return Trouble(stop.reason, without_secrets(str(stop)))
+        return RunFailure(stop.reason, without_secrets(str(stop)))
     except FramekeepError as error:
-        return Trouble(None, without_secrets(str(error)), isinstance(error, UsageError))
+        return RunFailure(None, without_secrets(str(error)), isinstance(error, UsageError))
     except Exception as error:
         return _crash(task.folder, error)
     return None
 
 
-def _crash(folder: Path, error: Exception) -> Trouble:
+def _crash(folder: Path, error: Exception) -> RunFailure:
     message = without_secrets(f"{error!r:.300}")
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         details = without_secrets("".join(traceback.format_exception(error)))
         (folder / CRASH_LOG).write_text(details, encoding="utf-8", errors="replace")
         message += f". The traceback is in {folder / CRASH_LOG}."
-    return Trouble(EndReason.CRASHED, message)
+    return RunFailure(EndReason.CRASHED, message)

@@ -20,7 +20,7 @@ _SPREAD_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class SiblingRuns:
     began: float
     same_model: Sequence[Path]
     """The unfinished runs that ask the same model."""
@@ -28,8 +28,8 @@ class Neighbours:
     max_total_cost: float | None
 
 
-class Gate:
-    def __init__(self, folder: Path, neighbours: Neighbours, watcher: Watcher) -> None:
+class SweepThrottle:
+    def __init__(self, folder: Path, neighbours: SiblingRuns, watcher: Watcher) -> None:
         self._neighbours = neighbours
         self._others = [other for other in neighbours.same_model if other != folder]
         self._watcher = watcher

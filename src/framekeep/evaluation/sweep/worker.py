@@ -18,7 +18,7 @@ import time
 from typing import IO, Any
 
 from framekeep.evaluation.sweep.progress import Watcher
-from framekeep.evaluation.sweep.task import Task, Trouble, play_task
+from framekeep.evaluation.sweep.task import RunFailure, Task, play_task
 from framekeep.shared.processes import received, send, take_standard_streams
 
 GRACE_SECONDS = 1.0
@@ -35,7 +35,7 @@ class Worker:
         command = [sys.executable, "-P", "-c", _START, json.dumps(sys.path, default=str)]
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=cwd)
-        self._results: queue.SimpleQueue[Trouble | None] = queue.SimpleQueue()
+        self._results: queue.SimpleQueue[RunFailure | None] = queue.SimpleQueue()
         arguments = (self._process.stdout, self._results)
         threading.Thread(target=_read_all, args=arguments, daemon=True).start()
 
@@ -48,7 +48,7 @@ class Worker:
         with contextlib.suppress(OSError):  # A dead worker shows in its exit status.
             send(self._process.stdin, task)
 
-    def result(self, seconds: float) -> Trouble | None:
+    def result(self, seconds: float) -> RunFailure | None:
         """Raises queue.Empty if the task is not done within this time."""
         return self._results.get(timeout=seconds)
 

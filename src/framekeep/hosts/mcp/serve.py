@@ -9,7 +9,7 @@ from typing import Any
 
 from mcp.server import Server
 
-from framekeep.hosts.external import BRIEFING, Door, open_door, place_run
+from framekeep.hosts.external import BRIEFING, ExternalPlayer, open_door, place_run
 from framekeep.hosts.mcp.http import TOKEN_VARIABLE, Http
 from framekeep.hosts.mcp.protocol import Question, make_server
 from framekeep.hosts.mcp.stdio import Stdio
@@ -42,12 +42,12 @@ def serve_http(name: str, out: Path, settings: Settings, port: int) -> None:
         _answer_all(door, inbox)
 
 
-def _server(door: Door, inbox: Inbox) -> Server[Any]:
+def _server(door: ExternalPlayer, inbox: Inbox) -> Server[Any]:
     instructions = f"{door.controller.prompt}\n\nBegin by calling `{BRIEFING.name}`."
     return make_server(door.tools, instructions, inbox.put)
 
 
-def _answer_all(door: Door, inbox: Inbox) -> None:
+def _answer_all(door: ExternalPlayer, inbox: Inbox) -> None:
     for question in _questions(inbox):
         try:
             result = door.call(question.name, question.arguments)
@@ -57,7 +57,7 @@ def _answer_all(door: Door, inbox: Inbox) -> None:
             _refuse_all(inbox, words, stop)
         else:
             door.record_the_end()
-            question.answer(result, door.controller.gallery.png)
+            question.answer(result, door.controller.renderer.png)
 
 
 def _refuse_all(inbox: Inbox, words: str, stop: RunStopped) -> None:

@@ -13,12 +13,13 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from multiprocessing import AuthenticationError
-from multiprocessing.connection import Client, Connection, Listener
+from multiprocessing.connection import Client, Connection
+from multiprocessing.connection import Listener as SocketListener
 from pathlib import Path
 from typing import Any
 
 ADDRESS = ".address"
-_LONGEST_TEMP_FOLDER = 70
+_MAX_TEMP_FOLDER = 70
 """A socket's whole path may take about 100 bytes."""
 
 type Message = dict[str, Any]
@@ -45,10 +46,10 @@ def connect(run: Path) -> Connection | None:
         return None
 
 
-class Switchboard:
+class Listener:
     """The background process's end. Callers wait in `lines`."""
 
-    def __init__(self, run: Path, listener: Listener, key: bytes) -> None:
+    def __init__(self, run: Path, listener: SocketListener, key: bytes) -> None:
         self._run = run
         self._listener = listener
         self._key = key
@@ -71,15 +72,18 @@ class Switchboard:
 
 
 @contextlib.contextmanager
-def listening(run: Path) -> Iterator[Switchboard]:
+def listening(run: Path) -> Iterator[Listener]:
     key = os.urandom(32)
-    with _private_address() as address, Listener(address, backlog=64, authkey=key) as listener:
-        board = Switchboard(run, listener, key)
+    with (
+        _private_address() as address,
+        SocketListener(address, backlog=64, authkey=key) as listener,
+    ):
+        ours = Listener(run, listener, key)
         try:
-            yield board
+            yield ours
         finally:
-            if board.published:
-                board.published = False
+            if ours.published:
+                ours.published = False
                 (run / ADDRESS).unlink(missing_ok=True)
 
 
@@ -88,6 +92,6 @@ def _private_address() -> Iterator[str]:
     if sys.platform == "win32":
         yield rf"\\.\pipe\framekeep-{os.urandom(16).hex()}"
     else:
-        short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_FOLDER
+        short = len(os.fsencode(tempfile.gettempdir())) <= _MAX_TEMP_FOLDER
         with tempfile.TemporaryDirectory(prefix="framekeep-", dir=None if short else "/tmp") as own:
             yield f"{own}/line"

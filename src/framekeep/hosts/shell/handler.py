@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from framekeep.agent.play.tool import PLAY
-from framekeep.hosts.external import BRIEFING, Door
+from framekeep.hosts.external import BRIEFING, ExternalPlayer
 from framekeep.hosts.shell.channel import Message
 from framekeep.hosts.shell.manual import manual
 from framekeep.memory.events import Kind, read_result
@@ -20,8 +20,8 @@ _REPEATED = "This call was cut off before. It ran only once, and this is its res
 _MISSED = "Your last `play` was cut off, but it ran: the game went from t{start} to t{now}."
 
 
-class Desk:
-    def __init__(self, door: Door) -> None:
+class ShellHandler:
+    def __init__(self, door: ExternalPlayer) -> None:
         self.door = door
         self._recorder = door.controller.recorder
         self._pictures = self._recorder.folder / PICTURES
@@ -76,7 +76,7 @@ class Desk:
         for old in numbers[: 1 - PICTURES_KEPT]:
             (self._pictures / f"{old}.png").unlink(missing_ok=True)
         path = self._pictures / f"{max(numbers, default=0) + 1}.png"
-        path.write_bytes(self.door.controller.gallery.png(picture))
+        path.write_bytes(self.door.controller.renderer.png(picture))
         return {"label": picture.label, "path": str(path)}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from framekeep.agent.play.schema import example_plan
 from framekeep.agent.play.tool import PLAY
-from framekeep.hosts.external import Door
+from framekeep.hosts.external import ExternalPlayer
 from framekeep.shared.messages import ToolSpec
 
 type Schema = Mapping[str, Any]
@@ -20,14 +20,14 @@ these tools, and read no other file. Below, ? marks an optional argument."""
 _TYPE_NAMES = {"integer": "int", "string": "text", "boolean": "bool"}
 
 
-def manual(door: Door, command: str) -> str:
+def manual(door: ExternalPlayer, command: str) -> str:
     """`command` is what the player types before a tool's name."""
     tools = ["\n  ".join(_entry(door, tool)) for tool in door.tools]
     how = _HOW_TO_CALL.format(command=command)
     return "\n\n".join([door.controller.prompt, how, "\n".join(tools), "The game now:"])
 
 
-def _entry(door: Door, tool: ToolSpec) -> Iterator[str]:
+def _entry(door: ExternalPlayer, tool: ToolSpec) -> Iterator[str]:
     yield f"{tool.name}: {tool.description}"
     if not tool.schema.get("properties"):
         return

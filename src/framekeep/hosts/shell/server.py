@@ -12,9 +12,9 @@ from typing import TextIO
 
 from framekeep.agent.lifecycle.resume import recorded_settings
 from framekeep.hosts.external import open_door
-from framekeep.hosts.shell.channel import Message, Switchboard, listening, receive, send
+from framekeep.hosts.shell.channel import Listener, Message, listening, receive, send
 from framekeep.hosts.shell.client import LAUNCH
-from framekeep.hosts.shell.handler import Desk
+from framekeep.hosts.shell.handler import ShellHandler
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.settings import Settings
@@ -43,7 +43,7 @@ class Server:
                     self._keep_launch()
                     board.publish()
                     self._tell_starter({})
-                    self._serve(board, Desk(door))
+                    self._serve(board, ShellHandler(door))
             except FramekeepError as error:
                 self._report({"error": str(error), "usage": isinstance(error, UsageError)})
 
@@ -59,7 +59,7 @@ class Server:
             kept = {key: self._order[key] for key in ("cwd", "idle_seconds")}
             (self._run / LAUNCH).write_text(json.dumps(kept))
 
-    def _serve(self, board: Switchboard, desk: Desk) -> None:
+    def _serve(self, board: Listener, desk: ShellHandler) -> None:
         replayable = desk.door.controller.game.spec.replayable
         usual = IDLE_SECONDS if replayable else IDLE_SECONDS_WITHOUT_REPLAY
         while True:

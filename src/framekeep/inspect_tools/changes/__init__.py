@@ -5,20 +5,20 @@ A `Tracker` is fed every turn and returns a `Change`; `describe` puts that into 
 
 from framekeep.inspect_tools.changes.change import Change
 from framekeep.inspect_tools.changes.counter import Counter
-from framekeep.inspect_tools.changes.facts import Account, Box, Glimpse, Move, Patch, Scroll
+from framekeep.inspect_tools.changes.facts import Box, Diff, Move, Patch, Scroll, Transient
 from framekeep.inspect_tools.changes.text import Wording, describe, describe_counters
 from framekeep.inspect_tools.changes.tracker import Tracker
 
 __all__ = [
-    "Account",
     "Box",
     "Change",
     "Counter",
-    "Glimpse",
+    "Diff",
     "Move",
     "Patch",
     "Scroll",
     "Tracker",
+    "Transient",
     "Wording",
     "describe",
     "describe_counters",

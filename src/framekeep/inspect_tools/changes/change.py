@@ -6,8 +6,8 @@ from functools import cached_property
 
 from framekeep.inspect_tools.changes.counter import Counter, without_counters
 from framekeep.inspect_tools.changes.diff import explain
-from framekeep.inspect_tools.changes.facts import Account, Glimpse, Grid, Mask
-from framekeep.inspect_tools.changes.transient import find_glimpse
+from framekeep.inspect_tools.changes.facts import Diff, Grid, Mask, Transient
+from framekeep.inspect_tools.changes.transient import find_transient
 from framekeep.shared.game import Frame
 
 
@@ -36,15 +36,15 @@ class Change:
         """False only if no frame, the animation included, did more than advance a counter."""
         if self.before is None or self._changed.any() or self.refilled:
             return True
-        return self.glimpse is not None or any(
+        return self.transient is not None or any(
             frame.shape[:2] != self.after.shape for frame in self.animation
         )
 
     @cached_property
-    def account(self) -> Account:
+    def account(self) -> Diff:
         """What differs in the last frame, counters aside. Empty if a restart led to `same_as`."""
         if self.before is None or (self.restarted and self.same_as is not None):
-            return Account()
+            return Diff()
         return explain(self.before, self.after, self._changed)
 
     @cached_property
@@ -63,11 +63,11 @@ class Change:
         return tuple(c for c in self.counters if c.refilled(before, self.after))
 
     @cached_property
-    def glimpse(self) -> Glimpse | None:
+    def transient(self) -> Transient | None:
         """The animation frame that shows most beyond the reported changes being under way."""
         if self.before is None or not self.animation:
             return None
-        return find_glimpse(self.before, self.after, self.animation, self.counters, self.account)
+        return find_transient(self.before, self.after, self.animation, self.counters, self.account)
 
     @cached_property
     def _changed(self) -> Mask:

@@ -13,16 +13,16 @@ from framekeep.inspect_tools.changes.facts import Box, Grid, hull
 from framekeep.inspect_tools.changes.regions import blobs
 
 TICKS_NEEDED = 3
-MOST_BLOBS = 60
+MAX_BLOBS = 60
 BUSIEST = 0.1
 """Where more of the frame than this changes, what looks like a new counter may be scenery."""
-MOST_TRAILS = 32
-MOST_COUNTERS = 2
+MAX_TRAILS = 32
+MAX_COUNTERS = 2
 
 # As shares of the frame's side:
 THICKEST = 1 / 24
 FINE = 1 / 32
-LONGEST_TICK = 1 / 6
+MAX_TICK = 1 / 6
 SHORTEST = 1 / 4
 NEAR_EDGE = 1 / 12
 
@@ -101,14 +101,14 @@ class CounterFinder:
     def watch(self, before: Grid, after: Grid) -> None:
         changed = without_counters(before, self.counters) != without_counters(after, self.counters)
         calm = np.count_nonzero(changed) <= BUSIEST * changed.size
-        found = blobs(changed, MOST_BLOBS) or []
+        found = blobs(changed, MAX_BLOBS) or []
         solid = [box for box, mask in found if mask.all()]
         ticks = [tick for tick in _ticks(before, after, solid) if calm or tick.lane in self._proven]
         trails = [self._continued(tick) for tick in ticks]
         for trail in trails:
             if trail.ticks >= TICKS_NEEDED:
                 self._try(trail, after.T if trail.upright else after)
-        self._trails = (trails + self._trails)[:MOST_TRAILS]
+        self._trails = (trails + self._trails)[:MAX_TRAILS]
 
     def _continued(self, tick: Trail) -> Trail:
         if tick.lane in self._proven:
@@ -124,7 +124,7 @@ class CounterFinder:
             self._proven[trail.lane] = trail, strip
             box = _swapped(strip) if trail.upright else strip
             others = [counter for counter in self.counters if not counter.box.touches(box)]
-            self.counters = (*others, Counter(box, trail.fresh, trail.spent))[-MOST_COUNTERS:]
+            self.counters = (*others, Counter(box, trail.fresh, trail.spent))[-MAX_COUNTERS:]
 
 
 def _swapped(box: Box) -> Box:
@@ -139,7 +139,7 @@ def _ticks(before: Grid, after: Grid, boxes: list[Box]) -> Iterator[Trail]:
             continue
         for upright, flat in ((False, box), (True, _swapped(box))):
             height, width = before.T.shape if upright else before.shape
-            if flat.height <= THICKEST * height and flat.width <= LONGEST_TICK * width:
+            if flat.height <= THICKEST * height and flat.width <= MAX_TICK * width:
                 yield Trail(upright, flat, fresh, spent)
 
 

@@ -2,30 +2,30 @@
 
 from collections import defaultdict
 
-from framekeep.inspect_tools.changes.facts import Account, Grid, Mask, Move, Patch, hull
+from framekeep.inspect_tools.changes.facts import Diff, Grid, Mask, Move, Patch, hull
 from framekeep.inspect_tools.changes.moves import find_moves
 from framekeep.inspect_tools.changes.patches import find_patches, plain_patches
 from framekeep.inspect_tools.changes.scroll import find_scroll
 
-MOST_FACTS = 5
-MOST_BESIDE_SCROLL = 2
+MAX_FACTS = 5
+MAX_BESIDE_SCROLL = 2
 FEW = 3
 """Up to this many different objects that moved the same way are each named."""
 
 
-def explain(before: Grid, after: Grid, changed: Mask) -> Account:
+def explain(before: Grid, after: Grid, changed: Mask) -> Diff:
     """An account of the pixels in `changed`."""
     if not changed.any():
-        return Account()
+        return Diff()
     if scrolled := find_scroll(before, after, changed):
         scroll, rest = scrolled
-        return shortened(Account(scroll, patches=plain_patches(rest)), MOST_BESIDE_SCROLL)
+        return shortened(Diff(scroll, patches=plain_patches(rest)), MAX_BESIDE_SCROLL)
     moves, rest = find_moves(before, after, changed)
-    account = Account(moves=_grouped(moves), patches=find_patches(before, after, rest))
-    return shortened(account, MOST_FACTS)
+    account = Diff(moves=_grouped(moves), patches=find_patches(before, after, rest))
+    return shortened(account, MAX_FACTS)
 
 
-def shortened(account: Account, most: int) -> Account:
+def shortened(account: Diff, most: int) -> Diff:
     """The account with its first facts only: moves, and then patches.
 
     One fact is not left out alone, since to say so takes as many words as to give it.
@@ -39,7 +39,7 @@ def shortened(account: Account, most: int) -> Account:
     ]
     moves = account.moves[:most]
     patches = account.patches[: most - len(moves)]
-    return Account(account.scroll, moves, patches, (*left_out, *account.left_out))
+    return Diff(account.scroll, moves, patches, (*left_out, *account.left_out))
 
 
 def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:

@@ -126,7 +126,7 @@ class Scroll:
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class Transient:
     """Pixels of an animation frame that match neither the frame before the action nor the last."""
 
     frame: int
@@ -138,7 +138,7 @@ class Glimpse:
 
 
 @dataclass(frozen=True)
-class Account:
+class Diff:
     """Everything that differs between two frames, the most telling first.
 
     Each changed pixel is in one of these.

@@ -10,15 +10,15 @@ from framekeep.inspect_tools.changes.regions import few_colours
 
 LEAST_SEEN = 9
 """Pixels that must be seen both before and after; also more than half of the shape."""
-MOST_COLOURS = 8
-MOST_PAIRS = 12
+MAX_COLOURS = 8
+MAX_PAIRS = 12
 
 
 def find_hidden_moves(before: Grid, after: Grid, changed: Mask) -> list[Move]:
     """Moves that explain some of the changed pixels."""
     if not changed.any():
         return []
-    lost, gained = (few_colours(grid[changed], MOST_COLOURS) for grid in (before, after))
+    lost, gained = (few_colours(grid[changed], MAX_COLOURS) for grid in (before, after))
     if len(colours := set(lost) & set(gained)) < 2:
         return []
     old, new = (
@@ -28,7 +28,7 @@ def find_hidden_moves(before: Grid, after: Grid, changed: Mask) -> list[Move]:
     pairs = sorted(filter(_could_be_one, product(old, new)), key=lambda pair: -pair[0].size)
     moves = []
     taken: set[Piece] = set()
-    for was, now in pairs[:MOST_PAIRS]:
+    for was, now in pairs[:MAX_PAIRS]:
         if taken.isdisjoint((was, now)) and (move := _best_move(was, now, before, after)):
             taken |= {was, now}
             moves.append(move)
@@ -61,7 +61,7 @@ def _best_move(was: Piece, now: Piece, before: Grid, after: Grid) -> Move | None
     had, have = np.zeros(before.shape, bool), np.zeros(before.shape, bool)
     had[was.box.slices], have[now.box.slices] = was.mask, now.mask
     vacated, entered = after[had & ~have], before[have & ~had]
-    behind = few_colours(np.concatenate([vacated, entered]), MOST_COLOURS)
+    behind = few_colours(np.concatenate([vacated, entered]), MAX_COLOURS)
     if not (vacated.size and entered.size and behind):
         return None
     if np.count_nonzero(before == behind[0]) < np.count_nonzero(before == was.colour):

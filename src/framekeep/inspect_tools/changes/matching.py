@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, Spin, hull
 from framekeep.inspect_tools.changes.regions import colours_of, split_frame
 
-MOST_PIECES = 160
+MAX_PIECES = 160
 """With more changed pieces than this, no simple account will fit."""
 NEAREST = 3
 """How many of a piece's lookalikes are tried as the place it went to."""
@@ -90,7 +90,7 @@ def match_objects(before: Grid, after: Grid, changed: Mask) -> list[Move]:
 def find_pieces(grid: Grid, changed: Mask) -> list[Piece]:
     """The pieces with a changed pixel, or none if there are too many."""
     regions = split_frame(grid)
-    if regions is None or len(labels := regions.under(changed)) > MOST_PIECES:
+    if regions is None or len(labels := regions.under(changed)) > MAX_PIECES:
         return []
     pieces = []
     for label in labels:

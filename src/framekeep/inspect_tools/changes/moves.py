@@ -14,8 +14,8 @@ GROUND_RATIO = 3
 """A colour this many times as common as another is taken to lie behind it."""
 STRIDE = 2
 """An object with a lookalike is believed to move at most this many times its own breadth."""
-MOST_COMPLETED = 6
-MOST_SCRAPS = 40
+MAX_COMPLETED = 6
+MAX_SCRAPS = 40
 """Bounds on the search for further parts of objects."""
 
 
@@ -28,7 +28,7 @@ def find_moves(before: Grid, after: Grid, changed: Mask) -> tuple[list[Move], Ma
     if guesses := [move for move in moves if _is_guess(move, moves, rest)]:
         moves = [move for move in moves if move not in guesses]
         rest = _unexplained(moves, changed)
-    for index, move in enumerate(moves[:MOST_COMPLETED]):
+    for index, move in enumerate(moves[:MAX_COMPLETED]):
         if not move.spin and rest.any():
             moves[index] = _completed(move, before, after, rest)
             rest = _unexplained([moves[index]], rest)
@@ -133,7 +133,7 @@ def _completed(move: Move, before: Grid, after: Grid, rest: Mask) -> Move:
     along[source] = rest[source] & rest[target] & (before[source] == after[target])
     whole, _ = _footprint([move], rest.shape)
     whole[move.source.slices] |= _inner_detail(move, before, after, rest)
-    for box, mask in blobs(along, MOST_SCRAPS) or []:
+    for box, mask in blobs(along, MAX_SCRAPS) or []:
         if box.touches(move.source):
             whole[box.slices] |= mask
     completed = _cut_to(bounds(whole), move, whole, before)

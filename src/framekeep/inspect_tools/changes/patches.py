@@ -9,17 +9,17 @@ import numpy as np
 from framekeep.inspect_tools.changes.facts import Box, Colours, Grid, Mask, Patch, bounds, hull
 from framekeep.inspect_tools.changes.matching import find_pieces
 from framekeep.inspect_tools.changes.regions import (
-    MOST_COLOURS,
+    MAX_COLOURS,
     blobs,
     colours_of,
     few_colours,
     rough_boxes,
 )
 
-MOST_BLOBS = 120
+MAX_BLOBS = 120
 FRAGMENT_GAP = 1
-MOST_FRAGMENTS = 12
-MOST_KINDS = 3
+MAX_FRAGMENTS = 12
+MAX_KINDS = 3
 """Past both of these, in places and in ways of changing, one box says more than a list."""
 LEAST_SHAPE = 16
 """A shape of this many pixels that only changed colour is told apart from what it touches."""
@@ -28,11 +28,11 @@ LEAST_SHAPE = 16
 def find_patches(before: Grid, after: Grid, changed: Mask) -> tuple[Patch, ...]:
     """Patches that hold every changed pixel. Places that changed alike share a patch."""
     shapes, rest = _recoloured_shapes(before, after, changed)
-    found = blobs(rest, MOST_BLOBS)
+    found = blobs(rest, MAX_BLOBS)
     if found is None:
         return plain_patches(changed)
     patches = _grouped([_classify(before, after, box, mask) for box, mask in shapes + found])
-    if len(patches) > MOST_KINDS and sum(len(patch.boxes) for patch in patches) > MOST_FRAGMENTS:
+    if len(patches) > MAX_KINDS and sum(len(patch.boxes) for patch in patches) > MAX_FRAGMENTS:
         old, new = few_colours(before[changed]), few_colours(after[changed])
         return (Patch("changed", (bounds(changed),), *((old, new) if old and new else ())),)
     return _ranked(patches, before, after)
@@ -107,7 +107,7 @@ def _joined(patches: list[Patch]) -> list[Patch]:
         while other := next((each for each in done if _are_fragments(each, patch)), None):
             done.remove(other)
             old, new = (*other.old, *patch.old), (*other.new, *patch.new)
-            named = bool(other.old and patch.old) and len({*old, *new}) <= MOST_COLOURS
+            named = bool(other.old and patch.old) and len({*old, *new}) <= MAX_COLOURS
             colours = [tuple(dict.fromkeys(side)) if named else () for side in (old, new)]
             patch = Patch("changed", (hull(other.boxes + patch.boxes),), *colours)
         done.append(patch)

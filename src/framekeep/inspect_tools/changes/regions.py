@@ -8,9 +8,9 @@ import numpy as np
 from framekeep.inspect_tools.changes.facts import Box, Colours, Grid, Mask, bounds
 from framekeep.shared.game import Frame
 
-MOST_RUNS = 30_000
+MAX_RUNS = 30_000
 """A grid with more horizontal runs of one value than this is too busy to split into regions."""
-MOST_COLOURS = 4
+MAX_COLOURS = 4
 """More than these are not named."""
 FLOOR_SHARE = 1 / 8
 """A colour with more of the frame than this is its floor or its walls."""
@@ -42,7 +42,7 @@ def colours_of(pixels: Grid) -> Colours:
     return tuple(distinct[np.argsort(-counts, kind="stable")].tolist())
 
 
-def few_colours(pixels: Grid, most: int = MOST_COLOURS) -> Colours:
+def few_colours(pixels: Grid, most: int = MAX_COLOURS) -> Colours:
     """The colours in a row of pixels, or none if there are too many."""
     if pixels.size > 4096 and len(colours_of(pixels[:: pixels.size // 64])) > most:
         return ()
@@ -52,7 +52,7 @@ def few_colours(pixels: Grid, most: int = MOST_COLOURS) -> Colours:
 
 def main_colours(pixels: Grid) -> Colours:
     """The most used colours in a row of pixels, however many it has."""
-    return colours_of(_sample(pixels))[:MOST_COLOURS]
+    return colours_of(_sample(pixels))[:MAX_COLOURS]
 
 
 def floor_colours(grid: Grid) -> Colours:
@@ -93,7 +93,7 @@ def _split_bytes(data: bytes, dtype: str, shape: tuple[int, ...]) -> Regions | N
     return split(np.frombuffer(data, dtype).reshape(shape))
 
 
-def split(grid: Grid | Mask, most_runs: int = MOST_RUNS) -> Regions | None:
+def split(grid: Grid | Mask, most_runs: int = MAX_RUNS) -> Regions | None:
     """The grid's regions, or None if it is too busy."""
     width = grid.shape[1]
     starts = np.ones(grid.shape, bool)

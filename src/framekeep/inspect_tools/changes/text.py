@@ -7,20 +7,20 @@ from framekeep.inspect_tools.changes.change import Change
 from framekeep.inspect_tools.changes.counter import Counter
 from framekeep.inspect_tools.changes.diff import shortened
 from framekeep.inspect_tools.changes.facts import (
-    Account,
     Box,
     Colours,
-    Glimpse,
+    Diff,
     Grid,
     Move,
     Patch,
     Scroll,
+    Transient,
     hull,
 )
 
-MOST_PLACES = 3
+MAX_PLACES = 3
 """More places than these are counted, not listed."""
-MOST_NAMES = 3
+MAX_NAMES = 3
 BRIEF_NAMES = 2
 BRIEF_FACTS = 2
 
@@ -41,8 +41,8 @@ def describe(change: Change, wording: Wording, *, brief: bool = False) -> str:
         return "the picture changed size" if change.resized else ""
     writer = _Writer(wording, brief)
     parts = writer.account(shortened(change.account, BRIEF_FACTS) if brief else change.account)
-    if change.glimpse:
-        parts.append(writer.glimpse(change.glimpse, alone=not parts and change.same_as is None))
+    if change.transient:
+        parts.append(writer.transient(change.transient, alone=not parts and change.same_as is None))
     counters = ", ".join(dict.fromkeys(writer.counter(each, change) for each in change.ticked))
     if not parts and change.same_as is None:
         return f"no change except {counters}" if counters else "no change"
@@ -69,7 +69,7 @@ class _Writer:
     wording: Wording
     brief: bool
 
-    def account(self, account: Account) -> list[str]:
+    def account(self, account: Diff) -> list[str]:
         parts = [self.scroll(account.scroll)] if account.scroll else []
         parts += [self.moves(group) for group in account.moves]
         patches = list(account.patches)
@@ -122,12 +122,12 @@ class _Writer:
         places = (f"{self.names(patch.old)} {self.places(patch.boxes)}" for patch in patches)
         return f"{' and '.join(places)} swapped colours"
 
-    def glimpse(self, glimpse: Glimpse, alone: bool) -> str:
+    def transient(self, transient: Transient, alone: bool) -> str:
         """`alone` is for a turn whose last frame shows nothing new."""
         if self.brief:
-            return f"{'only animation' if alone else 'animation'} f{glimpse.frame}"
-        lead = f"{'no lasting change; ' if alone else ''}animation f{glimpse.frame} showed"
-        return f"{lead} {self.names(glimpse.colours)} in {self.place(glimpse.box)}"
+            return f"{'only animation' if alone else 'animation'} f{transient.frame}"
+        lead = f"{'no lasting change; ' if alone else ''}animation f{transient.frame} showed"
+        return f"{lead} {self.names(transient.colours)} in {self.place(transient.box)}"
 
     def counter(self, counter: Counter, change: Change) -> str:
         reading = self.reading(counter, change.after)
@@ -145,7 +145,7 @@ class _Writer:
 
     def names(self, colours: Colours) -> str:
         names = list(dict.fromkeys(map(self.wording.colour, colours)))
-        most = BRIEF_NAMES if self.brief else MOST_NAMES
+        most = BRIEF_NAMES if self.brief else MAX_NAMES
         return "/".join(names[:most]) + ("+" if len(names) > most else "")
 
     def corners(self, boxes: Sequence[Box]) -> str:
@@ -158,7 +158,7 @@ class _Writer:
         return f"{self.size(box)} at {self.corners([box])}"
 
     def can_list(self, boxes: Sequence[Box]) -> bool:
-        return len(boxes) <= MOST_PLACES and len({box[2:] for box in boxes}) == 1
+        return len(boxes) <= MAX_PLACES and len({box[2:] for box in boxes}) == 1
 
     def places(self, boxes: Sequence[Box]) -> str:
         if self.can_list(boxes):

@@ -12,11 +12,11 @@ from framekeep.inspect_tools.changes.facts import Grid
 from framekeep.inspect_tools.changes.regions import as_grid
 from framekeep.shared.game import Frame
 
-MOST_STATES = 4096
+MAX_STATES = 4096
 """How many of a level's pictures are remembered for "same as"."""
 RECENT_PIXELS = 2_000_000
 """Frames up to this total are kept, to be known again once a counter is recognised."""
-MOST_RECENT = 64
+MAX_RECENT = 64
 
 
 class Tracker:
@@ -69,7 +69,7 @@ class Tracker:
 
     def _begin(self, grid: Grid) -> None:
         self._finder.new_level()
-        self._recent = deque(maxlen=min(max(RECENT_PIXELS // grid.size, 1), MOST_RECENT))
+        self._recent = deque(maxlen=min(max(RECENT_PIXELS // grid.size, 1), MAX_RECENT))
         self._states.clear()
 
     def _new_counters(self, before: Grid, after: Grid) -> tuple[Counter, ...]:
@@ -90,7 +90,7 @@ class Tracker:
         picture = _digest(without_counters(grid, self.counters).tobytes())
         strips = _digest(b"".join(grid[c.box.slices].tobytes() for c in self.counters))
         first, its_strips = self._states[picture] = self._states.pop(picture, (turn, strips))
-        if len(self._states) > MOST_STATES:
+        if len(self._states) > MAX_STATES:
             del self._states[next(iter(self._states))]
         return (None, False) if first == turn else (first, its_strips == strips)
 

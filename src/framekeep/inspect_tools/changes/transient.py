@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from framekeep.inspect_tools.changes.counter import Counter, without_counters
-from framekeep.inspect_tools.changes.facts import Account, Box, Colours, Glimpse, Grid, bounds, hull
+from framekeep.inspect_tools.changes.facts import Box, Colours, Diff, Grid, Transient, bounds, hull
 from framekeep.inspect_tools.changes.regions import as_grid, few_colours, main_colours
 from framekeep.shared.game import Frame
 
-MOST_EXPECTED = 16
+MAX_EXPECTED = 16
 
 
-def find_glimpse(
+def find_transient(
     before: Grid,
     after: Grid,
     animation: Sequence[Frame],
     counters: tuple[Counter, ...],
-    account: Account,
-) -> Glimpse | None:
+    account: Diff,
+) -> Transient | None:
     """The frame with most pixels that match neither end and are not the account under way."""
     before, after = without_counters(before, counters), without_counters(after, counters)
     expected = _under_way(account, before, after)
@@ -39,17 +39,17 @@ def find_glimpse(
     if best is None:
         return None
     number, grid, passing = best
-    return Glimpse(number, bounds(passing), main_colours(grid[passing]), most / passing.size)
+    return Transient(number, bounds(passing), main_colours(grid[passing]), most / passing.size)
 
 
-def _under_way(account: Account, before: Grid, after: Grid) -> list[tuple[Box, Colours]]:
+def _under_way(account: Diff, before: Grid, after: Grid) -> list[tuple[Box, Colours]]:
     """Places, each with the colours that a change half done would put there."""
     if account.scroll:
         whole = Box(0, 0, after.shape[1], after.shape[0])
-        return [(whole, few_colours(np.concatenate([before, after]).ravel(), MOST_EXPECTED))]
+        return [(whole, few_colours(np.concatenate([before, after]).ravel(), MAX_EXPECTED))]
     expected = [(hull(patch.boxes), patch.old + patch.new) for patch in account.patches]
     for group in account.moves:
         for move in group:
-            colours = few_colours(before[move.source.slices].ravel(), MOST_EXPECTED)
+            colours = few_colours(before[move.source.slices].ravel(), MAX_EXPECTED)
             expected.append((move.span, colours))
     return expected

@@ -1,4 +1,4 @@
-"""The pictures that tools can return, as recipes. `gallery` draws them.
+"""The pictures that tools can return, as recipes. `renderer` draws them.
 
 A recipe is a screen's address with any of `region`, `rulers`, `marks` and `against`; or it is a
 sheet, with `panels` (pictures of that first kind) and `columns`.

@@ -21,7 +21,7 @@ _DRAWING_KEYS = ("region", "rulers", "marks", "against")
 _TICK_STEPS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
 
 
-class Gallery:
+class Renderer:
     def __init__(self, record: Record) -> None:
         self.screens = Screens(record)
         self._grid = bool(record.header.settings.get("grid_lines"))

@@ -1,7 +1,10 @@
 """Optional tools, whose results are both shown and kept under handles. See docs/toolbox.md."""
 
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
-from framekeep.inspect_tools.toolbox.context import Bench, Source
+from framekeep.inspect_tools.toolbox.context import Source, ToolContext
 from framekeep.inspect_tools.toolbox.vision.evidence import Found
 
-__all__ = ["Backend", "Bench", "Capability", "Found", "Source", "Unavailable"]
+Bench = ToolContext
+"""Another public name for ToolContext."""
+
+__all__ = ["Backend", "Bench", "Capability", "Found", "Source", "ToolContext", "Unavailable"]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator
 
-from framekeep.inspect_tools.toolbox.context import Bench
+from framekeep.inspect_tools.toolbox.context import ToolContext
 from framekeep.memory.header import Mark
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.messages import Part
@@ -49,7 +49,7 @@ class Capability:
     marks: ClassVar[Sequence[Mark]] = ()
     """What a reader of the score must know of a run that has this tool."""
 
-    def __init__(self, bench: Bench, backend: Any) -> None:
+    def __init__(self, bench: ToolContext, backend: Any) -> None:
         self.bench = bench
         self.backend = backend
 

@@ -31,7 +31,7 @@ class Source(WithHandle):
     region: Region | None = None
 
 
-class Bench:
+class ToolContext:
     """One tool's way into the run. `source` and `note` below go into the descriptor."""
 
     def __init__(

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from framekeep.inspect_tools.render.renderer import Gallery
-from framekeep.inspect_tools.toolbox.context import Bench
+from framekeep.inspect_tools.render.renderer import Renderer
+from framekeep.inspect_tools.toolbox.context import ToolContext
 from framekeep.inspect_tools.toolbox.registry import Choice
 from framekeep.memory.artifacts import ArtifactKind
 from framekeep.memory.recorder import Recorder
@@ -29,14 +29,14 @@ class Dispatch:
         self,
         choice: Choice,
         recorder: Recorder,
-        gallery: Gallery,
+        renderer: Renderer,
         settings: Settings,
         ask: Callable[[Spending, str, str], Reply] | None,
     ) -> None:
-        self._gallery = gallery
+        self._renderer = renderer
         self._spent: Spending = []
         counted = partial(ask, self._spent) if ask else None
-        self._bench = Bench(choice.name, recorder, gallery.screens, settings, counted)
+        self._bench = ToolContext(choice.name, recorder, renderer.screens, settings, counted)
         self._capability = capability = choice.capability(self._bench, choice.backend)
         for mark in capability.marks:
             recorder.mark(mark)
@@ -68,7 +68,7 @@ class Dispatch:
         """What could not be sent must fail now, before the record holds it."""
         for part in [parts] if isinstance(parts, str) else parts:
             if isinstance(part, Picture):
-                self._gallery.draw(part)
+                self._renderer.draw(part)
             elif not isinstance(part, str):
                 raise TypeError(f"a result holds text and kept pictures, not {type(part).__name__}")
             yield _cut(part) if isinstance(part, str) else part

@@ -13,7 +13,7 @@ from framekeep.shared.messages import Picture
 
 THINNED_SIDE = 128
 """Larger screens are thinned to at most this, which `split` never finds too busy."""
-MOST_TARGETS = 96
+MAX_TARGETS = 96
 
 
 class Target(NamedTuple):
@@ -46,4 +46,4 @@ def find_targets(screen: Grid, picture: Picture) -> list[Target]:
     looks = zip(thinned[rows, columns].tolist(), areas.tolist(), strict=True)
     targets = list(map(Target, xs.tolist(), ys.tolist(), looks))
     alike = Counter(target.look for target in targets)
-    return sorted(targets, key=lambda target: (alike[target.look], -target.look[1]))[:MOST_TARGETS]
+    return sorted(targets, key=lambda target: (alike[target.look], -target.look[1]))[:MAX_TARGETS]

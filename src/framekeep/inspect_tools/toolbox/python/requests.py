@@ -8,7 +8,7 @@ from pydantic import validate_call
 
 from framekeep.inspect_tools.render.geometry import Rect
 from framekeep.inspect_tools.render.screens import Origin, Screen
-from framekeep.inspect_tools.toolbox.context import Bench
+from framekeep.inspect_tools.toolbox.context import ToolContext
 from framekeep.inspect_tools.toolbox.coordinates import origin_of
 from framekeep.memory.artifacts import MAX_BYTES, ArtifactKind, find_artifact, load_artifact
 from framekeep.shared.errors import Refused
@@ -25,7 +25,7 @@ _NAME_KEPT = 60
 class Requests:
     """Serves one run of code."""
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: ToolContext) -> None:
         self.pictures: list[Picture] = []
         self._bench = bench
         self._read: dict[str, None] = {}

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability
-from framekeep.inspect_tools.toolbox.context import Bench
+from framekeep.inspect_tools.toolbox.context import ToolContext
 from framekeep.inspect_tools.toolbox.python.interpreter import Interpreter
 from framekeep.inspect_tools.toolbox.python.requests import Requests
 from framekeep.memory.artifacts import HANDLE, Artifact, list_artifacts
@@ -54,7 +54,7 @@ class Python(Capability):
     backends: ClassVar[Mapping[str, type[Backend]]] = {"bubblewrap": Interpreter}
     marks = (Mark.CODE,)
 
-    def __init__(self, bench: Bench, backend: Any) -> None:
+    def __init__(self, bench: ToolContext, backend: Any) -> None:
         super().__init__(bench, backend)
         self._guide = _GUIDE.format(packages=", ".join(backend.packages))
         self.description += f" {self._guide}"

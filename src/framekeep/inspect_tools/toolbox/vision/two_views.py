@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from framekeep.inspect_tools.toolbox.capability import Backend, need
 from framekeep.shared.game import Frame
 
-FEWEST_MATCHES = 20
+MIN_MATCHES = 20
 FEATURES = 4000
 TOLERANCE = 1.5
 """Pixels by which a match may miss a model of the motion."""
@@ -43,7 +43,7 @@ class Features(Backend):
 
         tracks = _match(*pictures)
         unrelated = Motion(doubt="the pictures share too few features")
-        if len(tracks) < FEWEST_MATCHES:
+        if len(tracks) < MIN_MATCHES:
             return unrelated
         first, second = _rays(tracks[:, :2], cameras[0]), _rays(tracks[:, 2:], cameras[1])
         limit = TOLERANCE / cameras[0][0, 0]
@@ -53,8 +53,8 @@ class Features(Backend):
         )
         rigid = _fits(mask, len(tracks))
         off_plane = np.count_nonzero(rigid & ~plane)
-        if off_plane < max(FEWEST_MATCHES, PARALLAX_SHARE * rigid.sum()):
-            if plane.sum() < FEWEST_MATCHES:
+        if off_plane < max(MIN_MATCHES, PARALLAX_SHARE * rigid.sum()):
+            if plane.sum() < MIN_MATCHES:
                 return unrelated
             return _without_parallax(first[plane], second[plane], limit, tracks[plane])
         if rigid.mean() < 0.5:
@@ -73,7 +73,7 @@ def _match(first: Frame, second: Frame) -> Matrix:
         sift.detectAndCompute(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None)
         for picture in (first, second)
     )
-    if min(len(points), len(others)) < FEWEST_MATCHES:
+    if min(len(points), len(others)) < MIN_MATCHES:
         return np.empty((0, 4))
     tracks = [
         (*points[best.queryIdx].pt, *others[best.trainIdx].pt)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from framekeep.env_adapters.pictures import decode_picture
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Names, need
-from framekeep.inspect_tools.toolbox.context import Bench
+from framekeep.inspect_tools.toolbox.context import ToolContext
 from framekeep.inspect_tools.toolbox.web.fetch import MAX_URL, Download, fetch, untrusted
 from framekeep.memory.artifacts import HANDLE, ArtifactKind, find_artifact, load_artifact
 from framekeep.memory.header import Mark
@@ -40,7 +40,7 @@ def reach(settings: Settings) -> Reach:
     return parse_options(Reach, values, "toolbox.visit.")
 
 
-def keep_download(bench: Bench, download: Download, source: str) -> Picture:
+def keep_download(bench: ToolContext, download: Download, source: str) -> Picture:
     return bench.keep_picture(decode_picture(download.data, source), source)
 
 
