@@ -37,7 +37,7 @@ def measure(plays: Sequence[Play]) -> dict[str, float]:
             totals["ours"] += whole - engine
             with Record(out / "run") as record:
                 totals["floor"] += _floor(record, out / "floor.sqlite")
-                totals["frame_bytes"] += record.query("SELECT sum(length(data)) FROM frames")[0][0]
+                totals["frame_bytes"] += record.frame_bytes
                 totals["frames"] += sum(turn.frame_count for turn in record.turns())
             _timed(play, out / "default", Replay(play.actions))
             totals["folder"] += sum(path.stat().st_size for path in (out / "default").iterdir())

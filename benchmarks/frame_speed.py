@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.plays import Play, play_through, scratch_folder, session
-from framekeep.memory.header import Header
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import Header
 from framekeep.models.replay import Replay
 from framekeep.shared.game import Action, EnvSpec, Frame, Observation
 from framekeep.shared.messages import ToolCall
@@ -82,7 +82,7 @@ def _rgb(name: str, *, textured: bool) -> dict[str, float]:
         with Recorder.open(out) as recorder:
             turns = [(Action("GO"), "GO", Observation([frame])) for frame in frames]
             seconds = sum(_seconds(recorder.add_turn, *turn) for turn in turns)
-            size = recorder.query("SELECT sum(length(data)) FROM frames")[0][0]
+            size = recorder.frame_bytes
     return {
         f"1280x720, {name}: ms to store": 1000 * seconds / RGB_FRAMES,
         f"1280x720, {name}: time as a share of PNG's": seconds / png_seconds,

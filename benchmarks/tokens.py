@@ -17,8 +17,8 @@ from framekeep.agent.controller import Controller
 from framekeep.inspect_tools.changes import Tracker, Wording, describe
 from framekeep.inspect_tools.render.geometry import patches
 from framekeep.inspect_tools.render.renderer import Renderer
-from framekeep.memory.events import Kind, read_result
 from framekeep.memory.record import Record
+from framekeep.memory.schema import CallEvent, HandoffEvent, ReplyEvent
 from framekeep.models.pricing import cost_of
 from framekeep.models.replay import as_arguments
 from framekeep.notes.tools import CHECKPOINT
@@ -107,8 +107,8 @@ class Texts:
 
     def read(self, controller: Controller, length: int, count: Count) -> None:
         self.fixed = fixed_tokens(controller.prompt, controller.tools, count)
-        for event in controller.recorder.events([Kind.CALL]):
-            played, text = event.turn - event.data["start"], read_result(event).text
+        for event in controller.recorder.events(CallEvent):
+            played, text = event.turn - event.start, event.result.text
             if length == 1 and played:
                 self.single.append(count(text))
             elif length == 5 and played > 1:
@@ -151,8 +151,8 @@ def measure(plays: Sequence[Play]) -> dict[str, float]:
                 usage = game.recorder.usage()
                 totals["input tokens"] += usage.input_tokens / actions
                 totals["cents"] += 100 * usage.cost / actions
-                totals["calls"] += game.recorder.count(Kind.REPLY) / actions
-                totals["handoffs"] += game.recorder.count(Kind.HANDOFF)
+                totals["calls"] += game.recorder.count(ReplyEvent) / actions
+                totals["handoffs"] += game.recorder.count(HandoffEvent)
                 if preset == "default":
                     texts.read(game, length, count)
         for name, total in totals.items():

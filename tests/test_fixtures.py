@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from framekeep.inspect_tools.gallery import Gallery
 
 import framekeep
 from framekeep.evaluation.verify import verify_run
+from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.database import FORMAT_VERSION
-from framekeep.memory.events import Kind, read_parts, read_reply
 from framekeep.memory.record import Record
+from framekeep.memory.schema import CallEvent, MessageEvent, ReplyEvent
 from framekeep.shared.messages import Picture
 from tests.players import playing
 
@@ -62,16 +62,16 @@ def copy(tmp_path):
 def figures(folder):
     with framekeep.open_run(folder) as run, Record(folder) as record:
         record.check()
-        said = [e.data["parts"] for e in record.events([Kind.MESSAGE, Kind.CALL])]
-        pictures = [p for parts in said for p in read_parts(parts) if isinstance(p, Picture)]
-        gallery = Gallery(record)
-        drawn = (np.asarray(gallery.draw(picture).convert("RGB")) for picture in pictures)
+        said = [e.stored()["parts"] for e in record.events(MessageEvent, CallEvent)]
+        pictures = [p for parts in said for p in parts if isinstance(p, Picture)]
+        renderer = Renderer(record)
+        drawn = (np.asarray(renderer.draw(picture).convert("RGB")) for picture in pictures)
         return {
             "end": str(run.score.end_reason),
             "turns": len(run.turns),
             "score": round(run.score.score, 6),
             "handoffs": run.score.handoffs,
-            "replies": len(list(map(read_reply, record.events([Kind.REPLY])))),
+            "replies": len(list(record.events(ReplyEvent))),
             "notes": [version.content[:19] for version in run.note_versions],
             "frames": hashlib.sha256(b"".join(run.all_frames())).hexdigest()[:16],
             "pictures": hashlib.sha256(b"".join(drawn)).hexdigest()[:16],

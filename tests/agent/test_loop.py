@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from framekeep.memory.events import Kind
+from framekeep.memory.schema import CallEvent, EndEvent, HandoffEvent, ReplyEvent, RetryEvent
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason
 from framekeep.shared.messages import Picture, Reply, ToolCall, Usage, UserMessage
@@ -46,7 +46,7 @@ def text(request):
 
 
 def causes(record):
-    return [event.data["cause"] for event in record.events([Kind.HANDOFF])]
+    return [event.cause for event in record.events(HandoffEvent)]
 
 
 def test_history_only_grows_at_its_end_and_the_tools_stay_fixed(tmp_path):
@@ -93,7 +93,7 @@ def test_request_bytes_bring_the_handoff(tmp_path):
 
 def test_a_model_that_will_not_write_the_summary_gets_a_fresh_context(tmp_path):
     record = run_loop(CORRIDOR, tmp_path, Scripted(lambda request: RIGHT), context_images=8)
-    refusals = [event.data["cause"] for event in record.events([Kind.CALL]) if not event.data["ok"]]
+    refusals = [event.cause for event in record.events(CallEvent) if not event.result.ok]
     assert (record.end_reason, causes(record)) == (EndReason.WIN, ["no_checkpoint"])
     assert refusals == ["handoff_due"] * 3
 
@@ -125,7 +125,7 @@ def test_a_truncated_reply_is_recorded_but_stays_out_of_the_history(tmp_path):
     cut = Reply(calls=[ToolCall("id", "play", '{"action": "JU')], stop="truncated")
     model = in_turn(RIGHT, cut)
     record = run_loop(CORRIDOR, tmp_path, model)
-    assert (record.end_reason, record.count(Kind.REPLY)) == (EndReason.WIN, 12)
+    assert (record.end_reason, record.count(ReplyEvent)) == (EndReason.WIN, 12)
     assert "cut off" in text(model.requests[2])
     assert all(getattr(m, "stop", "done") == "done" for m in model.requests[-1].messages)
 
@@ -172,7 +172,7 @@ def test_retries_back_off_honour_retry_after_and_are_bounded(tmp_path, monkeypat
     record = run_loop(CORRIDOR, tmp_path, in_turn(limited, RIGHT, *[busy] * 4), retries=3)
     assert (record.end_reason, record.last_turn) == (EndReason.MODEL_ERROR, 1)
     assert waits == pytest.approx([30, 1.75, 3.5, 7], rel=0.15)
-    assert [event.data["wait"] for event in record.events([Kind.RETRY])] == waits
+    assert [event.wait for event in record.events(RetryEvent)] == waits
 
 
 def test_an_unexpected_image_limit_is_kept_from_then_on(tmp_path):
@@ -240,7 +240,7 @@ def test_a_billed_failure_counts_and_a_wait_past_the_time_limit_is_not_begun(tmp
 
 def test_a_token_limit_is_not_silently_void_without_usage(tmp_path):
     record = run_loop(CORRIDOR, tmp_path, Scripted(walker), max_tokens=1000)
-    assert "max_tokens cannot be kept" in record.last_event(Kind.END).data["message"]
+    assert "max_tokens cannot be kept" in record.last_event(EndEvent).message
 
 
 def test_a_bug_in_a_tool_is_a_tool_error(tmp_path, monkeypatch):

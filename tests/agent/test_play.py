@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from framekeep import Action, Refused
 from framekeep.agent.play.plan_text import parse_plan
-from framekeep.memory.events import Kind
+from framekeep.memory.schema import CallEvent
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import ToolCall
 from tests.games import BLUE, CORRIDOR, Corridor
@@ -106,7 +106,7 @@ def test_an_unknown_tool_is_answered_with_the_nearest(player):
 def test_oversized_arguments_are_refused_and_not_kept(tmp_path):
     with playing(CORRIDOR, tmp_path, max_argument_bytes=2000) as player:
         assert "2,000 bytes" in player.write_guide(content="é" * 900).text
-        assert len(player.record.last_event(Kind.CALL).data["arguments"]) == 1000
+        assert len(player.record.last_event(CallEvent).arguments) == 1000
 
 
 def test_the_text_form_has_repeats_groups_and_arguments(player):

@@ -14,9 +14,16 @@ from framekeep import FramekeepError, UsageError
 from framekeep.agent.lifecycle.open import needs_playing
 from framekeep.agent.presets import make_settings
 from framekeep.memory.database import DATABASE
-from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import (
+    CallEvent,
+    EndEvent,
+    HandoffEvent,
+    MessageEvent,
+    ReplyEvent,
+    StartEvent,
+)
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Reply
 from framekeep.shared.model import Fault, ModelFault
@@ -31,7 +38,7 @@ KILLS = int(os.environ.get("FRAMEKEEP_KILLS", 12))
 def everything(folder):
     """Frames, actions, notes and the whole conversation."""
     with Record(folder) as record:
-        kinds = [Kind.MESSAGE, Kind.REPLY, Kind.CALL, Kind.HANDOFF]
+        kinds = [MessageEvent, ReplyEvent, CallEvent, HandoffEvent]
         return {
             "turns": [
                 (t.action, t.state, hashlib.sha256(b"".join(record.frames(t.number))).digest())
@@ -39,7 +46,7 @@ def everything(folder):
             ],
             "notes": record.note_versions(),
             "files": [(folder / name).read_text() for name in ("GUIDE.md", "WORKING.md")],
-            "events": [(event.turn, event.data) for event in record.events(kinds)],
+            "events": [(event.turn, event.stored()) for event in record.events(*kinds)],
             "end": record.end_reason,
         }
 
@@ -54,7 +61,7 @@ def undisturbed(tmp_path_factory):
     crashing_player.play(folder)
     with Record(folder) as record:
         assert record.end_reason == EndReason.WIN
-        assert record.count(Kind.HANDOFF) >= 3
+        assert record.count(HandoffEvent) >= 3
     return everything(folder)
 
 
@@ -65,7 +72,8 @@ def test_a_run_cut_before_any_write_ends_as_one_never_cut(tmp_path, undisturbed,
     def cutting(write):
         def wrapper(self, *args, **kwargs):
             nonlocal allowed
-            if args[0] not in (None, Kind.START, Kind.END) and not self.db.in_transaction:
+            counted = args[0] is not None and not isinstance(args[0], StartEvent | EndEvent)
+            if counted and not self._db.in_transaction:
                 if not allowed:
                     raise KeyboardInterrupt
                 allowed -= 1
@@ -137,7 +145,7 @@ def test_a_game_that_keeps_failing_on_an_action_does_not_block_the_run(tmp_path)
 
 def test_a_run_cut_off_by_truncation_goes_on_with_more_room(tmp_path):
     record = run_loop(CORRIDOR, tmp_path, Scripted(lambda request: Reply(stop="truncated")))
-    assert "raise max_output_tokens" in record.last_event(Kind.END).data["message"]
+    assert "raise max_output_tokens" in record.last_event(EndEvent).message
     assert needs_playing(record.header.env, tmp_path, make_settings({"max_output_tokens": 9}))
     model = Scripted(lambda request: calling("play", plan="RIGHT*11"))
     assert run_loop(CORRIDOR, tmp_path, model, max_output_tokens=9).end_reason == EndReason.WIN
@@ -221,8 +229,8 @@ def test_a_full_disk_stops_the_run_and_it_goes_on_afterwards(tmp_path):
         pytest.raises(RunStopped, match="Free some disk") as stop,
         playing(CORRIDOR, tmp_path) as player,
     ):
-        [(pages,)] = player.record.query("PRAGMA page_count")
-        player.record.query(f"PRAGMA max_page_count = {pages}")
+        [(pages,)] = player.record._query("PRAGMA page_count")
+        player.record._query(f"PRAGMA max_page_count = {pages}")
         player.play(plan="(RIGHT LEFT)*100")
     assert stop.value.reason == EndReason.DISK_FULL
     assert isinstance(stop.value.__cause__, sqlite3.OperationalError)

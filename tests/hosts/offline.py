@@ -19,8 +19,8 @@ from framekeep.env_adapters.registry import resolve_environments
 from framekeep.evaluation.runner import check_player, play_run
 from framekeep.hosts.agent_clis.model import CliModel
 from framekeep.inspect_tools.render.renderer import Renderer
-from framekeep.memory.events import Kind, read_reply
 from framekeep.memory.record import Record
+from framekeep.memory.schema import PROMPT, TOOLS, HandoffEvent, ReplyEvent, RetryEvent
 from framekeep.models.pricing import cost_of
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import UserMessage
@@ -99,23 +99,23 @@ def test_it_wins_across_a_handoff_with_our_pictures_and_only_our_tools(tmp_path)
         record = play(server, tmp_path / "run", GAME, context_tokens=8000, effort="high")
     assert not server.rejections
     assert_same_as_the_api_loop(tmp_path / "run", tmp_path / "api")
-    handoffs = [event.data["cause"] for event in record.events([Kind.HANDOFF])]
+    handoffs = [event.cause for event in record.events(HandoffEvent)]
     assert handoffs and set(handoffs) == {"checkpoint"}
     assert sum("<WORKING.md>\nGo on." in seen.latest_text for seen in server.seen) == len(handoffs)
     assert max(seen.tokens for seen in server.seen) < 9000
 
-    ours = {PREFIX + tool["name"] for tool in record.get("tools")}
+    ours = {PREFIX + tool.name for tool in record.get(TOOLS)}
     for seen in server.seen:
         assert set(seen.tools) - HARMLESS == ours
         assert PRIVATE.encode() not in seen.raw and b"prism" not in seen.raw
-        assert record.get("prompt") in seen.system + all_text(seen)
+        assert record.get(PROMPT) in seen.system + all_text(seen)
         assert seen.body["output_config" if CLAUDE else "reasoning"]["effort"] == "high"
     renderer = Renderer(record)
     for turn in (0, 1):
         drawn = renderer.draw(renderer.screens.get(turn).picture).convert("RGB")
         assert np.array_equal(server.seen[turn].images[-1].pixels, drawn)
 
-    replies = [read_reply(event) for event in record.events([Kind.REPLY])]
+    replies = [event.reply for event in record.events(ReplyEvent)]
     assert [reply.usage.input_tokens for reply in replies] == [seen.tokens for seen in server.seen]
     assert (replies[0].text, replies[0].reasoning) == ("Now play.", "Thinking it over.")
     assert replies[0].usage.output_tokens > 1 and record.usage().cost > 0
@@ -128,7 +128,7 @@ def test_several_calls_and_bad_calls_are_all_answered(tmp_path):
         record = play(server, tmp_path / "run")
     played, refused, history = [said.text for said in server.seen[1].latest if said.role == "tool"]
     assert "t1 RIGHT" in played and "Nothing was played" in refused and "t0 start" in history
-    assert (record.end_reason, record.count(Kind.RETRY)) == (EndReason.WIN, 0)
+    assert (record.end_reason, record.count(RetryEvent)) == (EndReason.WIN, 0)
 
 
 def test_a_cli_that_stops_early_is_nudged_in_the_same_conversation(tmp_path):
@@ -136,7 +136,7 @@ def test_a_cli_that_stops_early_is_nudged_in_the_same_conversation(tmp_path):
         record = play(server, tmp_path / "run")
     assert "The game is not over" in server.seen[2].latest_text
     assert sum(said.role == "assistant" for said in server.seen[2].messages) >= 2
-    assert (record.end_reason, record.count(Kind.RETRY)) == (EndReason.WIN, 0)
+    assert (record.end_reason, record.count(RetryEvent)) == (EndReason.WIN, 0)
 
 
 def kill_the_cli():
@@ -151,7 +151,7 @@ def test_a_cli_that_dies_is_replaced_and_told_its_context(tmp_path):
         record = play(server, tmp_path / "run")
     retold = server.seen[2]
     assert "You said: Now play." in all_text(retold) and len(retold.images) == 2
-    assert (record.end_reason, record.count(Kind.RETRY)) == (EndReason.WIN, 1)
+    assert (record.end_reason, record.count(RetryEvent)) == (EndReason.WIN, 1)
 
 
 def test_a_cli_does_not_play_on_when_the_harness_is_killed(tmp_path):
@@ -218,7 +218,7 @@ def test_an_overflow_leads_to_a_handoff(tmp_path):
     with CliServer([RIGHT, RIGHT, Failure("context"), checkpoint, TO_THE_END]) as server:
         record = play(server, tmp_path / "run")
     assert "Go right." in all_text(server.seen[-1])
-    assert (record.end_reason, record.count(Kind.HANDOFF)) == (EndReason.WIN, 1)
+    assert (record.end_reason, record.count(HandoffEvent)) == (EndReason.WIN, 1)
 
 
 def test_limits_and_the_gate_come_before_each_request(tmp_path):

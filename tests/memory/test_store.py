@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from framekeep import Action, ActionSpec, EnvSpec, FramekeepError, Observation, UsageError
 from framekeep.memory import frames as frame_table
 from framekeep.memory.database import DATABASE, DamagedRun, find_run
-from framekeep.memory.events import Kind
-from framekeep.memory.header import Header
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import Header, ReplyEvent
 from framekeep.shared.messages import Reply, Usage
 
 GO = Action("GO")
@@ -63,7 +62,7 @@ def test_a_long_animation_is_split_into_chunks_and_read_whole(tmp_path, monkeypa
     frames = [filled(index % 256) for index in range(372)]
     with begin(tmp_path) as recorder:
         recorder.add_turn(GO, "GO", Observation(frames))
-        assert recorder.query("SELECT count(*) FROM frames WHERE turn = 1") == [(9,)]
+        assert recorder._query("SELECT count(*) FROM frames WHERE turn = 1") == [(9,)]
         assert [recorder.frame(1, i)[0, 0] for i in range(372)] == [i % 256 for i in range(372)]
         with pytest.raises(IndexError, match="0 to 371"):
             recorder.frame(1, 372)
@@ -126,13 +125,13 @@ def test_an_unknown_price_makes_the_total_unknown(tmp_path):
         assert recorder.usage() == Usage(10, 2, 5, 1, 0.5)
         recorder.add_reply(Reply("half a pair: \ud83d", usage=Usage(1, 1)), 1.0)
         assert recorder.usage() == Usage(11, 3, 5, 1, None)
-        assert recorder.last_event(Kind.REPLY).data["text"] == "half a pair: \ud83d"
+        assert recorder.last_event(ReplyEvent).reply.text == "half a pair: \ud83d"
 
 
 def test_time_between_two_processes_is_not_counted(tmp_path):
     with begin(tmp_path) as recorder:
         for kind, time in [("start", 100), ("retry", 130), ("start", 900), ("end", 905)]:
-            recorder.db.execute("INSERT INTO events VALUES (NULL, 0, ?, ?, '{}')", (kind, time))
+            recorder._db.execute("INSERT INTO events VALUES (NULL, 0, ?, ?, '{}')", (kind, time))
         assert recorder.seconds() == 35
 
 
@@ -148,7 +147,7 @@ def test_damaged_frames_are_reported_not_misread(tmp_path, damage):
     with begin(tmp_path) as recorder:
         recorder.add_turn(GO, "GO", Observation([filled(1)]))
         recorder.add_turn(GO, "GO", Observation([filled(2), filled(3)]))
-        recorder.db.execute(damage)
+        recorder._db.execute(damage)
     with Record(tmp_path) as record, pytest.raises(DamagedRun):
         record.frames(2)
 

@@ -8,8 +8,8 @@ from framekeep.agent.controller import Controller
 from framekeep.agent.game import checked
 from framekeep.env_adapters.demo import GAMES
 from framekeep.env_adapters.registry import make_environment
-from framekeep.memory.header import Header
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import Header
 from framekeep.models import explorer
 from framekeep.shared.errors import EndReason, RunStopped, UsageError
 from framekeep.shared.game import POINT, ActionSpec, EnvSpec, Observation, Param, State

@@ -5,8 +5,8 @@ import pytest
 import framekeep
 from framekeep.agent.play.actions import make_move
 from framekeep.inspect_tools.render.geometry import Geometry
-from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
+from framekeep.memory.schema import EndEvent
 from framekeep.models.replay import as_arguments
 from framekeep.shared.game import Action, ActionSpec, Param, State
 from framekeep.shared.messages import Picture
@@ -37,7 +37,7 @@ def test_a_refused_step_stops_the_replay_with_its_number(tmp_path, bad):
     run = replay(tmp_path, [*MOVES[:2], bad, *MOVES[2:]])
     assert (run["end_reason"], run["actions"]) == ("replay_refused", 2)
     with Record(tmp_path / "out" / "demo-prism") as record:
-        assert record.last_event(Kind.END).data["message"].startswith("Step 3 of the replay")
+        assert record.last_event(EndEvent).message.startswith("Step 3 of the replay")
 
 
 def test_a_trace_that_runs_out_ends_the_run(tmp_path):

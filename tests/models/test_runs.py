@@ -7,8 +7,15 @@ import numpy as np
 import pytest
 
 import framekeep
-from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
+from framekeep.memory.schema import (
+    CallEvent,
+    EndEvent,
+    HandoffEvent,
+    LimitEvent,
+    ReplyEvent,
+    RetryEvent,
+)
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason
 from tests.models import noise
@@ -55,7 +62,7 @@ def play(wire, tmp_path):
 
 
 def retries(record):
-    return [event.data["fault"] for event in record.events([Kind.RETRY])]
+    return [event.fault for event in record.events(RetryEvent)]
 
 
 def is_fresh(seen):
@@ -74,7 +81,7 @@ def test_a_game_is_won_across_handoffs_and_an_early_frame_is_seen_again(play):
         record = play(server, steps=40, context_tokens=6_000, key_frames=False)
     assert (record.end_reason, record.latest.number) == (EndReason.WIN, 40)
     assert not server.rejections
-    handoffs = list(record.events([Kind.HANDOFF]))
+    handoffs = list(record.events(HandoffEvent))
     assert len(handoffs) >= 3 and handoffs[0].turn > 1
     fresh = [seen for seen in server.seen if is_fresh(seen)]
     assert all("Just go." in seen.latest_text for seen in fresh[1:])
@@ -102,10 +109,10 @@ def test_passing_faults_are_retried_and_no_unfinished_reply_is_played(play):
     with Server(troubled(*(one for some in faults.values() for one in some))) as server:
         record = play(server, stall_seconds=1.5, retries=8)
     assert retries(record) == [name for name, some in faults.items() for _ in some]
-    assert next(record.events([Kind.RETRY])).data["wait"] >= 0.02
+    assert next(record.events(RetryEvent)).wait >= 0.02
     assert len({seen.raw for seen in server.seen[2:11]}) == 1
-    assert (record.end_reason, record.count(Kind.CALL)) == (EndReason.WIN, 4)
-    assert record.count(Kind.REPLY) == 4
+    assert (record.end_reason, record.count(CallEvent)) == (EndReason.WIN, 4)
+    assert record.count(ReplyEvent) == 4
 
 
 @pytest.mark.parametrize(
@@ -124,11 +131,11 @@ def test_a_lasting_fault_stops_the_run_and_it_resumes_with_the_same_request(
     with Server(troubled(*[failure] * requests)) as server:
         stopped = play(server, retries=2)
         assert stopped.end_reason is reason
-        assert KEY not in stopped.last_event(Kind.END).data["message"]
+        assert KEY not in stopped.last_event(EndEvent).message
         assert len(server.seen) == 2 + requests
         record = play(server, retries=2)
     assert server.seen[2 + requests].raw == server.seen[2].raw
-    assert (record.end_reason, record.count(Kind.REPLY)) == (EndReason.WIN, 4)
+    assert (record.end_reason, record.count(ReplyEvent)) == (EndReason.WIN, 4)
     assert not server.rejections
 
 
@@ -141,15 +148,15 @@ def test_an_unexpected_limit_is_kept_from_then_on(play, limit):
     with Server(script, **limit) as server:
         record = play(server, steps=24)
     assert record.end_reason is EndReason.WIN
-    first, *later = record.events([Kind.HANDOFF])
-    assert record.last_event(Kind.LIMIT).id < first.id
-    assert {handoff.data["cause"] for handoff in later} == {"checkpoint"}
+    first, *later = record.events(HandoffEvent)
+    assert record.last_event(LimitEvent).id < first.id
+    assert {handoff.cause for handoff in later} == {"checkpoint"}
 
 
 def test_a_rejected_history_gets_a_fresh_context(play):
     with Server(troubled(Failure("history"))) as server:
         record = play(server)
-    assert (record.end_reason, record.count(Kind.HANDOFF)) == (EndReason.WIN, 1)
+    assert (record.end_reason, record.count(HandoffEvent)) == (EndReason.WIN, 1)
     assert is_fresh(server.seen[3])
 
 
@@ -167,8 +174,8 @@ def test_a_rejected_history_gets_a_fresh_context(play):
 def test_a_bad_reply_neither_reaches_the_game_nor_poisons_the_history(play, bad):
     with Server(troubled(bad, bad)) as server:
         record = play(server)
-    assert [event.turn for event in record.events([Kind.REPLY])] == [0, 1, 2, 2, 2, 3]
-    assert (record.end_reason, record.count(Kind.HANDOFF)) == (EndReason.WIN, 0)
+    assert [event.turn for event in record.events(ReplyEvent)] == [0, 1, 2, 2, 2, 3]
+    assert (record.end_reason, record.count(HandoffEvent)) == (EndReason.WIN, 0)
     assert not server.rejections
 
 
@@ -180,7 +187,7 @@ def test_a_key_in_the_base_url_is_not_recorded(play, wire):
 def test_a_rolling_context_drops_old_pictures_and_never_hands_off(play):
     with Server(player, allow_edits=True) as server:
         record = play(server, steps=16, context_policy="rolling", context_images=6)
-    assert (record.end_reason, record.count(Kind.HANDOFF)) == (EndReason.WIN, 0)
+    assert (record.end_reason, record.count(HandoffEvent)) == (EndReason.WIN, 0)
     assert max(len(seen.images) for seen in server.seen) <= 6
     assert not server.rejections
 
@@ -190,6 +197,6 @@ def test_the_provider_compacts_one_continuous_conversation(play):
     with Server(lambda seen: dataclasses.replace(GO, text="On. " * 9_000)) as server:
         settings = {"context_policy": "provider", "context_tokens": 50_000, "context_images": 12}
         record = play(server, steps=16, **settings)
-    assert (record.end_reason, record.count(Kind.HANDOFF)) == (EndReason.WIN, 0)
+    assert (record.end_reason, record.count(HandoffEvent)) == (EndReason.WIN, 0)
     assert max(seen.tokens for seen in server.seen) < 65_000
     assert not server.rejections

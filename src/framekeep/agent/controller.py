@@ -12,8 +12,8 @@ from framekeep.agent.toolset import make_tools
 from framekeep.env_adapters.protocol import Environment
 from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.render.renderer import Renderer
-from framekeep.memory.events import Kind
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import CallEvent
 from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import CHECKPOINT, WRITERS
 from framekeep.shared.errors import EndReason, Failed, FramekeepError, Refused, unknown
@@ -171,14 +171,7 @@ class Controller:
         self, call: ToolCall, result: ToolResult, before: Turn, cause: str | None = None
     ) -> None:
         arguments = call.arguments[:_ARGUMENTS_KEPT] if cause == "too_large" else call.arguments
-        self.recorder.add_event(
-            Kind.CALL,
-            name=call.name,
-            arguments=arguments,
-            **vars(result),
-            start=before.number,
-            cause=cause,
-        )
+        self.recorder.add_event(CallEvent(call.name, arguments, result, before.number, cause))
 
 
 def _run(tool: Tool[Any], arguments: Arguments) -> Sequence[Part]:

@@ -7,9 +7,8 @@ from dataclasses import replace
 from framekeep.agent.play.actions import Move
 from framekeep.env_adapters.contract import allowed_actions, observation_problem
 from framekeep.env_adapters.protocol import GAP, Environment, Remote, Validates
-from framekeep.memory.events import Kind
-from framekeep.memory.header import Mark
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import EndEvent, Mark
 from framekeep.notes.notebook import WORKING, Notebook
 from framekeep.shared.errors import EndReason, FramekeepError, Refused, RunStopped, UsageError
 from framekeep.shared.game import Action, EnvSpec, Observation, State, Turn
@@ -94,7 +93,7 @@ class Game:
 
 
 def _fatal_action(recorder: Recorder) -> Action | None:
-    ends = [(end.turn, end.data["reason"]) for end in recorder.events([Kind.END])]
+    ends = [(end.turn, end.reason) for end in recorder.events(EndEvent)]
     twice = ends[-2:] == [(recorder.last_turn, EndReason.ENVIRONMENT_ERROR)] * 2
     online = Mark.ONLINE in recorder.header.marks
     return recorder.pending[0] if twice and recorder.pending and not online else None

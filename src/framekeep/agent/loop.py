@@ -11,7 +11,7 @@ from framekeep.agent import prompts
 from framekeep.agent.context.ask import Budget, with_retries
 from framekeep.agent.context.policies import POLICIES, Context
 from framekeep.agent.controller import Controller
-from framekeep.memory.events import Kind, read_reply
+from framekeep.memory.schema import ReplyEvent, RetryEvent
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Reply
 from framekeep.shared.model import Fault, Model, ModelFault, Request
@@ -41,7 +41,7 @@ class Loop:
 
     def run(self) -> None:
         """Play until the game or an action limit ends the run, or RunStopped is raised."""
-        self._model.restore(map(read_reply, self._recorder.events([Kind.REPLY])))
+        self._model.restore(event.reply for event in self._recorder.events(ReplyEvent))
         self._context.brief()
         self._run_calls()
         while not self._controller.ended:
@@ -120,4 +120,4 @@ class Loop:
 
     def _note_retry(self, fault: ModelFault, wait: float) -> None:
         self._budget.check(after=wait)
-        self._recorder.add_event(Kind.RETRY, fault=fault.fault, message=str(fault), wait=wait)
+        self._recorder.add_event(RetryEvent(fault.fault, str(fault), wait))

@@ -12,6 +12,7 @@ from framekeep.inspect_tools.read_pixels import read_pixels_tool
 from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import TOOLBOX
 from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import note_tools
 from framekeep.shared.errors import UsageError
@@ -19,9 +20,6 @@ from framekeep.shared.messages import Reply, Usage, UserMessage
 from framekeep.shared.model import Model, ModelFault, Request
 from framekeep.shared.settings import Settings
 from framekeep.shared.tools import Tool
-
-TOOLBOX = "toolbox"
-"""The record's key for the optional tools that the run has, each with its back end."""
 
 
 def check_tools(settings: Settings) -> None:

@@ -22,11 +22,11 @@ def command(
     """Print every turn, reply, tool call, retry and handoff as a line of JSON."""
     from framekeep.evaluation.event_log import TURN, EventLog
     from framekeep.memory.database import find_run, find_runs
-    from framekeep.memory.events import Kind
+    from framekeep.memory.schema import EVENT_TYPES
 
     for kind in kinds or ():
-        if kind not in (TURN, *Kind):
-            raise UsageError(unknown("kind of event", kind, [TURN, *Kind]))
+        if kind not in (TURN, *EVENT_TYPES):
+            raise UsageError(unknown("kind of event", kind, [TURN, *EVENT_TYPES]))
     logs: dict[Path, EventLog] = {}
     while True:
         for folder in find_runs(path) or ([] if follow else [find_run(path)]):

@@ -10,7 +10,7 @@ from framekeep.evaluation.scoring.summary import total_usage
 from framekeep.evaluation.sweep.plan import Plan
 from framekeep.evaluation.sweep.play import Ended
 from framekeep.evaluation.sweep.progress import Progress, Watcher
-from framekeep.memory.events import Kind
+from framekeep.memory.schema import EndEvent, RetryEvent
 
 _HEARTBEAT_SECONDS = 30
 _COLUMNS = ("levels", "actions", "context", "tokens", "cost", "retries")
@@ -71,11 +71,11 @@ class _Board:
         for name in [name for name in ended if name not in self._announced]:
             self._announced.add(name)
             progress = self._watcher.read(self._plan.out / name)
-            end = progress.just(Kind.END) if progress else None
+            end = progress.just(EndEvent) if progress else None
             if trouble := ended[name]:
                 state = str(trouble.reason or "refused")
             else:
-                state = end.data["reason"] if end else "ended"
+                state = end.reason if end else "ended"
             count = f"[{len(self._announced)}/{len(self._plan.unfinished)}]"
             yield f"{count} {name}: {state}, {_summary(progress) if progress else 'not begun'}"
 
@@ -108,7 +108,7 @@ class _Lines:
             news = progress.levels_completed, progress.retries
             old, when = self._said.get(name, (None, 0.0))
             due = news != old or time.monotonic() - when > _HEARTBEAT_SECONDS
-            if due and not progress.just(Kind.END):
+            if due and not progress.just(EndEvent):
                 self._said[name] = news, time.monotonic()
                 say(f"{name}: {', '.join(filter(None, [_summary(progress), _waiting(progress)]))}")
 
@@ -133,7 +133,7 @@ def _summary(progress: Progress) -> str:
 
 
 def _waiting(progress: Progress) -> str:
-    if retry := progress.just(Kind.RETRY):
-        left = max(0, retry.time + retry.data["wait"] - time.time())
-        return f"{retry.data['fault']}: trying again{f' in {left:.0f} s' if left >= 1 else ''}"
+    if retry := progress.just(RetryEvent):
+        left = max(0, retry.time + retry.wait - time.time())
+        return f"{retry.fault}: trying again{f' in {left:.0f} s' if left >= 1 else ''}"
     return ""

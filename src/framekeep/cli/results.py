@@ -10,7 +10,7 @@ from framekeep.evaluation.report.text import as_text
 from framekeep.evaluation.report.words import printable
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.evaluation.scoring.summary import grouped, summarise
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 
 _NOT_POOLED = (
     "warning: rhae is null, as these runs are of {} setups, which are never pooled. "

@@ -18,17 +18,16 @@ from framekeep.evaluation.verify import local_settings, why_not_replayable
 from framekeep.hosts import mcp, shell
 from framekeep.memory.artifacts import copy_artifacts
 from framekeep.memory.database import DATABASE
-from framekeep.memory.header import Header, Mark
 from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import PARENT, Header, Mark
 from framekeep.notes.notebook import GUIDE, Notebook
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Observation
 from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
 
-PARENT = "parent"
 """The key under which a fork keeps its parent's `path`, `id` and `model`, and the `turn`."""
 
 _OF_THE_MODEL = ("effort", "base_url", "request", "max_output_tokens", "price")

@@ -9,8 +9,8 @@ from framekeep.agent.lifecycle.rebuild import Difference, opened, replay
 from framekeep.agent.lifecycle.resume import played_elsewhere, recorded_settings
 from framekeep.env_adapters.arc.options import offline
 from framekeep.env_adapters.protocol import GAP
-from framekeep.memory.header import Mark
 from framekeep.memory.record import Record
+from framekeep.memory.schema import Mark
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.settings import Settings
 

@@ -12,9 +12,8 @@ from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.memory.database import DATABASE, find_runs
-from framekeep.memory.events import Kind
-from framekeep.memory.header import Mark
 from framekeep.memory.record import Record
+from framekeep.memory.schema import EndEvent, HandoffEvent, Mark, MessageEvent
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason, RunStopped, UsageError
 from framekeep.shared.messages import Part, ToolCall, ToolResult, ToolSpec
@@ -53,13 +52,13 @@ class ExternalPlayer:
             return ToolResult(call.id, False, [text])
         result = self.controller.call(call, start=start)
         if name == CHECKPOINT and result.ok:
-            self._recorder.add_event(Kind.HANDOFF, cause="checkpoint")
+            self._recorder.add_event(HandoffEvent("checkpoint"))
             return ToolResult(call.id, True, [*result.parts, *self.briefing()])
         return result
 
     def briefing(self) -> Sequence[Part]:
         parts = self.controller.briefing()
-        self._recorder.add_event(Kind.MESSAGE, purpose="briefing", parts=parts, drop_pictures=False)
+        self._recorder.add_event(MessageEvent("briefing", parts))
         return parts
 
     def limit_reached(self) -> RunStopped | None:
@@ -71,7 +70,7 @@ class ExternalPlayer:
         except RunStopped as stop:
             return stop
         allowed = self.controller.settings.max_idle_calls
-        if self._idle_calls() >= allowed:
+        if self._recorder.idle_calls() >= allowed:
             return RunStopped(EndReason.MAX_IDLE_CALLS, f"max_idle_calls={allowed}")
         return None
 
@@ -80,15 +79,7 @@ class ExternalPlayer:
         limit = self.limit_reached()
         reason = limit.reason if limit else self.controller.ended
         if reason and reason != self._recorder.end_reason:
-            self._recorder.add_event(Kind.END, reason=reason, message=str(limit or ""))
-
-    def _idle_calls(self) -> int:
-        """The calls since the last action."""
-        sql = (
-            "SELECT count(*) FROM events"
-            " WHERE kind = ? AND turn = ? AND json_extract(data, '$.start') = turn"
-        )
-        return int(self._recorder.query(sql, Kind.CALL, self.controller.game.latest.number)[0][0])
+            self._recorder.add_event(EndEvent(reason, str(limit or "")))
 
 
 @contextlib.contextmanager

@@ -74,7 +74,7 @@ def list_artifacts(record: Record, kind: ArtifactKind | None = None) -> list[Art
 
 
 def load_artifact(record: Record, artifact: Artifact) -> Any:
-    rows = record.query(
+    rows = record._query(
         "SELECT data FROM artifact_data JOIN artifacts USING (digest) WHERE handle = ?",
         artifact.handle,
     )
@@ -111,12 +111,12 @@ def add_artifact(
     same = "WHERE digest = ? AND kind = ? AND (descriptor = ? OR kind = 'url')"
     if known := _select(recorder, same, digest, kind, descriptor):
         return known[0], False
-    [(count,)] = recorder.query("SELECT count(*) FROM artifacts WHERE kind = ?", kind)
+    [(count,)] = recorder._query("SELECT count(*) FROM artifacts WHERE kind = ?", kind)
     handle = f"{kind[:3]}{count + 1}"
     packed = zstandard.ZstdCompressor(write_checksum=True).compress(data)
     with recorder.transaction():
-        recorder.db.execute("INSERT OR IGNORE INTO artifact_data VALUES (?, ?)", (digest, packed))
-        recorder.db.execute(
+        recorder._db.execute("INSERT OR IGNORE INTO artifact_data VALUES (?, ?)", (digest, packed))
+        recorder._db.execute(
             "INSERT INTO artifacts VALUES (?, ?, ?, ?, ?)",
             (handle, kind, recorder.last_turn, digest, descriptor),
         )
@@ -125,15 +125,15 @@ def add_artifact(
 
 def copy_artifacts(record: Record, recorder: Recorder, last_turn: int) -> None:
     """Give a fork the handles that its parent had at a turn, as its notes may name them."""
-    for row in record.query("SELECT * FROM artifacts WHERE turn <= ? ORDER BY rowid", last_turn):
-        recorder.db.execute("INSERT INTO artifacts VALUES (?, ?, ?, ?, ?)", row)
-    for (digest,) in recorder.query("SELECT DISTINCT digest FROM artifacts"):
-        for row in record.query("SELECT * FROM artifact_data WHERE digest = ?", digest):
-            recorder.db.execute("INSERT INTO artifact_data VALUES (?, ?)", row)
+    for row in record._query("SELECT * FROM artifacts WHERE turn <= ? ORDER BY rowid", last_turn):
+        recorder._db.execute("INSERT INTO artifacts VALUES (?, ?, ?, ?, ?)", row)
+    for (digest,) in recorder._query("SELECT DISTINCT digest FROM artifacts"):
+        for row in record._query("SELECT * FROM artifact_data WHERE digest = ?", digest):
+            recorder._db.execute("INSERT INTO artifact_data VALUES (?, ?)", row)
 
 
 def _select(record: Record, clause: str, *values: object) -> list[Artifact]:
-    rows = record.query(f"SELECT handle, kind, turn, descriptor FROM artifacts {clause}", *values)
+    rows = record._query(f"SELECT handle, kind, turn, descriptor FROM artifacts {clause}", *values)
     return [
         Artifact(handle, ArtifactKind(kind), turn, *json.loads(descriptor))
         for handle, kind, turn, descriptor in rows

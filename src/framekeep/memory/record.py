@@ -1,18 +1,29 @@
 """Reading a run. Any number of readers may do so while it is being played."""
 
+import contextlib
 import functools
 import itertools
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from framekeep.memory import database
-from framekeep.memory.events import Event, Kind
 from framekeep.memory.frames import FrameTable
-from framekeep.memory.header import Header, read_header
+from framekeep.memory.schema import (
+    EVENT_TYPES,
+    HEADER,
+    PENDING,
+    CallEvent,
+    EndEvent,
+    Event,
+    Header,
+    MetaKey,
+    StartEvent,
+    read_as,
+)
 from framekeep.shared.errors import EndReason
 from framekeep.shared.game import Action, Frame, State, Turn
 from framekeep.shared.messages import Usage
@@ -33,8 +44,8 @@ class Record:
 
     def __init__(self, folder: Path, db: sqlite3.Connection | None = None) -> None:
         self.folder = folder
-        self.db = db or database.connect(folder / database.DATABASE, write=False)
-        self._frames = FrameTable(self.db)
+        self._db = db or database.connect(folder / database.DATABASE, write=False)
+        self._frames = FrameTable(self._db)
         self._turn: Turn | None = None
 
     def __enter__(self) -> Self:
@@ -44,12 +55,19 @@ class Record:
         self.close()
 
     def close(self) -> None:
-        self.db.close()
+        self._db.close()
 
-    def query(self, sql: str, *values: object) -> list[Any]:
+    @classmethod
+    def snapshot(cls, folder: Path) -> Self:
+        """A record in which every query sees the same moment of a run that is being played."""
+        record = cls(folder)
+        record._db.execute("BEGIN")
+        return record
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
         """All rows of a query, with damage reported as such."""
         try:
-            return self.db.execute(sql, values).fetchall()
+            return self._db.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
             # An error with no name is Python's own, about text that is not UTF-8.
             name = getattr(error, "sqlite_errorname", None)
@@ -60,27 +78,38 @@ class Record:
 
     def check(self) -> None:
         """Read the whole file, and raise DamagedRun unless all of it can be read."""
-        [(verdict,)] = self.query("PRAGMA quick_check(1)")
+        [(verdict,)] = self._query("PRAGMA quick_check(1)")
         if verdict != "ok":
             raise database.DamagedRun(f"{self.folder}: {' '.join(verdict.split())}")
         for _ in itertools.chain([self.header], self.turns(), self.events()):
             pass
 
-    def get(self, key: str) -> Any:
+    def get[T](self, key: MetaKey[T]) -> T | None:
         """A value of the `meta` table, or None."""
-        rows = self.query("SELECT value FROM meta WHERE key = ?", key)
-        return _decoding(json.loads)(rows[0][0]) if rows else None
+        rows = self._query("SELECT value FROM meta WHERE key = ?", key.name)
+        with _decoding():
+            stored = json.loads(rows[0][0]) if rows else None
+            return None if stored is None else read_as(key.type, stored)
 
     @functools.cached_property
     def header(self) -> Header:
-        return _decoding(read_header)(self.get("header"))
+        if (header := self.get(HEADER)) is None:
+            raise database.DamagedRun(f"{self.folder} has no header")
+        return header
+
+    @property
+    def revision(self) -> str:
+        """Changes whenever the run goes on."""
+        [(event,)] = self._query("SELECT max(id) FROM events")
+        [(reply,)] = self._query("SELECT max(rowid) FROM usage")
+        return f"{self.last_turn} {event} {reply}"
 
     # Turns and frames
 
     @property
     def last_turn(self) -> int:
         """The latest turn's number, which is the count of actions played."""
-        return int(self.query("SELECT coalesce(max(turn), -1) FROM turns")[0][0])
+        return int(self._query("SELECT coalesce(max(turn), -1) FROM turns")[0][0])
 
     @property
     def latest(self) -> Turn:
@@ -88,7 +117,7 @@ class Record:
 
     def turn(self, number: int) -> Turn:
         if self._turn is None or self._turn.number != number:
-            rows = self.query("SELECT * FROM turns WHERE turn = ?", number)
+            rows = self._query("SELECT * FROM turns WHERE turn = ?", number)
             if not rows:
                 raise IndexError(f"The run has turns 0 to {self.last_turn}, not {number}.")
             self._turn = _read_turn(rows[0])
@@ -97,7 +126,7 @@ class Record:
     def turns(self, first: int = 0, last: int = _NO_END) -> Iterator[Turn]:
         """The turns from `first` to `last`, both included."""
         sql = "SELECT * FROM turns WHERE turn BETWEEN ? AND ? ORDER BY turn LIMIT ?"
-        while rows := self.query(sql, first, last, _PAGE):
+        while rows := self._query(sql, first, last, _PAGE):
             yield from map(_read_turn, rows)
             if len(rows) < _PAGE:
                 return
@@ -105,13 +134,39 @@ class Record:
 
     def level_start(self, turn: Turn) -> int:
         """The turn that first showed the level on which `turn` ends."""
-        rows = self.query(
+        rows = self._query(
             "SELECT turn FROM turns WHERE turn < ? AND levels_completed != ?"
             " ORDER BY turn DESC LIMIT 1",
             turn.number,
             turn.levels_completed,
         )
         return int(rows[0][0]) + 1 if rows else 0
+
+    def level_starts(self) -> dict[int, int]:
+        """For each count of completed levels, the first turn that had it."""
+        sql = "SELECT levels_completed, min(turn) FROM turns GROUP BY levels_completed"
+        return dict(self._query(sql))
+
+    def turns_in_state(self, state: State) -> list[int]:
+        return [turn for (turn,) in self._query("SELECT turn FROM turns WHERE state = ?", state)]
+
+    def turns_made_by(self, actions: Collection[str]) -> list[int]:
+        sql = f"SELECT turn FROM turns WHERE action IN ({_marks(actions)})"
+        return [turn for (turn,) in self._query(sql, *actions)]
+
+    @property
+    def frame_count(self) -> int:
+        return int(self._query("SELECT total(frame_count) FROM turns")[0][0])
+
+    @property
+    def frame_bytes(self) -> int:
+        """What all frames take on disk."""
+        return int(self._query("SELECT total(length(data)) FROM frames")[0][0])
+
+    def frames_of_each_size(self, turn: int) -> list[int]:
+        """The index of one frame for each size that the turn's frames have."""
+        sql = "SELECT max(first) FROM frames WHERE turn = ? GROUP BY width, height"
+        return [index for (index,) in self._query(sql, turn)]
 
     def frame(self, turn: int, index: int = -1) -> Frame:
         """One frame, read-only and as the environment returned it. By default the turn's last."""
@@ -132,16 +187,16 @@ class Record:
     @property
     def pending(self) -> tuple[Action, str] | None:
         """An action that was sent and whose result never arrived, with its label."""
-        sent = self.get("pending")
-        if sent is None or sent["turn"] <= self.last_turn:
+        sent = self.get(PENDING)
+        if sent is None or sent.turn <= self.last_turn:
             return None
-        return Action(**sent["action"]), sent["label"]
+        return sent.action, sent.label
 
     # Notes
 
     def note(self, name: str, turn: int = _NO_END) -> str:
         """A note as it stood before the action that followed `turn`; by default, now."""
-        rows = self.query(
+        rows = self._query(
             "SELECT content FROM notes WHERE name = ? AND turn <= ? ORDER BY id DESC LIMIT 1",
             name,
             turn,
@@ -149,40 +204,100 @@ class Record:
         return str(rows[0][0]) if rows else ""
 
     def note_versions(self) -> list[NoteVersion]:
-        rows = self.query("SELECT name, turn, content FROM notes ORDER BY id")
+        rows = self._query("SELECT name, turn, content FROM notes ORDER BY id")
         return [NoteVersion(*row) for row in rows]
 
-    # Events and usage
+    def note_version_id(self, name: str, turn: int = _NO_END) -> int | None:
+        """The id of the version that `note` gives."""
+        sql = "SELECT max(id) FROM notes WHERE name = ? AND turn <= ?"
+        version: int | None = self._query(sql, name, turn)[0][0]
+        return version
 
-    def events(self, kinds: Sequence[Kind] = (), after: int = 0) -> Iterator[Event]:
-        """Events of these kinds, or of all, in order from the one after the id `after`."""
-        wanted = f"AND +kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
-        sql = f"SELECT * FROM events WHERE id > ? {wanted} ORDER BY id LIMIT ?"
-        while rows := self.query(sql, after, *kinds, _PAGE):
-            yield from map(read_event, rows)
-            if len(rows) < _PAGE:
+    def note_version(self, id: int) -> NoteVersion | None:
+        rows = self._query("SELECT name, turn, content FROM notes WHERE id = ?", id)
+        return NoteVersion(*rows[0]) if rows else None
+
+    # Events
+
+    def events[E: Event](self, *types: type[E], after: int = 0) -> Iterator[E]:
+        """Events of these types, or of all, in order from the one after the id `after`."""
+        wanted = f"AND +kind IN ({_marks(types)})" if types else ""
+        clause = f"WHERE id > ? {wanted} ORDER BY id LIMIT ?"
+        while page := self._events(clause, after, *(each.kind for each in types), _PAGE):
+            yield from cast(list[E], page)
+            if len(page) < _PAGE:
                 return
-            after = rows[-1][0]
+            after = page[-1].id
 
-    def last_event(self, *kinds: Kind) -> Event | None:
-        """The newest event of any of these kinds."""
-        sql = "SELECT * FROM events WHERE kind = ? ORDER BY turn DESC, id DESC LIMIT 1"
-        rows = [row for kind in kinds for row in self.query(sql, kind)]
-        return read_event(max(rows)) if rows else None
+    def event(self, id: int) -> Event | None:
+        return next(iter(self._events("WHERE id = ?", id)), None)
 
-    def count(self, kind: Kind) -> int:
-        return int(self.query("SELECT count(*) FROM events WHERE kind = ?", kind)[0][0])
+    def events_at(self, turn: int) -> list[Event]:
+        # Naming every kind lets SQLite use its index of kinds and turns.
+        clause = f"WHERE kind IN ({_marks(EVENT_TYPES)}) AND turn = ?"
+        return sorted(self._events(clause, *EVENT_TYPES, turn), key=lambda event: event.id)
+
+    def first_events[E: Event](self, type: type[E], turn: int, count: int) -> list[E]:
+        """The first `count` events of this type at or after `turn`."""
+        clause = "WHERE kind = ? AND turn >= ? ORDER BY turn, id LIMIT ?"
+        return cast(list[E], self._events(clause, type.kind, turn, count))
+
+    def last_event[E: Event](self, *types: type[E], turn: int = _NO_END) -> E | None:
+        """The newest event of any of these types, at or before `turn`."""
+        clause = "WHERE kind = ? AND turn <= ? ORDER BY turn DESC, id DESC LIMIT 1"
+        found = [event for each in types for event in self._events(clause, each.kind, turn)]
+        return cast(E | None, max(found, key=lambda event: event.id, default=None))
+
+    @property
+    def newest_event(self) -> Event | None:
+        return next(iter(self._events("ORDER BY id DESC LIMIT 1")), None)
+
+    def count(self, type: type[Event]) -> int:
+        return int(self._query("SELECT count(*) FROM events WHERE kind = ?", type.kind)[0][0])
+
+    def event_turns(self, type: type[Event]) -> list[int]:
+        sql = "SELECT turn FROM events WHERE kind = ? ORDER BY turn"
+        return [turn for (turn,) in self._query(sql, type.kind)]
+
+    def idle_calls(self) -> int:
+        """The tool calls since the last action."""
+        calls = self.first_events(CallEvent, self.last_turn, _NO_END)
+        return sum(call.start == call.turn for call in calls)
+
+    def _events(self, clause: str, *values: object) -> list[Event]:
+        rows = self._query(f"SELECT id, turn, kind, time, data FROM events {clause}", *values)
+        with _decoding():
+            return [
+                EVENT_TYPES[kind].from_stored(id, turn, time, json.loads(data))
+                for id, turn, kind, time, data in rows
+            ]
+
+    @property
+    def end(self) -> EndEvent | None:
+        """How the run stopped. None while it goes on, and after its process was killed."""
+        event = self.last_event(StartEvent, EndEvent)
+        return event if isinstance(event, EndEvent) else None
 
     @property
     def end_reason(self) -> EndReason | None:
-        """Why the run stopped. None while it goes on, and after its process was killed."""
-        event = self.last_event(Kind.START, Kind.END)
-        reason = event.data.get("reason") if event else None
-        return EndReason(reason) if reason else None
+        return end.reason if (end := self.end) else None
+
+    # Usage
+
+    def latencies(self) -> list[float]:
+        """The seconds that each model call took."""
+        return [seconds for (seconds,) in self._query("SELECT seconds FROM usage")]
+
+    def tokens_by_turn(self) -> list[tuple[int, int]]:
+        """For each turn at which a model was asked, the tokens used up to then."""
+        return self._query(
+            "SELECT turn, sum(sum(input_tokens + output_tokens)) OVER (ORDER BY turn)"
+            " FROM usage GROUP BY turn"
+        )
 
     def usage(self) -> Usage:
         """The sum over all replies. The cost is None if any reply's is unknown."""
-        [(*tokens, cost, replies, priced)] = self.query(
+        [(*tokens, cost, replies, priced)] = self._query(
             "SELECT total(input_tokens), total(output_tokens), total(cache_read_tokens),"
             " total(cache_write_tokens), total(cost), count(*), count(cost) FROM usage"
         )
@@ -191,35 +306,30 @@ class Record:
 
     def seconds(self) -> float:
         """The time for which processes have held the run, without the pauses between them."""
-        starts = self.query("SELECT id, time FROM events WHERE kind = ? ORDER BY id", Kind.START)
+        sql = "SELECT id, time FROM events WHERE kind = ? ORDER BY id"
+        starts = self._query(sql, StartEvent.kind)
         ends = [start[0] for start in starts[1:]] + [_NO_END]
         sql = "SELECT time FROM events WHERE id < ? ORDER BY id DESC LIMIT 1"
         return sum(
-            float(self.query(sql, end)[0][0] - began)
+            float(self._query(sql, end)[0][0] - began)
             for (_, began), end in zip(starts, ends, strict=False)
         )
 
 
-def _decoding[T](read: Callable[[Any], T]) -> Callable[[Any], T]:
+def _marks(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+@contextlib.contextmanager
+def _decoding() -> Iterator[None]:
     """SQLite does not notice damage within a value."""
-
-    @functools.wraps(read)
-    def checked(stored: Any) -> T:
-        try:
-            return read(stored)
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise database.DamagedRun(f"a value cannot be read: {error!r:.100}") from error
-
-    return checked
+    try:
+        yield
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise database.DamagedRun(f"a value cannot be read: {error!r:.100}") from error
 
 
-@_decoding
-def read_event(row: Sequence[Any]) -> Event:
-    """A row of the `events` table."""
-    return Event(row[0], row[1], Kind(row[2]), row[3], json.loads(row[4]))
-
-
-@_decoding
+@_decoding()
 def _read_turn(row: Sequence[Any]) -> Turn:
     number, action, frame_count, state, levels_completed, score, time, rest = row
     data = json.loads(rest)

@@ -9,9 +9,17 @@ from pathlib import Path
 from typing import Any, Self
 
 from framekeep.memory import database
-from framekeep.memory.events import Kind
-from framekeep.memory.header import Header, Mark
 from framekeep.memory.record import Record
+from framekeep.memory.schema import (
+    HEADER,
+    PENDING,
+    Event,
+    Header,
+    Mark,
+    MetaKey,
+    PendingAction,
+    ReplyEvent,
+)
 from framekeep.shared.game import Action, Observation, Turn
 from framekeep.shared.jsonable import to_json
 from framekeep.shared.messages import Reply, Usage
@@ -33,7 +41,7 @@ class Recorder(Record):
             leftover.unlink()
         try:
             with cls(folder, database.create(draft)) as recorder, recorder.transaction():
-                recorder.set("header", header)
+                recorder.set(HEADER, header)
                 yield recorder
             for log in folder.glob(f"{database.DATABASE}-*"):
                 log.unlink()
@@ -45,34 +53,34 @@ class Recorder(Record):
         # Folding the log in leaves one file, which can be copied or read from read-only storage.
         # With a reader attached the log's file stays, but all that it holds has been copied over.
         with contextlib.suppress(sqlite3.Error):
-            self.db.execute("PRAGMA busy_timeout = 200")
-            self.db.execute("PRAGMA wal_checkpoint(FULL)")
-            self.db.execute("PRAGMA journal_mode = DELETE")
+            self._db.execute("PRAGMA busy_timeout = 200")
+            self._db.execute("PRAGMA wal_checkpoint(FULL)")
+            self._db.execute("PRAGMA journal_mode = DELETE")
         super().close()
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """Make all writes in the block land together or not at all. Blocks may nest."""
-        outermost = not self.db.in_transaction
+        outermost = not self._db.in_transaction
         try:
-            self.db.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT block")
+            self._db.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT block")
             yield
-            self.db.execute("COMMIT" if outermost else "RELEASE block")
+            self._db.execute("COMMIT" if outermost else "RELEASE block")
         except BaseException:
             self._turn = None
-            if self.db.in_transaction and outermost:
-                self.db.execute("ROLLBACK")
-            elif self.db.in_transaction:
-                self.db.execute("ROLLBACK TO block")
-                self.db.execute("RELEASE block")
+            if self._db.in_transaction and outermost:
+                self._db.execute("ROLLBACK")
+            elif self._db.in_transaction:
+                self._db.execute("ROLLBACK TO block")
+                self._db.execute("RELEASE block")
             raise
 
-    def set(self, key: str, value: object) -> None:
-        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, to_json(value)))
+    def set[T](self, key: MetaKey[T], value: T | None) -> None:
+        self._db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key.name, to_json(value)))
 
     def amend_header(self, **changes: Any) -> None:
         self.header = dataclasses.replace(self.header, **changes)
-        self.set("header", self.header)
+        self.set(HEADER, self.header)
 
     def mark(self, mark: Mark) -> None:
         if mark not in self.header.marks:
@@ -80,7 +88,7 @@ class Recorder(Record):
 
     def announce(self, turn: int, action: Action, label: str) -> None:
         """Record an action before it is sent."""
-        self.set("pending", {"turn": turn, "action": action, "label": label})
+        self.set(PENDING, PendingAction(turn, action, label))
 
     def add_turn(
         self, action: Action | None, label: str, observation: Observation, at: float | None = None
@@ -96,7 +104,7 @@ class Recorder(Record):
         }
         with self.transaction():
             number = self.last_turn + 1
-            self.db.execute(
+            self._db.execute(
                 "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     number,
@@ -113,22 +121,24 @@ class Recorder(Record):
         return self.turn(number)
 
     def add_note(self, name: str, content: str) -> None:
-        self.db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?)", (name, self.last_turn, content))
+        self._db.execute(
+            "INSERT INTO notes VALUES (NULL, ?, ?, ?)", (name, self.last_turn, content)
+        )
 
-    def add_event(self, kind: Kind, **data: object) -> None:
-        self.db.execute(
+    def add_event(self, event: Event) -> None:
+        self._db.execute(
             "INSERT INTO events VALUES (NULL, ?, ?, ?, ?)",
-            (self.last_turn, kind, time.time(), to_json(data)),
+            (self.last_turn, event.kind, time.time(), to_json(event.stored())),
         )
 
     def add_reply(self, reply: Reply, seconds: float, request_bytes: int = 0) -> None:
         with self.transaction():
-            self.add_event(Kind.REPLY, **vars(reply), request_bytes=request_bytes)
+            self.add_event(ReplyEvent(reply, request_bytes))
             self.add_usage(reply.usage, seconds)
 
     def add_usage(self, usage: Usage, seconds: float) -> None:
         """Count a model call, also one that is no part of the conversation."""
-        self.db.execute(
+        self._db.execute(
             "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?)",
             (self.last_turn, *vars(usage).values(), seconds),
         )

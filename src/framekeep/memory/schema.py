@@ -1,13 +1,21 @@
-"""What a run knows about itself from the start: enough to repeat it."""
+"""The run format: the header, a class for each kind of event, and the keys of the `meta` table.
 
+Whatever is added here has a default, so that a run from an earlier release still reads.
+"""
+
+import functools
 import time
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any, ClassVar, Self
 
-from framekeep.shared.game import ActionSpec, Colour, EnvSpec, Param
+from pydantic import ConfigDict, PlainValidator, TypeAdapter
+
+from framekeep.shared.errors import EndReason
+from framekeep.shared.game import Action, ActionSpec, Colour, EnvSpec, Param
+from framekeep.shared.messages import Part, Reply, ToolResult, ToolSpec
 
 
 class Mark(StrEnum):
@@ -26,11 +34,23 @@ class Mark(StrEnum):
     CONTEXT_CHANGED = "settings changed midway"
 
 
+def _read_spec(spec: Mapping[str, Any]) -> EnvSpec:
+    """A game's values stay as it gave them: 0 made into 0.0 would change its tool's schema."""
+    actions = [
+        ActionSpec(**{**action, "params": [Param(**param) for param in action["params"]]})
+        for action in spec["actions"]
+    ]
+    palette = [Colour(**colour) for colour in spec["palette"]]
+    return EnvSpec(**{**spec, "actions": actions, "palette": palette})
+
+
 @dataclass(frozen=True)
 class Header:
+    """What a run knows about itself from the start: enough to repeat it."""
+
     env: str
     """The environment's full name."""
-    spec: EnvSpec
+    spec: Annotated[EnvSpec, PlainValidator(_read_spec)]
     settings: Mapping[str, Any]
     marks: Sequence[str] = ()
     """Values of Mark."""
@@ -38,11 +58,191 @@ class Header:
     created: float = field(default_factory=time.time)
 
 
-def read_header(data: Mapping[str, Any]) -> Header:
-    spec = data["spec"]
-    actions = [
-        ActionSpec(**{**action, "params": [Param(**param) for param in action["params"]]})
-        for action in spec["actions"]
-    ]
-    palette = [Colour(**colour) for colour in spec["palette"]]
-    return Header(**{**data, "spec": EnvSpec(**{**spec, "actions": actions, "palette": palette})})
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """A row of the run's log. The recorder fills in `id`, `turn` and `time`."""
+
+    __pydantic_config__ = ConfigDict(coerce_numbers_to_str=True)
+
+    kind: ClassVar[str]
+    _inline: ClassVar[str | None] = None
+    """The field whose own fields are stored beside the others."""
+
+    id: int = 0
+    turn: int = 0
+    """The latest turn when it was recorded."""
+    time: float = 0
+
+    def stored(self) -> dict[str, Any]:
+        """The keys and values that the row's JSON holds."""
+        stored: dict[str, Any] = {}
+        for name, value in vars(self).items():
+            if name == self._inline:
+                stored |= vars(value)
+            elif name not in ("id", "turn", "time"):
+                stored[name] = value
+        return stored
+
+    @classmethod
+    def from_stored(cls, id: int, turn: int, time: float, stored: dict[str, Any]) -> Self:
+        inline = {cls._inline: stored} if cls._inline else {}
+        return read_as(cls, {**stored, **inline, "id": id, "turn": turn, "time": time})
+
+
+@dataclass(frozen=True)
+class StartEvent(Event):
+    """A process took the run up."""
+
+    kind = "start"
+    packages: Mapping[str, str]
+    changed: Mapping[str, Any]
+    """The settings that differ from those of the process before."""
+
+
+@dataclass(frozen=True)
+class EndEvent(Event):
+    """A process let the run go."""
+
+    kind = "end"
+    reason: EndReason
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class MessageEvent(Event):
+    """The harness spoke to the player."""
+
+    kind = "message"
+    purpose: str
+    parts: Sequence[Part]
+    drop_pictures: bool = False
+    """The results that are not yet sent go without their pictures."""
+
+
+@dataclass(frozen=True)
+class ReplyEvent(Event):
+    """The model answered."""
+
+    kind = "reply"
+    _inline = "reply"
+    reply: Reply
+    request_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class CallEvent(Event):
+    """A tool call ended."""
+
+    kind = "call"
+    _inline = "result"
+    name: str
+    arguments: str
+    result: ToolResult
+    start: int
+    """The turn at which it began."""
+    cause: str | None = None
+    """Why it was refused."""
+
+
+@dataclass(frozen=True)
+class HandoffEvent(Event):
+    """The context was left for a fresh one."""
+
+    kind = "handoff"
+    cause: str
+
+
+@dataclass(frozen=True)
+class TrimEvent(Event):
+    """A rolling context dropped its oldest exchanges."""
+
+    kind = "trim"
+    exchanges: int
+
+
+@dataclass(frozen=True)
+class RewindEvent(Event):
+    """The newest exchange was left out, to make room for the checkpoint."""
+
+    kind = "rewind"
+
+
+@dataclass(frozen=True)
+class RetryEvent(Event):
+    """A request failed, and is repeated after `wait` seconds."""
+
+    kind = "retry"
+    fault: str
+    message: str
+    wait: float
+
+
+@dataclass(frozen=True)
+class LimitEvent(Event):
+    """The provider showed a lower limit on a request than the one set."""
+
+    kind = "limit"
+    tokens: int | None = None
+    images: int | None = None
+    bytes: int | None = None
+
+    def stored(self) -> dict[str, Any]:
+        return {name: limit for name, limit in super().stored().items() if limit is not None}
+
+
+EVENT_TYPES: Mapping[str, type[Event]] = {each.kind: each for each in Event.__subclasses__()}
+
+
+@dataclass(frozen=True)
+class MetaKey[T]:
+    """A key of the `meta` table, and the type of its value."""
+
+    name: str
+    type: type[T]
+
+
+@dataclass(frozen=True)
+class PendingAction:
+    turn: int
+    action: Action
+    label: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that is slow or dear to work out from a run, which holds until the run goes on."""
+
+    revision: str
+    value: Any
+
+
+HEADER = MetaKey("header", Header)
+PROMPT = MetaKey("prompt", str)
+TOOLS = MetaKey("tools", list[ToolSpec])
+TOOLBOX = MetaKey("toolbox", dict[str, str])
+"""The optional tools that the run has, each with its back end."""
+PENDING = MetaKey("pending", PendingAction)
+"""The latest action, recorded before it is sent."""
+PARENT = MetaKey("parent", dict[str, Any])
+"""Of a fork: the `id`, `path` and `model` of its parent, and the `turn` at which they part."""
+SOURCE = MetaKey("source", dict[str, Any])
+"""Of an imported run: the recording's `file` and `guid`."""
+VERDICTS = MetaKey("verdicts", dict[str, dict[str, Any]])
+"""For each judge of a question: whether the answer is `right`, its `reply` and its `usage`."""
+DIAGNOSIS = MetaKey("diagnosis", Finding)
+CRITIC = MetaKey("critiques", Finding)
+UNRECEIVED_CALL = MetaKey("unreceived_call", dict[str, Any])
+"""A shell's latest call that changes something, until its caller has the result."""
+OVERTAKEN_CALL = MetaKey("overtaken_call", dict[str, Any])
+"""A shell's `play` that was cut off and followed by another call, and what it did."""
+
+
+def read_as[T](kind: type[T], stored: object) -> T:
+    """Stored JSON data as a value of this type. Raises ValueError if it is none."""
+    value: T = _adapter(kind).validate_python(stored)  # type: ignore[arg-type]
+    return value
+
+
+@functools.cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -2,7 +2,7 @@
 
 import importlib
 
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded
 from framekeep.shared.model import Model

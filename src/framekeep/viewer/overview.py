@@ -1,19 +1,19 @@
 """What the page is told of a run as a whole: its tile, its timeline and its text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from framekeep.evaluation.scoring.scores import score_run
-from framekeep.memory.events import Event, Kind
 from framekeep.memory.record import Record
+from framekeep.memory.schema import CallEvent, Event, HandoffEvent, MessageEvent, ReplyEvent
+from framekeep.notes.notebook import GUIDE, WORKING
 from framekeep.shared.game import State, restart_names
+from framekeep.shared.messages import Part
 
 
 def summary(name: str, record: Record) -> dict[str, Any]:
     score, latest = score_run(record), record.latest
-    [(events, last_event)] = record.query(
-        "SELECT id, time FROM events ORDER BY id DESC LIMIT 1"
-    ) or [(0, 0)]
+    newest = record.newest_event
     return {
         "name": name,
         "id": record.header.id,
@@ -32,31 +32,23 @@ def summary(name: str, record: Record) -> dict[str, Any]:
         "score": score.score,
         "cost": score.usage.cost,
         "tokens": score.usage.input_tokens + score.usage.output_tokens,
-        "active_at": max(last_event, latest.time),
-        "revision": f"{score.actions} {events}",
+        "active_at": max(newest.time if newest else 0, latest.time),
+        "revision": f"{score.actions} {newest.id if newest else 0}",
     }
 
 
 def overview(name: str, record: Record) -> dict[str, Any]:
     """The summary, with what is needed to draw the timeline and to name colours and actions."""
     spec = record.header.spec
-    restarts = restart_names(spec)
-
-    def turns(sql: str, *values: object) -> list[int]:
-        return [turn for (turn,) in record.query(sql, *values)]
-
     return summary(name, record) | {
         "objective": spec.objective,
         "actions": spec.actions,
         "palette": spec.palette,
-        "has_notes": bool(record.query("SELECT 1 FROM notes LIMIT 1")),
+        "has_notes": any(record.note_version_id(note.name) for note in (GUIDE, WORKING)),
         "moments": {
-            "death": turns("SELECT turn FROM turns WHERE state = ?", State.GAME_OVER),
-            "reset": turns(
-                f"SELECT turn FROM turns WHERE action IN ({','.join('?' * len(restarts))})",
-                *restarts,
-            ),
-            "handoff": turns("SELECT turn FROM events WHERE kind = ? ORDER BY turn", Kind.HANDOFF),
+            "death": record.turns_in_state(State.GAME_OVER),
+            "reset": record.turns_made_by(restart_names(spec)),
+            "handoff": record.event_turns(HandoffEvent),
         },
     }
 
@@ -68,18 +60,20 @@ def without_baselines(run: dict[str, Any]) -> dict[str, Any]:
 
 def passages(record: Record) -> list[tuple[int, str, str]]:
     """All that was said, for searching: the turn that shows it, its source, and the text."""
-    events = record.events([Kind.REPLY, Kind.CALL, Kind.MESSAGE])
+    events = record.events(ReplyEvent, CallEvent, MessageEvent)
     return [passage for event in events for passage in _passages(event) if passage[2]]
 
 
 def _passages(event: Event) -> Iterator[tuple[int, str, str]]:
-    data = event.data
-    if event.kind == Kind.REPLY:
-        yield event.turn, "reasoning", data["reasoning"]
-        yield event.turn, "model", data["text"]
-        return
-    words = "\n".join(part for part in data["parts"] if isinstance(part, str))
-    if event.kind == Kind.CALL:
-        yield event.turn, data["name"], f"{data['arguments']}\n{words}"
-    else:
-        yield event.turn, data["purpose"], words
+    match event:
+        case ReplyEvent():
+            yield event.turn, "reasoning", event.reply.reasoning
+            yield event.turn, "model", event.reply.text
+        case CallEvent():
+            yield event.turn, event.name, f"{event.arguments}\n{_words(event.result.parts)}"
+        case MessageEvent():
+            yield event.turn, event.purpose, _words(event.parts)
+
+
+def _words(parts: Sequence[Part]) -> str:
+    return "\n".join(part for part in parts if isinstance(part, str))

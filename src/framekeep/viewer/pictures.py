@@ -5,10 +5,10 @@ import io
 from PIL import Image
 
 from framekeep.inspect_tools.render.renderer import Renderer
-from framekeep.memory.events import read_parts
-from framekeep.memory.record import Record, read_event
+from framekeep.memory.record import Record
+from framekeep.memory.schema import CallEvent, MessageEvent
 from framekeep.shared.game import Frame, palette_bytes
-from framekeep.shared.messages import Picture
+from framekeep.shared.messages import Picture, ToolResult
 
 
 def frame_image(record: Record, frame: Frame) -> Image.Image:
@@ -27,8 +27,11 @@ def frame_png(record: Record, frame: Frame) -> bytes:
 
 def picture_png(record: Record, event: int, part: int) -> bytes:
     """The very picture that stands at this place in a tool's result or a message."""
-    rows = record.query("SELECT * FROM events WHERE id = ?", event)
-    parts = read_parts(read_event(rows[0]).data.get("parts", [])) if rows else []
+    match record.event(event):
+        case CallEvent(result=ToolResult(parts=parts)) | MessageEvent(parts=parts):
+            pass
+        case _:
+            parts = []
     if part >= len(parts) or not isinstance(picture := parts[part], Picture):
         raise LookupError(f"Event {event} has no picture at {part}.")
     return Renderer(record).png(picture)

@@ -23,7 +23,7 @@ class RunIndex:
             self._folders = self._find()
         if name not in self._folders:
             raise LookupError(f"There is no run {name[:80]!r} here.")
-        return _snapshot(self._folders[name])
+        return Record.snapshot(self._folders[name])
 
     def tiles(self) -> list[dict[str, Any]]:
         """A summary of each run. Only those whose files have changed are read again."""
@@ -34,7 +34,7 @@ class RunIndex:
         stamp = [_stamp(folder / file) for file in (DATABASE, f"{DATABASE}-wal")]
         if name not in self._tiles or self._tiles[name][0] != stamp:
             try:
-                with _snapshot(folder) as record:
+                with Record.snapshot(folder) as record:
                     self._tiles[name] = stamp, summary(name, record)
             except (FramekeepError, sqlite3.Error) as error:
                 return {"name": name, "error": str(error)}
@@ -50,13 +50,6 @@ class RunIndex:
                     name = folder if len(self._paths) > 1 else folder.relative_to(root)
                     found[name.as_posix() if name.name else root.resolve().name] = folder
         return found
-
-
-def _snapshot(folder: Path) -> Record:
-    """A record in which every query sees the same moment of a run that is being played."""
-    record = Record(folder)
-    record.db.execute("BEGIN")
-    return record
 
 
 def _stamp(file: Path) -> tuple[int, int] | None:

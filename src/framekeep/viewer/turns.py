@@ -4,8 +4,8 @@ import difflib
 from typing import Any
 
 from framekeep.inspect_tools.render.screens import Screens
-from framekeep.memory.events import Event, Kind
-from framekeep.memory.record import Record, read_event
+from framekeep.memory.record import Record
+from framekeep.memory.schema import PROMPT, CallEvent, Event, ReplyEvent
 from framekeep.notes.notebook import GUIDE, WORKING
 from framekeep.shared.game import ActionSpec, Turn
 
@@ -15,9 +15,9 @@ _NOT_SHOWN = ("native", "calls", "call_id", "packages")
 def describe_turn(record: Record, number: int) -> dict[str, Any]:
     turn = record.turn(number)
     cause = _play_that_made(record, number)
-    reason = cause and _last_reply(record, cause.data["start"])
+    reason = cause and record.last_event(ReplyEvent, turn=cause.start)
     following = _play_that_made(record, number + 1)
-    then = [event for event in _events_at(record, number) if event != cause]
+    then = [event for event in record.events_at(number) if event != cause]
     return {
         "number": number,
         "label": turn.label,
@@ -29,22 +29,22 @@ def describe_turn(record: Record, number: int) -> dict[str, Any]:
         "role": turn.role,
         "points": _points(record, turn),
         "sizes": _picture_sizes(record, number),
-        "prompt": None if number else record.get("prompt"),
+        "prompt": None if number else record.get(PROMPT),
         "cause": [_shown(event) for event in (reason, cause) if event],
         "then": [_shown(event) for event in then],
         "next": _next(following) if following and following != cause else None,
         "context": _context(record, number),
-        "notes": {note.name: _version(record, note.name, number) for note in (GUIDE, WORKING)},
+        "notes": {
+            note.name: record.note_version_id(note.name, number) for note in (GUIDE, WORKING)
+        },
     }
 
 
 def describe_note(record: Record, version: int) -> dict[str, Any]:
     """A version's lines, each marked against the note as it stood a turn before it was written."""
-    rows = record.query("SELECT name, turn, content FROM notes WHERE id = ?", version)
-    if not rows:
+    if (note := record.note_version(version)) is None:
         raise LookupError(f"The run has no note version {version}.")
-    [(name, turn, content)] = rows
-    old, new = record.note(name, turn - 1).splitlines(), content.splitlines()
+    old, new = record.note(note.name, note.turn - 1).splitlines(), note.content.splitlines()
     lines = []
     for tag, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(
         None, old, new
@@ -52,63 +52,38 @@ def describe_note(record: Record, version: int) -> dict[str, Any]:
         if tag != "equal":
             lines += [("removed", line) for line in old[old_from:old_to]]
         lines += [("kept" if tag == "equal" else "added", line) for line in new[new_from:new_to]]
-    return {"turn": turn, "lines": lines}
+    return {"turn": note.turn, "lines": lines}
 
 
-def _play_that_made(record: Record, turn: int) -> Event | None:
+def _play_that_made(record: Record, turn: int) -> CallEvent | None:
     """A call is recorded when it ends, so a turn's own is the first at or after that turn."""
-    rows = record.query(
-        "SELECT * FROM events WHERE kind = ? AND turn >= ? ORDER BY turn, id LIMIT 1",
-        Kind.CALL,
-        turn,
-    )
-    return next((call for call in map(read_event, rows) if call.data["start"] < turn), None)
-
-
-def _last_reply(record: Record, turn: int) -> Event | None:
-    rows = record.query(
-        "SELECT * FROM events WHERE kind = ? AND turn <= ? ORDER BY turn DESC, id DESC LIMIT 1",
-        Kind.REPLY,
-        turn,
-    )
-    return read_event(rows[0]) if rows else None
-
-
-def _events_at(record: Record, turn: int) -> list[Event]:
-    # Naming every kind lets SQLite use its index of kinds and turns.
-    kinds = ",".join("?" * len(Kind))
-    rows = record.query(f"SELECT * FROM events WHERE kind IN ({kinds}) AND turn = ?", *Kind, turn)
-    return [read_event(row) for row in sorted(rows)]
+    calls = record.first_events(CallEvent, turn, 1)
+    return next((call for call in calls if call.start < turn), None)
 
 
 def _shown(event: Event) -> dict[str, Any]:
-    data = {key: value for key, value in event.data.items() if key not in _NOT_SHOWN}
+    data = {key: value for key, value in event.stored().items() if key not in _NOT_SHOWN}
     if "parts" in data:
         data["parts"] = [
-            part if isinstance(part, str) else {k: part[k] for k in ("label", "width", "height")}
+            part
+            if isinstance(part, str)
+            else {k: getattr(part, k) for k in ("label", "width", "height")}
             for part in data["parts"]
         ]
     return {**data, "id": event.id, "kind": event.kind, "turn": event.turn}
 
 
-def _next(call: Event) -> dict[str, Any]:
-    return {"arguments": call.data["arguments"], "start": call.data["start"], "turn": call.turn}
+def _next(call: CallEvent) -> dict[str, Any]:
+    return {"arguments": call.arguments, "start": call.start, "turn": call.turn}
 
 
 def _context(record: Record, turn: int) -> dict[str, int] | None:
     """The size of the latest request, as the provider counted it."""
-    reply = _last_reply(record, turn)
-    if reply is None or not reply.data["usage"]["input_tokens"]:
+    reply = record.last_event(ReplyEvent, turn=turn)
+    if reply is None or not reply.reply.usage.input_tokens:
         return None
     limit = record.header.settings["context_tokens"]
-    return {"tokens": reply.data["usage"]["input_tokens"], "limit": limit}
-
-
-def _version(record: Record, name: str, turn: int) -> int | None:
-    [(version,)] = record.query(
-        "SELECT max(id) FROM notes WHERE name = ? AND turn <= ?", name, turn
-    )
-    return None if version is None else int(version)
+    return {"tokens": reply.reply.usage.input_tokens, "limit": limit}
 
 
 def _points(record: Record, turn: Turn) -> list[tuple[int, int]]:
@@ -127,6 +102,5 @@ def _points(record: Record, turn: Turn) -> list[tuple[int, int]]:
 def _picture_sizes(record: Record, turn: int) -> dict[str, tuple[int, int]]:
     """For each size of frame in the turn, as "64x64", the size at which the player saw it."""
     screens = Screens(record)
-    rows = record.query("SELECT max(first) FROM frames WHERE turn = ? GROUP BY width, height", turn)
-    shapes = [screens.get(turn, index).geometry for (index,) in rows]
+    shapes = [screens.get(turn, index).geometry for index in record.frames_of_each_size(turn)]
     return {f"{g.frame_width}x{g.frame_height}": (g.width, g.height) for g in shapes}

@@ -263,7 +263,7 @@ def test_import_keeps_frames_times_and_reasoning(recording, games, tmp_path):
         assert record.header.marks == ["imported"] and record.end_reason == "win"
         assert (record.turn(1).label, record.turn(1).time) == ("ACTION6(44,60)", 1767225600)
         assert np.array_equal(record.frames(1), lines[1]["data"]["frame"])
-        assert next(record.events()).data["text"] == "Try a click."
+        assert next(record.events()).reply.text == "Try a click."
     verdict = verify_run(folder, games)
     assert verdict.ok and [found.turn for found in verdict.animation_differences] == [1]
 

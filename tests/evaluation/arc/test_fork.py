@@ -131,7 +131,7 @@ def test_a_fork_has_the_handles_made_up_to_its_turn(games, tmp_path):
     with Record(folder) as fork:
         kept = {each.handle: load_artifact(fork, each) for each in list_artifacts(fork)}
         assert kept == {"tab1": [{"word": "early"}], "tab2": [{"word": "at the turn"}]}
-        assert len(fork.query("SELECT * FROM artifact_data")) == 2
+        assert len(fork._query("SELECT * FROM artifact_data")) == 2
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 
 from framekeep.env_adapters.question import Question
 from framekeep.evaluation.review.judge import judge_run, question_runs, summarise
-from framekeep.memory.header import Header
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import Header
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.game import Action
 from framekeep.shared.settings import Settings

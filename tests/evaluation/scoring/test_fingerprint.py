@@ -8,6 +8,7 @@ import pytest
 from framekeep import ActionSpec
 from framekeep.agent.play import schema as play_schema
 from framekeep.evaluation.scoring.fingerprint import setup_hash
+from framekeep.memory.schema import TOOLS
 from tests.games import CORRIDOR, Corridor
 from tests.players import playing
 
@@ -51,6 +52,6 @@ def test_questions_share_a_hash_whatever_their_answers(tmp_path):
         spec = dataclasses.replace(Corridor.spec, still=True, actions=[ActionSpec("SAY", about)])
         tool = {"name": "play", "description": play_schema.play_description(spec, plans=False)}
         with playing(CORRIDOR, tmp_path / str(number)) as player:
-            player.record.set("tools", [tool])
+            player.record.set(TOOLS, [tool])
             hashes.add(setup_hash(player.record))
     assert len(hashes) == 1

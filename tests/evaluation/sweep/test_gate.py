@@ -8,7 +8,7 @@ import pytest
 import framekeep
 from framekeep.evaluation.sweep.progress import Watcher
 from framekeep.evaluation.sweep.throttle import SiblingRuns, SweepThrottle
-from framekeep.memory.events import Kind
+from framekeep.memory.schema import RetryEvent
 from tests.evaluation.sweeps import contents, ends, progress_of, wait_for
 from tests.games import CORRIDOR
 from tests.models.server import KEY, Answer, Call, Failure, Server
@@ -70,7 +70,7 @@ def test_a_rate_limit_on_one_run_holds_back_the_others(sweep, tmp_path):
         thread = threading.Thread(target=sweep, args=[server], kwargs=settings)
         thread.start()
         folder = wait_for(lambda: next(tmp_path.glob("*/run.sqlite"), None)).parent
-        retry = wait_for(lambda: (now := progress_of(folder)) and now.just(Kind.RETRY))
+        retry = wait_for(lambda: (now := progress_of(folder)) and now.just(RetryEvent))
         SweepThrottle(tmp_path / "other", SiblingRuns(began, [folder], [], None), Watcher())()
         assert time.time() >= retry.time + 2
         thread.join()

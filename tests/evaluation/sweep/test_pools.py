@@ -9,8 +9,8 @@ import pytest
 
 import framekeep
 from framekeep.evaluation.verify import verify_run
-from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
+from framekeep.memory.schema import EndEvent, ReplyEvent, StartEvent
 from tests.evaluation import sweeps
 from tests.evaluation.sweeps import (
     ends,
@@ -54,7 +54,7 @@ def test_workers_score_as_one_process_does_and_a_dead_ones_run_is_resumed(tmp_pa
     envs = [game("DiesOnce"), "demo:all"]
     in_workers = framekeep.run(envs, out=tmp_path / "two", model=model, jobs=2)
     with Record(tmp_path / in_workers["runs"][0]["path"]) as record:
-        assert record.count(Kind.START) == 2
+        assert record.count(StartEvent) == 2
     assert figures(in_workers) == figures(framekeep.run(envs, out=tmp_path / "one", model=model))
 
 
@@ -85,11 +85,11 @@ def test_a_dask_cluster_outlives_a_killed_worker_and_stops_with_its_client(tmp_p
         with started("run", game("Hangs"), "--model", model, "--out", out, "--scheduler", address):
             wait_for(lambda: list(tmp_path.glob("*.pid")))
         [database] = out.glob("*/run.sqlite")
-        end = wait_for(lambda: progress_of(database.parent).just(Kind.END))
-        assert end.data["reason"] == "interrupted"
+        end = wait_for(lambda: progress_of(database.parent).just(EndEvent))
+        assert end.reason == "interrupted"
 
     resumed = tmp_path / result["runs"][0]["path"]
     with Record(resumed) as record:
-        assert (record.count(Kind.START), record.count(Kind.REPLY)) == (2, 11)
+        assert (record.count(StartEvent), record.count(ReplyEvent)) == (2, 11)
     assert verify_run(resumed).ok
     assert figures(result) == figures(framekeep.run(envs, out=tmp_path / "here", model=model))

@@ -11,7 +11,7 @@ from tests.players import playing
 
 
 def count(player, table):
-    return player.record.query(f"SELECT count(*) FROM {table}")[0][0]
+    return player.record._query(f"SELECT count(*) FROM {table}")[0][0]
 
 
 def test_a_run_without_optional_tools_never_hears_of_handles(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 from framekeep import UsageError
 from framekeep.inspect_tools.toolbox.python import guest
 from framekeep.inspect_tools.toolbox.python import sandbox as walls
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 from framekeep.shared.messages import Reply, Usage
 from framekeep.shared.model import Fault, ModelFault
 from tests.inspect_tools.toolbox.scenes import FIRST_KEY, KEYS, boxes, region, value

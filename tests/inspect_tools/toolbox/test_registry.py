@@ -10,6 +10,7 @@ from framekeep import Backend, Capability, Source, Unavailable, UsageError
 from framekeep.agent.presets import make_settings
 from framekeep.agent.toolset import check_tools
 from framekeep.inspect_tools.toolbox.registry import availability, choose
+from framekeep.memory.schema import TOOLBOX
 from framekeep.shared.messages import Picture
 from tests.inspect_tools.toolbox.scenes import KEYS, value
 from tests.players import playing
@@ -68,7 +69,7 @@ def test_the_example_plug_in_works_with_each_back_end(tmp_path, plugins, backend
         assert player.edges().pictures[0].label == "pic1"
         mask = value(player, "arr1")
         assert mask[40, 31:33].any() and not mask[150:200].any()
-        assert player.record.get("toolbox") == {
+        assert player.record.get(TOOLBOX) == {
             "crop": "builtin",
             "artifacts": "builtin",
             "edges": backend,

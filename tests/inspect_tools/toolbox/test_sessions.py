@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from framekeep.memory.events import Kind
+from framekeep.memory.schema import CallEvent, HandoffEvent
 from tests.inspect_tools.toolbox.scenes import KEYS, region
 from tests.players import Scripted, calling, run_loop
 
@@ -68,6 +68,6 @@ def test_a_handle_works_in_the_context_after_a_handoff(tmp_path):
 
     values = {"tools": "find", "context_images": 6, "max_actions": 9}
     with run_loop(KEYS, tmp_path, Scripted(script), **values) as record:
-        [look] = [e for e in record.events([Kind.CALL]) if e.data["name"] == "inspect"]
-        assert next(record.events([Kind.HANDOFF])).id < look.id
-        assert look.data["ok"] and look.data["parts"][0]["recipe"] == {"handle": "pic1"}
+        [look] = [e for e in record.events(CallEvent) if e.name == "inspect"]
+        assert next(record.events(HandoffEvent)).id < look.id
+        assert look.result.ok and look.result.parts[0].recipe == {"handle": "pic1"}

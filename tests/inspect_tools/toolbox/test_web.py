@@ -16,7 +16,7 @@ from framekeep import Refused, UsageError
 from framekeep.agent.presets import make_settings
 from framekeep.agent.toolset import check_tools
 from framekeep.inspect_tools.toolbox.web.fetch import check_addresses, fetch, is_public
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 from tests.inspect_tools.toolbox.scenes import KEYS
 from tests.players import playing
 

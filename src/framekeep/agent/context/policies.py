@@ -7,7 +7,14 @@ from framekeep.agent import prompts
 from framekeep.agent.context.transcript import HANDOFF, Conversation, Size
 from framekeep.agent.controller import Controller
 from framekeep.inspect_tools.history import headline
-from framekeep.memory.events import Kind
+from framekeep.memory.schema import (
+    Event,
+    HandoffEvent,
+    LimitEvent,
+    MessageEvent,
+    RewindEvent,
+    TrimEvent,
+)
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Part
 from framekeep.shared.model import Fault, Model, ModelFault
@@ -59,7 +66,7 @@ class Context:
         return "tokens" if size.tokens >= NEARLY_FULL * limit.tokens else None
 
     def say(self, purpose: str, parts: list[Part], *, drop_pictures: bool = False) -> None:
-        self._note(Kind.MESSAGE, purpose=purpose, parts=parts, drop_pictures=drop_pictures)
+        self._note(MessageEvent(purpose, parts, drop_pictures))
 
     def brief(self) -> None:
         if self.conversation.fresh:
@@ -67,16 +74,16 @@ class Context:
 
     def renew(self, cause: str) -> None:
         """Leave this context for a fresh one."""
-        self._note(Kind.HANDOFF, cause=cause)
+        self._note(HandoffEvent(cause))
         self.brief()
 
     def trim(self, exchanges: int) -> None:
-        self._note(Kind.TRIM, exchanges=exchanges)
+        self._note(TrimEvent(exchanges))
 
     def rewind(self) -> None:
         """Leave out the last exchange. What is left was accepted, so its signatures hold."""
         recorder, since = self._controller.recorder, self.conversation.replied_at
-        self._note(Kind.REWIND)
+        self._note(RewindEvent())
         if recorder.last_turn > since:
             first = max(since + 1, recorder.last_turn - _TURNS_AFTER_REWIND + 1)
             turns = [headline(turn, None) for turn in recorder.turns(first)]
@@ -100,10 +107,10 @@ class Context:
             named = fault.limit if fault.limit and fault.limit < refused else None
             # The true limit lies between the two. If this guess is refused too, the next is lower.
             guess = max(accepted, refused * 3 // 4)
-            self._note(Kind.LIMIT, **{field: min(named or guess, getattr(self.limit, field))})
+            self._note(LimitEvent(**{field: min(named or guess, getattr(self.limit, field))}))
 
-    def _note(self, kind: Kind, **data: object) -> None:
-        self._controller.recorder.add_event(kind, **data)
+    def _note(self, event: Event) -> None:
+        self._controller.recorder.add_event(event)
         self.conversation.catch_up()
 
 

@@ -7,8 +7,18 @@ from dataclasses import dataclass, replace
 from framekeep.agent.lifecycle.resume import CONTEXT_LIMITS
 from framekeep.agent.prompts import PICTURES_DROPPED
 from framekeep.inspect_tools.render.geometry import patches
-from framekeep.memory.events import Event, Kind, read_parts, read_reply, read_result
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import (
+    CallEvent,
+    Event,
+    HandoffEvent,
+    LimitEvent,
+    MessageEvent,
+    ReplyEvent,
+    RewindEvent,
+    StartEvent,
+    TrimEvent,
+)
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.messages import (
     Message,
@@ -109,32 +119,33 @@ class Conversation:
         return bool(self.results) and _grown(Size(), self._unsent).tokens > RESULTS_TOKENS
 
     def catch_up(self) -> None:
+        event: Event
         for event in self._recorder.events(after=self._read):
             self._apply(event)
             self._read = event.id
 
     def _apply(self, event: Event) -> None:
-        match event.kind:
-            case Kind.MESSAGE:
+        match event:
+            case MessageEvent():
                 self._hear(event)
-            case Kind.REPLY:
-                self._take_reply(read_reply(event), event.data["request_bytes"])
+            case ReplyEvent():
+                self._take_reply(event.reply, event.request_bytes)
                 self.replied_at = event.turn
-            case Kind.CALL if self.unanswered:
+            case CallEvent() if self.unanswered:
                 self._take_result(event)
-            case Kind.START:
-                self._start_again(event.data["changed"])
-            case Kind.HANDOFF:
-                rejected = event.data["cause"] == Fault.BAD_HISTORY and self.exchanges <= 1
+            case StartEvent():
+                self._start_again(event.changed)
+            case HandoffEvent():
+                rejected = event.cause == Fault.BAD_HISTORY and self.exchanges <= 1
                 self.rejections = self.rejections + 1 if rejected else 0
                 self._clear()
-            case Kind.TRIM:
-                self._trim(event.data["exchanges"])
-            case Kind.REWIND:
+            case TrimEvent():
+                self._trim(event.exchanges)
+            case RewindEvent():
                 self._rewind()
-            case Kind.LIMIT:
-                self.learned |= event.data
-        if event.kind in (Kind.REPLY, Kind.CALL):
+            case LimitEvent():
+                self.learned |= event.stored()
+        if isinstance(event, ReplyEvent | CallEvent):
             self.turn = event.turn
 
     def _start_again(self, changed: Mapping[str, object]) -> None:
@@ -144,11 +155,11 @@ class Conversation:
         if changed.keys() & {"base_url", *CONTEXT_LIMITS}:
             self.learned = {}
 
-    def _hear(self, event: Event) -> None:
-        if event.data["drop_pictures"]:
+    def _hear(self, event: MessageEvent) -> None:
+        if event.drop_pictures:
             self.results = [_without_pictures(result) for result in self.results]
-        self._words += read_parts(event.data["parts"])
-        self.handoff_asks += event.data["purpose"] == HANDOFF
+        self._words += event.parts
+        self.handoff_asks += event.purpose == HANDOFF
         self.unreviewed = False
         self._draft()
 
@@ -166,16 +177,16 @@ class Conversation:
         self.calls, self.results, self._words = reply.calls, [], []
         self._draft()
 
-    def _take_result(self, event: Event) -> None:
-        result = read_result(event)
+    def _take_result(self, event: CallEvent) -> None:
+        result = event.result
         self.results.append(result)
         self._draft()
-        self.trouble = event.data["cause"] or ""
-        if event.turn > event.data["start"]:
+        self.trouble = event.cause or ""
+        if event.turn > event.start:
             self.idle_replies = 0
         if result.ok:
             self.strikes, self.useful = 0, True
-            self.checkpoint_saved |= bool(self.handoff_asks) and event.data["name"] == CHECKPOINT
+            self.checkpoint_saved |= bool(self.handoff_asks) and event.name == CHECKPOINT
 
     def _draft(self) -> None:
         self._unsent = UserMessage(tuple(self._words), tuple(self.results))

@@ -19,11 +19,10 @@ from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.contract import spec_problem
 from framekeep.env_adapters.protocol import Environment, Remote
 from framekeep.memory.database import DATABASE
-from framekeep.memory.events import Kind
-from framekeep.memory.header import Header, Mark
 from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import PROMPT, TOOLS, EndEvent, Header, Mark, ReplyEvent, StartEvent
 from framekeep.notes.notebook import GUIDE, Notebook
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped
 from framekeep.shared.model import Model
@@ -106,16 +105,16 @@ def _take_up(
 ) -> None:
     recorder = controller.recorder
     with recorder.transaction():
-        if recorder.get("prompt") is None:
-            recorder.set("prompt", controller.prompt)
-            recorder.set("tools", controller.tools)
+        if recorder.get(PROMPT) is None:
+            recorder.set(PROMPT, controller.prompt)
+            recorder.set(TOOLS, list(controller.tools))
         if changed:
             recorder.amend_header(settings=resume.as_recorded(settings))
-        if changed.keys() & {"request", *resume.CONTEXT_LIMITS} and recorder.count(Kind.REPLY):
+        if changed.keys() & {"request", *resume.CONTEXT_LIMITS} and recorder.count(ReplyEvent):
             recorder.mark(Mark.CONTEXT_CHANGED)
         for mark in marks:
             recorder.mark(mark)
-        recorder.add_event(Kind.START, packages=_versions(), changed=changed)
+        recorder.add_event(StartEvent(_versions(), changed))
 
 
 @contextlib.contextmanager
@@ -135,7 +134,7 @@ def _recording_the_end(controller: Controller) -> Iterator[None]:
     finally:
         # On a full disk this may fail too. The run then reads as killed, and resumes the same.
         with contextlib.suppress(sqlite3.Error):
-            controller.recorder.add_event(Kind.END, reason=reason, message=without_secrets(message))
+            controller.recorder.add_event(EndEvent(reason, without_secrets(message)))
 
 
 @contextlib.contextmanager

@@ -7,9 +7,8 @@ from typing import Any
 from framekeep.agent.game import environment_errors
 from framekeep.agent.lifecycle.rebuild import replay
 from framekeep.env_adapters.protocol import Environment, Remote
-from framekeep.memory.events import Kind
-from framekeep.memory.header import Mark
 from framekeep.memory.record import Record
+from framekeep.memory.schema import CallEvent, Mark, ReplyEvent
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 from framekeep.shared.game import Action, EnvSpec, Observation
 from framekeep.shared.secrets import plain_url, without_secrets
@@ -83,7 +82,7 @@ def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, 
 def never_began(record: Record) -> bool:
     """Whether it failed before any reply or action, so that nothing is lost by beginning again."""
     reason = record.end_reason
-    untouched = not record.last_turn and not record.last_event(Kind.REPLY, Kind.CALL)
+    untouched = not record.last_turn and not record.last_event(ReplyEvent, CallEvent)
     elsewhere = played_elsewhere(record) or Mark.FORKED in record.header.marks
     failed = reason is not None and reason.failed and reason != EndReason.INTERRUPTED
     return failed and untouched and not elsewhere

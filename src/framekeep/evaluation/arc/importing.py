@@ -16,10 +16,9 @@ from framekeep.env_adapters.protocol import GAP, Environment
 from framekeep.env_adapters.registry import short_name
 from framekeep.evaluation.arc.official import UNKNOWN_PLAYER, end_reason, env_name, recorded_plays
 from framekeep.memory.database import DATABASE
-from framekeep.memory.events import Kind
-from framekeep.memory.header import Header, Mark
 from framekeep.memory.lock import write_lock
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import SOURCE, EndEvent, Header, Mark, ReplyEvent
 from framekeep.notes.notebook import Notebook
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Observation, State
@@ -68,18 +67,18 @@ def _write(
     )
     header = Header(env_name(play.game_id), spec, as_recorded(settings), [Mark.IMPORTED])
     with Recorder.creating(folder, header) as recorder:
-        recorder.set("source", {"file": path.name, "guid": play.guid})
+        recorder.set(SOURCE, {"file": path.name, "guid": play.guid})
         recorder.add_turn(None, "", checked(spec, _opening(play, game)), play.lines[0].time)
         so_far = replace(play, steps=[])
         for step in play.steps:
             so_far.steps.append(step)
             if step.reasoning:
                 said = Reply(text=without_secrets(step.reasoning))
-                recorder.add_event(Kind.REPLY, **vars(said), request_bytes=0)
+                recorder.add_event(ReplyEvent(said))
             seen = checked(spec, _observed(step, so_far.level_untouched))
             label = label_of(step.action, spec, seen.frames[-1].shape, None)
             recorder.add_turn(step.action, label, seen, step.time)
-        recorder.add_event(Kind.END, reason=end_reason(play.last.state), message="")
+        recorder.add_event(EndEvent(end_reason(play.last.state)))
     with Recorder.open(folder) as recorder:
         Notebook(recorder).publish()
 

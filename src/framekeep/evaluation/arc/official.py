@@ -16,7 +16,7 @@ from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.registry import make_environment, resolve_environments
 from framekeep.evaluation.scoring import rhae
 from framekeep.evaluation.scoring.scores import RunScore, measure_of
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 from framekeep.shared.errors import EndReason, UsageError
 from framekeep.shared.game import EnvSpec, State
 

@@ -17,10 +17,10 @@ from framekeep.env_adapters.arc.options import read_arc_options
 from framekeep.env_adapters.arc.remote import read_card
 from framekeep.env_adapters.arc.server import Rejected, Server
 from framekeep.memory.database import find_runs
-from framekeep.memory.header import Mark
 from framekeep.memory.lock import unwritable, write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import Mark
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.files import replace_file
 from framekeep.shared.secrets import without_secrets

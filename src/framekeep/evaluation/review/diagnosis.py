@@ -7,17 +7,16 @@ import contextlib
 import itertools
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from framekeep.evaluation.review.stored import read_stored, revision, store
-from framekeep.memory.events import Kind
+from framekeep.evaluation.review.stored import read_stored, store
 from framekeep.memory.record import Record
+from framekeep.memory.schema import DIAGNOSIS, TOOLS, CallEvent, HandoffEvent, RetryEvent
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import State, restart_names
 
-_KEY = "diagnosis"
 _CURVE_POINTS = 48
 
 
@@ -44,16 +43,16 @@ class Diagnosis:
 
 
 def diagnose(record: Record) -> Diagnosis:
-    stored = read_stored(record, _KEY)
+    stored = read_stored(record, DIAGNOSIS)
     return Diagnosis(**stored) if stored else _work_out(record)
 
 
 def store_diagnosis(folder: Path) -> None:
     with contextlib.suppress(FramekeepError), Record(folder) as record:
-        if not read_stored(record, _KEY):
-            found, at = _work_out(record), revision(record)
+        if not read_stored(record, DIAGNOSIS):
+            found, at = _work_out(record), record.revision
             record.close()
-            store(folder, _KEY, found, at)
+            store(folder, DIAGNOSIS, found, at)
 
 
 def _work_out(record: Record) -> Diagnosis:
@@ -62,18 +61,19 @@ def _work_out(record: Record) -> Diagnosis:
     for number, effects in _effects(record):
         counts.update(effects)
         last_new = number if "new" in effects else last_new
-    latencies = [seconds for (seconds,) in record.query("SELECT seconds FROM usage")]
-    offered = dict.fromkeys((tool["name"] for tool in record.get("tools") or ()), 0)
+    latencies = record.latencies()
+    calls = [(call.name, call.cause) for call in record.events(CallEvent)]
+    offered = dict.fromkeys((tool.name for tool in record.get(TOOLS) or ()), 0)
     return Diagnosis(
         attempts=counts["attempt"],
         deaths=counts["death"],
         no_ops=counts["no-op"],
         repeated_states=counts["repeat"],
         stalled_turn=None if record.latest.state in (State.WIN, State.FINISHED) else last_new,
-        tool_calls=offered | _tally(record, Kind.CALL, "name"),
-        refusals=_tally(record, Kind.CALL, "cause"),
-        retries=_tally(record, Kind.RETRY, "fault"),
-        handoffs=_tally(record, Kind.HANDOFF, "cause"),
+        tool_calls=offered | _tally(name for name, _ in calls),
+        refusals=_tally(cause for _, cause in calls if cause),
+        retries=_tally(retry.fault for retry in record.events(RetryEvent)),
+        handoffs=_tally(handoff.cause for handoff in record.events(HandoffEvent)),
         model_calls=len(latencies),
         median_latency=statistics.median(latencies) if latencies else None,
         longest_latency=max(latencies, default=None),
@@ -106,19 +106,12 @@ def _effects(record: Record) -> Iterator[tuple[int, list[str]]]:
         yield turn.number, effects
 
 
-def _tally(record: Record, kind: Kind, field: str) -> dict[str, int]:
-    sql = (
-        "SELECT json_extract(data, ?) AS value, count(*) FROM events WHERE kind = ?"
-        " AND value IS NOT NULL GROUP BY value ORDER BY count(*) DESC"
-    )
-    return dict(record.query(sql, f"$.{field}", kind))
+def _tally(values: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(values).most_common())
 
 
 def _token_curve(record: Record) -> list[Sequence[int]]:
-    points = record.query(
-        "SELECT turn, sum(sum(input_tokens + output_tokens)) OVER (ORDER BY turn)"
-        " FROM usage GROUP BY turn"
-    )
+    points = record.tokens_by_turn()
     if not points or not points[-1][1]:
         return []
     step = -(-len(points) // _CURVE_POINTS)

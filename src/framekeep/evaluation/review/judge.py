@@ -16,6 +16,7 @@ from framekeep.memory.database import find_runs
 from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import VERDICTS
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.messages import Reply, UserMessage
 from framekeep.shared.model import Model, Request
@@ -30,8 +31,6 @@ PROMPT = (
     "candidate is right, False if not."
 )
 _VERDICT_WORD = re.compile(r"(?<!not )(?<!n['\u2019]t )\b(?:true(?![ _]answer)|false)\b")
-_VERDICTS = "verdicts"
-"""The key under which a run keeps each judge's reply."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ def summarise(verdicts: Sequence[Verdict], judge: str) -> dict[str, Any]:
 
 def _decide(folder: Path, judge: str, ask: Callable[[], Reply]) -> bool:
     with Record(folder) as record:
-        stored = record.get(_VERDICTS) or {}
+        stored = record.get(VERDICTS) or {}
     if judge in stored:
         return bool(stored[judge]["right"])
     with write_lock(folder), Recorder.open(folder) as recorder:
@@ -121,7 +120,7 @@ def _decide(folder: Path, judge: str, ask: Callable[[], Reply]) -> bool:
                 "Earlier verdicts are kept; run the command again, or choose another --model."
             )
         verdict = {"right": words == {"true"}, "reply": reply.text, "usage": reply.usage}
-        recorder.set(_VERDICTS, (recorder.get(_VERDICTS) or {}) | {judge: verdict})
+        recorder.set(VERDICTS, (recorder.get(VERDICTS) or {}) | {judge: verdict})
     return words == {"true"}
 
 

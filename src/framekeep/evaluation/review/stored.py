@@ -8,27 +8,21 @@ from typing import Any
 from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import Finding, MetaKey
 from framekeep.shared.errors import FramekeepError
 
 
-def revision(record: Record) -> str:
-    """Changes whenever the run goes on."""
-    [(event,)] = record.query("SELECT max(id) FROM events")
-    [(reply,)] = record.query("SELECT max(rowid) FROM usage")
-    return f"{record.last_turn} {event} {reply}"
-
-
-def read_stored(record: Record, key: str) -> Any:
+def read_stored(record: Record, key: MetaKey[Finding]) -> Any:
     """What `store` kept, unless the run has gone on since."""
     stored = record.get(key)
-    return stored["value"] if stored and stored["revision"] == revision(record) else None
+    return stored.value if stored and stored.revision == record.revision else None
 
 
-def store(folder: Path, key: str, value: object, at: str) -> None:
+def store(folder: Path, key: MetaKey[Finding], value: object, at: str) -> None:
     """Keep something that can be worked out again. A run in use or read-only goes without."""
     with (
         contextlib.suppress(FramekeepError, sqlite3.Error),
         write_lock(folder),
         Recorder.open(folder) as recorder,
     ):
-        recorder.set(key, {"revision": at, "value": value})
+        recorder.set(key, Finding(at, value))

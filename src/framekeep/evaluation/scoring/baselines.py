@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from framekeep.evaluation.scoring.scores import level_actions
-from framekeep.memory.header import Header
 from framekeep.memory.record import Record
+from framekeep.memory.schema import Header
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import read_text
 

@@ -11,8 +11,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from framekeep.agent.lifecycle.resume import LIMITS, PLUMBING
-from framekeep.memory.header import Mark
 from framekeep.memory.record import Record
+from framekeep.memory.schema import PROMPT, TOOLS, Mark
+from framekeep.shared.messages import ToolSpec
 
 _LENGTH = 8
 _LEFT_OUT = PLUMBING | {"seed"}
@@ -28,9 +29,9 @@ def setup_hash(record: Record, planned: Mapping[str, Any] | None = None) -> str:
     settings = dict(header.settings)
     if planned:
         settings |= {key: _wider(settings.get(key), planned.get(key)) for key in LIMITS}
-    prompt, objective = record.get("prompt") or "", header.spec.objective
+    prompt, objective = record.get(PROMPT) or "", header.spec.objective
     general = prompt.rpartition(objective)[0] if objective and objective in prompt else prompt
-    tools = [_general(tool) for tool in record.get("tools") or ()]
+    tools = [_general(tool) for tool in record.get(TOOLS) or ()]
     return _digest([_deciding(settings), general, tools, Mark.FORKED in header.marks])
 
 
@@ -46,8 +47,8 @@ def _deciding(settings: Mapping[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def _general(tool: Mapping[str, Any]) -> object:
-    return _OF_THE_GAME.sub("", tool["description"]) if tool["name"] == "play" else tool
+def _general(tool: ToolSpec) -> object:
+    return _OF_THE_GAME.sub("", tool.description) if tool.name == "play" else vars(tool)
 
 
 def _wider(one: float | None, other: float | None) -> float | None:

@@ -7,8 +7,8 @@ from typing import Any
 
 from framekeep.evaluation.scoring import rhae
 from framekeep.evaluation.scoring.fingerprint import setup_hash
-from framekeep.memory.events import Kind
 from framekeep.memory.record import Record
+from framekeep.memory.schema import HandoffEvent
 from framekeep.shared.errors import EndReason
 from framekeep.shared.game import EnvSpec
 from framekeep.shared.messages import Usage
@@ -76,26 +76,25 @@ def score_run(
         marks = [*marks, OWN_BASELINES]
     actions = level_actions(record)
     scores = rhae.level_scores(spec.baselines, actions, latest.levels_completed)
-    end = record.last_event(Kind.START, Kind.END)
-    ending = end.data if end else {}
+    end = record.end
     return RunScore(
         env=header.env,
         path=str(record.folder),
         model=header.settings["model"],
-        end_reason=ending.get("reason"),
+        end_reason=end.reason.value if end else None,
         levels_completed=latest.levels_completed,
         levels=spec.levels,
         level_actions=actions,
         level_baselines=spec.baselines,
         level_scores=scores,
         actions=latest.number,
-        frames=record.query("SELECT sum(frame_count) FROM turns")[0][0],
-        handoffs=record.count(Kind.HANDOFF),
+        frames=record.frame_count,
+        handoffs=record.count(HandoffEvent),
         measure=measure_of(spec),
         score=rhae.game_score(scores) if spec.baselines else latest.score,
         usage=record.usage(),
         marks=marks,
-        end_message=ending.get("message", ""),
+        end_message=end.message if end else "",
         preset=header.settings["preset"],
         seed=header.settings["seed"],
         seconds=record.seconds(),
@@ -114,7 +113,7 @@ def measure_of(spec: EnvSpec) -> str:
 
 def level_actions(record: Record) -> list[int]:
     """The actions spent on each level, restarts included. Empty where there are no levels."""
-    firsts = record.query("SELECT levels_completed, min(turn) FROM turns GROUP BY levels_completed")
+    firsts = record.level_starts().items()
     ends = [
         min((turn for done, turn in firsts if done >= level), default=record.last_turn)
         for level in range(1, (record.header.spec.levels or 0) + 1)

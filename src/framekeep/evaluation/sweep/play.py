@@ -15,7 +15,7 @@ from framekeep.evaluation.sweep.plan import Plan
 from framekeep.evaluation.sweep.pools import open_pool
 from framekeep.evaluation.sweep.task import RunFailure, Task
 from framekeep.evaluation.sweep.throttle import SiblingRuns
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 from framekeep.models.registry import marks_of
 from framekeep.shared.errors import FramekeepError, UsageError
 

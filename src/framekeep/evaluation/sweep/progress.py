@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from framekeep.memory.database import DATABASE
-from framekeep.memory.events import Event, Kind
 from framekeep.memory.record import Record
+from framekeep.memory.schema import Event, ReplyEvent, RetryEvent, StartEvent
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.messages import Usage
 
@@ -24,9 +24,9 @@ class Progress:
     acting: bool
     """An action was sent, and its result has not come."""
 
-    def just(self, kind: Kind) -> Event | None:
-        """The newest event, if it is of this kind."""
-        return self.last_event if self.last_event and self.last_event.kind == kind else None
+    def just[E: Event](self, type: type[E]) -> E | None:
+        """The newest event, if it is of this type."""
+        return self.last_event if isinstance(self.last_event, type) else None
 
 
 class Watcher:
@@ -54,15 +54,15 @@ class Watcher:
 
 def _progress(record: Record) -> Progress:
     latest = record.latest
-    reply, start = record.last_event(Kind.REPLY), record.last_event(Kind.START)
+    reply, start = record.last_event(ReplyEvent), record.last_event(StartEvent)
     return Progress(
         actions=latest.number,
         levels_completed=latest.levels_completed,
         levels=record.header.spec.levels,
-        context_tokens=reply.data["usage"]["input_tokens"] if reply else 0,
+        context_tokens=reply.reply.usage.input_tokens if reply else 0,
         usage=record.usage(),
-        retries=record.count(Kind.RETRY),
-        last_event=record.last_event(*Kind),
+        retries=record.count(RetryEvent),
+        last_event=record.newest_event,
         last_start=start.time if start else 0.0,
         acting=record.pending is not None,
     )

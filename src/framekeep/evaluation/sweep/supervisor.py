@@ -10,9 +10,9 @@ from framekeep.evaluation.sweep.progress import Progress, Watcher
 from framekeep.evaluation.sweep.task import RunFailure, Task
 from framekeep.evaluation.sweep.worker import Worker
 from framekeep.memory.database import DATABASE
-from framekeep.memory.events import Kind
 from framekeep.memory.lock import write_lock
 from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import EndEvent, ReplyEvent
 from framekeep.shared.errors import EndReason, FramekeepError
 
 TRIES = 3
@@ -90,7 +90,7 @@ class _Watchdog:
     def _games_turn(self, progress: Progress | None) -> bool:
         if progress is None or progress == self._before:
             return True
-        return bool(progress.acting or progress.just(Kind.REPLY) or progress.just(Kind.END))
+        return bool(progress.acting or progress.just(ReplyEvent) or progress.just(EndEvent))
 
 
 def _recorded(task: Task, trouble: RunFailure) -> RunFailure:
@@ -102,5 +102,5 @@ def _recorded(task: Task, trouble: RunFailure) -> RunFailure:
             Recorder.open(task.folder) as recorder,
         ):
             if recorder.end_reason in (None, EndReason.INTERRUPTED):
-                recorder.add_event(Kind.END, reason=trouble.reason, message=trouble.message)
+                recorder.add_event(EndEvent(trouble.reason or EndReason.CRASHED, trouble.message))
     return trouble

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from framekeep.evaluation.sweep.progress import Watcher
-from framekeep.memory.events import Event, Kind
+from framekeep.memory.schema import EndEvent, Event, RetryEvent
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.model import Fault
 
@@ -45,10 +45,10 @@ class SweepThrottle:
         self._check_cost()
         until = 0.0
         for event in self._news():
-            if event.kind == Kind.END and event.data["reason"] in _STOPS_ALL:
-                raise RunStopped(EndReason(event.data["reason"]), event.data["message"])
-            if event.kind == Kind.RETRY and event.data["fault"] in _PAUSES_ALL:
-                until = max(until, event.time + event.data["wait"])
+            if isinstance(event, EndEvent) and event.reason in _STOPS_ALL:
+                raise RunStopped(event.reason, event.message)
+            if isinstance(event, RetryEvent) and event.fault in _PAUSES_ALL:
+                until = max(until, event.time + event.wait)
         return until
 
     def _news(self) -> list[Event]:

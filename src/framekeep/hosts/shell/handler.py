@@ -7,15 +7,11 @@ from framekeep.agent.play.tool import PLAY
 from framekeep.hosts.external import BRIEFING, ExternalPlayer
 from framekeep.hosts.shell.channel import Message
 from framekeep.hosts.shell.manual import manual
-from framekeep.memory.events import Kind, read_result
+from framekeep.memory.schema import OVERTAKEN_CALL, UNRECEIVED_CALL, CallEvent
 from framekeep.shared.messages import Part, Picture, ToolResult
 
 PICTURES = "pictures"
 PICTURES_KEPT = 200
-_UNRECEIVED = "unreceived_call"
-"""In the record: the latest call that changes something, until its caller has the result."""
-_OVERTAKEN = "overtaken_call"
-"""In the record: a `play` that was cut off and followed by another call, and what it did."""
 _REPEATED = "This call was cut off before. It ran only once, and this is its result:"
 _MISSED = "Your last `play` was cut off, but it ran: the game went from t{start} to t{now}."
 
@@ -33,11 +29,11 @@ class ShellHandler:
         return {"ok": result.ok, "parts": self._with_files(result.parts)}
 
     def note_receipt(self) -> None:
-        self._recorder.set(_UNRECEIVED, None)
+        self._recorder.set(UNRECEIVED_CALL, None)
 
     def _call_once(self, request: Message) -> ToolResult:
         """Whoever repeats a call whose result never arrived means the same call, not another."""
-        overtaken, lost = self._recorder.get(_OVERTAKEN), self._recorder.get(_UNRECEIVED)
+        overtaken, lost = self._recorder.get(OVERTAKEN_CALL), self._recorder.get(UNRECEIVED_CALL)
         if overtaken and overtaken["id"] == request["id"]:
             return ToolResult("", False, [overtaken["words"]])
         call, now = [request["tool"], request["arguments"]], self._recorder.last_turn
@@ -46,17 +42,17 @@ class ShellHandler:
         missed = []
         if lost and lost["call"][0] == PLAY and lost["start"] < now:
             missed = [_MISSED.format(start=lost["start"], now=now)]
-            self._recorder.set(_OVERTAKEN, {"id": lost["id"], "words": missed[0]})
-        last = self._recorder.last_event(Kind.CALL)
+            self._recorder.set(OVERTAKEN_CALL, {"id": lost["id"], "words": missed[0]})
+        last = self._recorder.last_event(CallEvent)
         begun = {"id": request["id"], "call": call, "start": now, "after": last.id if last else 0}
-        self._recorder.set(_UNRECEIVED, begun if request["tool"] in self._writers else None)
+        self._recorder.set(UNRECEIVED_CALL, begun if request["tool"] in self._writers else None)
         return _prefaced(missed, self._call(request))
 
     def _finish(self, lost: Message) -> ToolResult:
-        self._recorder.set(_UNRECEIVED, lost)
-        last = self._recorder.last_event(Kind.CALL)
+        self._recorder.set(UNRECEIVED_CALL, lost)
+        last = self._recorder.last_event(CallEvent)
         if last and last.id > lost["after"]:
-            return _prefaced([_REPEATED], read_result(last))
+            return _prefaced([_REPEATED], last.result)
         name, arguments = lost["call"]
         return self.door.call(name, arguments, lost["start"])
 

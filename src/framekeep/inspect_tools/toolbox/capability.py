@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, BeforeValidator
 
 from framekeep.inspect_tools.toolbox.context import ToolContext
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.messages import Part
 from framekeep.shared.tools import Arguments

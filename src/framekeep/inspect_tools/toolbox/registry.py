@@ -2,7 +2,7 @@
 
 import contextlib
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any
@@ -41,7 +41,7 @@ class Choice:
     backend: Backend
 
 
-def choose(settings: Settings, recorded: Sequence[str] | None = None) -> list[Choice]:
+def choose(settings: Settings, recorded: Iterable[str] | None = None) -> list[Choice]:
     """The tools of a new run, or the `recorded` ones of a run that goes on.
 
     Raises UsageError for a wrong setting, and for a tool that is asked for and cannot work.

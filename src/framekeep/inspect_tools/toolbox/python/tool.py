@@ -12,7 +12,7 @@ from framekeep.inspect_tools.toolbox.context import ToolContext
 from framekeep.inspect_tools.toolbox.python.interpreter import Interpreter
 from framekeep.inspect_tools.toolbox.python.requests import Requests
 from framekeep.memory.artifacts import HANDLE, Artifact, list_artifacts
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part
 from framekeep.shared.tools import Arguments

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
 from framekeep.inspect_tools.toolbox.web.fetch import MAX_URL, fetch, untrusted
 from framekeep.inspect_tools.toolbox.web.visit import keep_download, reach
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 from framekeep.shared.errors import FramekeepError, Refused
 from framekeep.shared.messages import Part
 from framekeep.shared.secrets import without_secrets

@@ -10,7 +10,7 @@ from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Name
 from framekeep.inspect_tools.toolbox.context import ToolContext
 from framekeep.inspect_tools.toolbox.web.fetch import MAX_URL, Download, fetch, untrusted
 from framekeep.memory.artifacts import HANDLE, ArtifactKind, find_artifact, load_artifact
-from framekeep.memory.header import Mark
+from framekeep.memory.schema import Mark
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part, Picture
 from framekeep.shared.settings import Settings
