@@ -12,7 +12,7 @@ from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.protocol import GAP
 from framekeep.env_adapters.registry import short_name
-from framekeep.evaluation.arc.official import UNKNOWN_PLAYER
+from framekeep.evaluation.benchmarks.arc.official import UNKNOWN_PLAYER
 from framekeep.evaluation.runner import check_player
 from framekeep.evaluation.verify import local_settings, why_not_replayable
 from framekeep.hosts import mcp, shell

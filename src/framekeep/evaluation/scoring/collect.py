@@ -75,7 +75,7 @@ def score_runs(runs: Mapping[Path, Entry | None], baselines: Baselines) -> list[
 
 
 def _score_file(path: Path, games_dir: Path | None) -> list[RunScore]:
-    from framekeep.evaluation.arc.official import score_file
+    from framekeep.evaluation.benchmarks.arc.official import score_file
 
     return score_file(path, games_dir)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from framekeep.evaluation.arc.online import scorecard
+from framekeep.evaluation.benchmarks.arc.online import scorecard
 from framekeep.evaluation.scoring.collect import score_runs
 from framekeep.evaluation.scoring.scores import RunScore
 from framekeep.evaluation.sweep.folders import clear_false_start

@@ -12,8 +12,8 @@ import pytest
 import framekeep
 from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.arc.server import Server
-from framekeep.evaluation.arc.export import export_recording
-from framekeep.evaluation.arc.online import comparison, scorecard
+from framekeep.evaluation.benchmarks.arc.export import export_recording
+from framekeep.evaluation.benchmarks.arc.online import comparison, scorecard
 from framekeep.evaluation.fork import make_fork
 from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.verify import verify_run

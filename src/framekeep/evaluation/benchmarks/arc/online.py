@@ -27,7 +27,7 @@ def scorecard(out: Path, envs: Sequence[str], settings: Settings) -> Iterator[Se
     if settings.env.get("mode", "offline") == "offline" or not any(map(_is_arc, envs)):
         yield settings
         return
-    from framekeep.evaluation.arc.sweep_card import SweepCard
+    from framekeep.evaluation.benchmarks.arc.sweep_card import SweepCard
 
     with contextlib.closing(SweepCard(out / CARD, envs, settings)) as card:
         card.open()
@@ -71,7 +71,7 @@ def _is_arc(env: str) -> bool:
 
 def _card_runs(card: Card, path: Path) -> Iterator[tuple[str | None, RunScore]]:
     """Each run's guid, and its figures with the card's own score."""
-    from framekeep.evaluation.arc.official import card_run_score
+    from framekeep.evaluation.benchmarks.arc.official import card_run_score
 
     for game in card.environments:
         for run in game.played:

@@ -10,9 +10,9 @@ import pytest
 
 import framekeep
 from framekeep.env_adapters.arc import files
-from framekeep.evaluation.arc.export import export_recording
-from framekeep.evaluation.arc.importing import import_recording
-from framekeep.evaluation.arc.official import score_file
+from framekeep.evaluation.benchmarks.arc.export import export_recording
+from framekeep.evaluation.benchmarks.arc.importing import import_recording
+from framekeep.evaluation.benchmarks.arc.official import score_file
 from framekeep.evaluation.scoring.scores import score_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record

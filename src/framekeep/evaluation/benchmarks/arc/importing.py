@@ -14,7 +14,12 @@ from framekeep.env_adapters.arc.recordings import Step
 from framekeep.env_adapters.arc.rules import SPEC, observe
 from framekeep.env_adapters.protocol import GAP, Environment
 from framekeep.env_adapters.registry import short_name
-from framekeep.evaluation.arc.official import UNKNOWN_PLAYER, end_reason, env_name, recorded_plays
+from framekeep.evaluation.benchmarks.arc.official import (
+    UNKNOWN_PLAYER,
+    end_reason,
+    env_name,
+    recorded_plays,
+)
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.recorder import Recorder

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from framekeep.evaluation.arc.importing import import_recording
+from framekeep.evaluation.benchmarks.arc.importing import import_recording
 from framekeep.evaluation.fork import make_fork
 from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.scoring.scores import score_run
