@@ -29,9 +29,9 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play on from a turn of a run, as a new run. The same command again goes on with it."""
+    from framekeep.agent.runner import play_run
     from framekeep.cli.results import print_scores
     from framekeep.evaluation.fork import make_fork
-    from framekeep.evaluation.runner import play_run
     from framekeep.evaluation.scoring.scores import score_run
     from framekeep.memory.database import find_run
     from framekeep.memory.record import Record

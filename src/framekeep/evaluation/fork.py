@@ -10,10 +10,10 @@ from framekeep.agent.lifecycle.rebuild import opened
 from framekeep.agent.lifecycle.resume import as_recorded, restore_game
 from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
+from framekeep.agent.runner import check_player
 from framekeep.env_adapters.protocol import GAP
 from framekeep.env_adapters.registry import short_name
 from framekeep.evaluation.benchmarks.arc.official import UNKNOWN_PLAYER
-from framekeep.evaluation.runner import check_player
 from framekeep.evaluation.verify import local_settings, why_not_replayable
 from framekeep.hosts import mcp, shell
 from framekeep.memory.artifacts import copy_artifacts

@@ -4,14 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from framekeep.agent.play.actions import on_picture
-from framekeep.agent.play.tool import PLAY
-from framekeep.inspect_tools.render.geometry import Geometry
+from framekeep.inspect_tools.render.geometry import Geometry, on_picture
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.game import Action
 from framekeep.shared.messages import Reply, ToolCall, Usage, UserMessage
 from framekeep.shared.model import Model, Request, Status
+from framekeep.shared.tools import PLAY
 
 
 class Replay(Model):

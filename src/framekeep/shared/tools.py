@@ -9,6 +9,8 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, ValidationError, model
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part, ToolSpec
 
+PLAY = "play"
+"""The name of the tool that acts in the game."""
 COLOUR = AliasChoices("colour", "color")
 """The name of an argument that is a colour. Either spelling is taken."""
 _ERRORS_SHOWN = 3

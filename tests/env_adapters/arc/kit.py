@@ -11,8 +11,8 @@ from pathlib import Path
 from arcengine import GameAction
 
 from framekeep.agent.presets import make_settings
+from framekeep.agent.runner import play_run
 from framekeep.env_adapters.arc import toolkit
-from framekeep.evaluation.runner import play_run
 
 WALK, STROLL = "wk01-0123abcd", "st02-4567cdef"
 ENV = f"arc:{WALK}"

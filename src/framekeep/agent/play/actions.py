@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from framekeep.inspect_tools.render.geometry import Geometry
+from framekeep.inspect_tools.render.geometry import Geometry, on_picture
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Param
 
@@ -73,21 +73,6 @@ def make_move(action: ActionSpec, given: Mapping[str, Any], geometry: Geometry) 
         elif param.required:
             raise Refused(f"{action.name} needs {param.name}. Write {signature(action)}.")
     return Move(Action(action.name, args), _label(action, given))
-
-
-def on_picture(action: Action, params: Sequence[Param], geometry: Geometry) -> dict[str, Any]:
-    """The arguments that a player gives for this action: its points are moved onto the picture."""
-
-    def moved(value: Any, axis: int) -> Any:
-        if isinstance(value, list):
-            return [moved(item, axis) for item in value]
-        return geometry.centre(value, value)[axis] if isinstance(value, int) else value
-
-    given = dict(action.args)
-    for param in params:
-        if param.kind in ("x", "y") and param.name in given:
-            given[param.name] = moved(given[param.name], param.kind == "y")
-    return given
 
 
 def label_of(action: Action, spec: EnvSpec, shape: tuple[int, ...], scale: int | None) -> str:

@@ -17,9 +17,8 @@ from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, State, Turn
 from framekeep.shared.messages import Part, ToolSpec
+from framekeep.shared.tools import PLAY as PLAY
 from framekeep.shared.tools import parse_arguments, schema_of
-
-PLAY = "play"
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from framekeep.agent.lifecycle.open import needs_playing
 from framekeep.agent.lifecycle.resume import as_recorded
+from framekeep.agent.runner import check_player
 from framekeep.env_adapters.registry import resolve_environments
-from framekeep.evaluation.runner import check_player
 from framekeep.evaluation.sweep import folders
 from framekeep.evaluation.sweep.manifest import Entry, read_manifest
 from framekeep.evaluation.sweep.request import MAX_RUNS, SweepOptions, SweepRequest

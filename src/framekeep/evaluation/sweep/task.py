@@ -5,8 +5,8 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
+from framekeep.agent.runner import play_run
 from framekeep.evaluation.review.diagnosis import store_diagnosis
-from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.sweep.folders import wait_until_free
 from framekeep.evaluation.sweep.progress import Watcher
 from framekeep.evaluation.sweep.throttle import SiblingRuns, SweepThrottle

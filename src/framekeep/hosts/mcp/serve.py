@@ -10,10 +10,9 @@ from typing import Any
 from mcp.server import Server
 
 from framekeep.hosts.external import BRIEFING, ExternalPlayer, open_door, place_run
-from framekeep.hosts.mcp.http import TOKEN_VARIABLE, Http
-from framekeep.hosts.mcp.protocol import Question, make_server
 from framekeep.hosts.mcp.stdio import Stdio
 from framekeep.shared.errors import RunStopped
+from framekeep.shared.mcp_server import TOKEN_VARIABLE, Http, Question, make_server
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from framekeep.agent.play.tool import PLAY
 from framekeep.models.explorer.moves import Move
 from framekeep.models.explorer.screen import read_screen
 from framekeep.models.explorer.search import Search
@@ -16,6 +15,7 @@ from framekeep.shared.game import State
 from framekeep.shared.messages import Picture, Reply, ToolCall, Usage
 from framekeep.shared.model import Model, Request, Status
 from framekeep.shared.settings import Settings
+from framekeep.shared.tools import PLAY
 
 FREE = Usage(cost=0.0)
 

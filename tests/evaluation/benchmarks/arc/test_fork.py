@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
+from framekeep.agent.runner import play_run
 from framekeep.evaluation.benchmarks.arc.importing import import_recording
 from framekeep.evaluation.fork import make_fork
-from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.scoring.scores import score_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.artifacts import ArtifactKind, add_artifact, list_artifacts, load_artifact

@@ -11,11 +11,11 @@ import pytest
 
 import framekeep
 from framekeep.agent.presets import make_settings
+from framekeep.agent.runner import play_run
 from framekeep.env_adapters.arc.server import Server
 from framekeep.evaluation.benchmarks.arc.export import export_recording
 from framekeep.evaluation.benchmarks.arc.online import comparison, scorecard
 from framekeep.evaluation.fork import make_fork
-from framekeep.evaluation.runner import play_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, UsageError

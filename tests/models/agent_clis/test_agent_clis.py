@@ -9,8 +9,8 @@ import pytest
 
 from framekeep import UsageError
 from framekeep.agent.presets import make_settings
-from framekeep.evaluation.runner import check_player
-from framekeep.hosts.agent_clis.codex_home import Home
+from framekeep.agent.runner import check_player
+from framekeep.models.agent_clis.codex_home import Home
 from tests.conftest import folder_from
 from tests.hosts.common import GAME, ROOT
 
@@ -32,7 +32,14 @@ def test_the_real_cli(program, tmp_path):
     (tmp_path / "bin" / program).symlink_to(min(installed.glob(BINARIES[program])))
     command = [*UNSHARE, "sh", "-c", '"$0" link set lo up && exec "$@"', ip]
     command += ["env", "-i", f"PATH={tmp_path / 'bin'}", f"HOME={tmp_path}", f"CLI={program}"]
-    command += [sys.executable, "-m", "pytest", "tests/hosts/offline.py", "-p", "no:cacheprovider"]
+    command += [
+        sys.executable,
+        "-m",
+        "pytest",
+        "tests/models/agent_clis/offline.py",
+        "-p",
+        "no:cacheprovider",
+    ]
     done = subprocess.run(
         [*command, f"--basetemp={tmp_path / 'tests'}"], cwd=ROOT, capture_output=True, text=True
     )

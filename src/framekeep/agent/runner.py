@@ -8,7 +8,7 @@ from pathlib import Path
 from framekeep.agent.lifecycle.open import needs_playing, open_session
 from framekeep.agent.loop import Loop
 from framekeep.agent.toolset import check_tools
-from framekeep.hosts import agent_clis
+from framekeep.models import agent_clis
 from framekeep.models.registry import make_model, marks_of, with_known_price
 from framekeep.shared.errors import RunStopped
 from framekeep.shared.model import Model
@@ -47,7 +47,7 @@ def play_run(
 def _make_player(settings: Settings, env: str) -> Model:
     if settings.model.partition("/")[0] not in agent_clis.KINDS:
         return make_model(settings, env)
-    from framekeep.hosts.agent_clis.model import CliModel
+    from framekeep.models.agent_clis.model import CliModel
     from framekeep.models.pricing import cost_of
 
     model = CliModel(settings, partial(cost_of, price=settings.price))

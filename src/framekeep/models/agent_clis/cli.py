@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, Protocol
 
-from framekeep.hosts.agent_clis.process import Process
-from framekeep.hosts.mcp.http import Http
+from framekeep.models.agent_clis.process import Process
 from framekeep.shared.errors import UsageError
+from framekeep.shared.mcp_server import Http
 from framekeep.shared.messages import Part, Reply, Usage
 from framekeep.shared.model import Fault, ModelFault, Request
 from framekeep.shared.settings import Settings

@@ -3,10 +3,10 @@
 import contextlib
 from functools import partial
 
-from framekeep.hosts.agent_clis.claude_code import ClaudeCode
-from framekeep.hosts.agent_clis.cli import Cli, Pricing
-from framekeep.hosts.agent_clis.codex import Codex
-from framekeep.hosts.agent_clis.session import Session
+from framekeep.models.agent_clis.claude_code import ClaudeCode
+from framekeep.models.agent_clis.cli import Cli, Pricing
+from framekeep.models.agent_clis.codex import Codex
+from framekeep.models.agent_clis.session import Session
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Reply, Usage
 from framekeep.shared.model import Model, ModelFault, Request

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from framekeep.hosts.agent_clis.cli import SERVER, TOOL_SECONDS
-from framekeep.hosts.mcp.http import Http
+from framekeep.models.agent_clis.cli import SERVER, TOOL_SECONDS
+from framekeep.shared.mcp_server import Http
 from framekeep.shared.settings import Settings
 
 _LOGIN = "auth.json"

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from framekeep.hosts.agent_clis.cli import NAMESPACE, Cli, Event, Pricing, TurnEnded, fault_in
-from framekeep.hosts.agent_clis.codex_home import Home
-from framekeep.hosts.agent_clis.process import Process
-from framekeep.hosts.mcp.http import Http
+from framekeep.models.agent_clis.cli import NAMESPACE, Cli, Event, Pricing, TurnEnded, fault_in
+from framekeep.models.agent_clis.codex_home import Home
+from framekeep.models.agent_clis.process import Process
 from framekeep.shared.errors import UsageError, unknown
+from framekeep.shared.mcp_server import Http
 from framekeep.shared.messages import Part, Reply, ToolCall, Usage
 from framekeep.shared.model import Fault, ModelFault, Request
 from framekeep.shared.settings import Settings

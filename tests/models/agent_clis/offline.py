@@ -15,19 +15,19 @@ import pytest
 
 from framekeep import UsageError
 from framekeep.agent.presets import make_settings
+from framekeep.agent.runner import check_player, play_run
 from framekeep.env_adapters.registry import resolve_environments
-from framekeep.evaluation.runner import check_player, play_run
-from framekeep.hosts.agent_clis.model import CliModel
 from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.record import Record
 from framekeep.memory.schema import PROMPT, TOOLS, HandoffEvent, ReplyEvent, RetryEvent
+from framekeep.models.agent_clis.model import CliModel
 from framekeep.models.pricing import cost_of
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import UserMessage
 from framekeep.shared.model import Request
 from tests.games import CORRIDOR
 from tests.hosts.common import GAME, assert_same_as_the_api_loop, winning_moves
-from tests.hosts.model_server import PREFIX, CliServer, use, using
+from tests.models.agent_clis.model_server import PREFIX, CliServer, use, using
 from tests.models.server import KEY, Answer, Broken, Call, Failure, Raw
 
 assert [name for _, name in socket.if_nameindex()] == ["lo"], "Run test_agent_clis.py instead."
@@ -167,7 +167,7 @@ def test_a_cli_does_not_play_on_when_the_harness_is_killed(tmp_path):
         given = {"model": MODEL, "base_url": server.url(WIRE)}
         code = (
             "from framekeep.agent.presets import make_settings; from pathlib import Path;"
-            "from framekeep.evaluation.runner import play_run;"
+            "from framekeep.agent.runner import play_run;"
             f"play_run({GAME!r}, Path({str(tmp_path / 'run')!r}), make_settings({given!r}))"
         )
         with subprocess.Popen([sys.executable, "-c", code]) as harness:

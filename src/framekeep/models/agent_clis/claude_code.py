@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from framekeep.hosts.agent_clis.cli import (
+from framekeep.models.agent_clis.cli import (
     NAMESPACE,
     SERVER,
     TOOL_SECONDS,
@@ -16,9 +16,9 @@ from framekeep.hosts.agent_clis.cli import (
     TurnEnded,
     fault_in,
 )
-from framekeep.hosts.agent_clis.process import Process
-from framekeep.hosts.mcp.http import Http
+from framekeep.models.agent_clis.process import Process
 from framekeep.shared.errors import UsageError
+from framekeep.shared.mcp_server import Http
 from framekeep.shared.messages import Part, Reply, ToolCall, Usage
 from framekeep.shared.model import Fault, ModelFault, Request
 

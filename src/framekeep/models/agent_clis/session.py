@@ -9,10 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from framekeep.hosts.agent_clis.cli import Cli, Event, TurnEnded
-from framekeep.hosts.agent_clis.transcript import as_one_message
-from framekeep.hosts.mcp.http import Http
-from framekeep.hosts.mcp.protocol import Question, make_server
+from framekeep.models.agent_clis.cli import Cli, Event, TurnEnded
+from framekeep.models.agent_clis.transcript import as_one_message
+from framekeep.shared.mcp_server import Http, Question, make_server
 from framekeep.shared.messages import Message, Part, Picture, Reply, ToolResult, UserMessage
 from framekeep.shared.model import Fault, ModelFault, Request
 
