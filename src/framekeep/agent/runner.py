@@ -9,7 +9,7 @@ from framekeep.agent.lifecycle.open import needs_playing, open_session
 from framekeep.agent.loop import Loop
 from framekeep.agent.toolset import check_tools
 from framekeep.models import agent_clis
-from framekeep.models.registry import make_model, marks_of, with_known_price
+from framekeep.models.kinds import make_model, marks_of, with_known_price
 from framekeep.shared.errors import RunStopped
 from framekeep.shared.model import Model
 from framekeep.shared.settings import Settings

@@ -20,7 +20,7 @@ def command(
     """Have a model judge the answers to questions about pictures."""
     from framekeep.agent.presets import make_settings
     from framekeep.evaluation.review.judge import judge_run, question_runs, summarise
-    from framekeep.models.registry import make_model, require_provider
+    from framekeep.models.kinds import make_model, require_provider
 
     values = options.gather(None, assignments, model=model, base_url=base_url, effort=effort)
     settings = make_settings(values)

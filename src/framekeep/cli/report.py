@@ -95,7 +95,7 @@ def _criticise(findings: "Findings", values: dict[str, Any]) -> None:
     from framekeep.agent.presets import make_settings
     from framekeep.evaluation.report.words import printable
     from framekeep.evaluation.review.critic import criticise
-    from framekeep.models.registry import make_model, require_provider
+    from framekeep.models.kinds import make_model, require_provider
 
     settings = make_settings(values)
     require_provider(settings, "be a critic", "--critic")

@@ -9,11 +9,18 @@ from typing import Any, Literal
 
 import anthropic
 
-from framekeep.models.endpoint import Endpoint, read_key, read_url
 from framekeep.models.pricing import cost_of
-from framekeep.models.provider import Provider, Transport
-from framekeep.models.stream import Json, ended_early
-from framekeep.models.wire import Draw, base64_png, content, json_bytes, merged, replayable
+from framekeep.models.provider import Endpoint, Provider, Transport, read_key, read_url
+from framekeep.models.wire import (
+    Draw,
+    JsonDict,
+    base64_png,
+    content,
+    ended_early,
+    json_bytes,
+    merged,
+    replayable,
+)
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Picture, Reply, ToolCall, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
@@ -74,7 +81,7 @@ class Messages(Provider):
             return anthropic.Anthropic(auth_token=self.endpoint.key, **options)
         return anthropic.Anthropic(api_key=self.endpoint.key, **options)
 
-    def fields(self, request: Request) -> Json:
+    def fields(self, request: Request) -> JsonDict:
         settings = self.settings
         # A question without tools is asked once, and writing to the cache costs extra.
         cache = self._cache if request.tools else None
@@ -84,7 +91,7 @@ class Messages(Provider):
             {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
             for tool in request.tools
         ]
-        fields: Json = {
+        fields: JsonDict = {
             "max_tokens": settings.max_output_tokens or DEFAULT_OUTPUT_TOKENS,
             "system": [system] if request.system.strip() else None,
             "tools": tools or None,
@@ -109,8 +116,8 @@ class Messages(Provider):
             encoded[-3] = b'%b,"cache_control":%b}]}' % (last_block_open, json_bytes(self._cache))
         return encoded
 
-    def user_items(self, message: UserMessage, draw: Draw) -> list[Json]:
-        def image(picture: Picture) -> Json:
+    def user_items(self, message: UserMessage, draw: Draw) -> list[JsonDict]:
+        def image(picture: Picture) -> JsonDict:
             source = {"type": "base64", "media_type": "image/png"}
             return {"type": "image", "source": {**source, "data": base64_png(picture, draw)}}
 
@@ -127,7 +134,7 @@ class Messages(Provider):
             blocks += content(message.parts, "text", image)
         return [{"role": "user", "content": blocks}]
 
-    def reply_items(self, reply: Reply) -> list[Json]:
+    def reply_items(self, reply: Reply) -> list[JsonDict]:
         calls = map(_tool_use, reply.calls)
         blocks = [
             next(calls) if block["type"] == "tool_use" else block
@@ -139,10 +146,10 @@ class Messages(Provider):
             blocks.pop()  # The API rejects a message that ends in thought.
         return [{"role": "assistant", "content": blocks}] if blocks else []
 
-    def read(self, events: Iterator[Json]) -> Reply:
-        blocks: dict[int, Json] = {}
+    def read(self, events: Iterator[JsonDict]) -> Reply:
+        blocks: dict[int, JsonDict] = {}
         pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
-        usage: Json = {}
+        usage: JsonDict = {}
         stop = None
         for event in events:
             match event.get("type"):
@@ -186,20 +193,22 @@ def _out_of_reach(request: Request) -> bool:
     return thought_and_text + 2 * (len(last.results) + len(parts)) >= CACHE_LOOKBACK_BLOCKS
 
 
-def _tool_use(call: ToolCall) -> Json:
+def _tool_use(call: ToolCall) -> JsonDict:
     call = replayable(call)
     arguments = json.loads(call.arguments)
     return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
 
 
-def _joined(blocks: dict[int, Json], pieces: dict[tuple[int, str], list[str]]) -> list[Json]:
+def _joined(
+    blocks: dict[int, JsonDict], pieces: dict[tuple[int, str], list[str]]
+) -> list[JsonDict]:
     """The blocks, each with the pieces of text that were streamed for its fields."""
     for (index, name), texts in pieces.items():
         blocks[index][name] = (blocks[index].get(name) or "") + "".join(texts)
     return list(blocks.values())
 
 
-def _reply(blocks: list[Json], stop: str, usage: Usage) -> Reply:
+def _reply(blocks: list[JsonDict], stop: str, usage: Usage) -> Reply:
     if stop == "model_context_window_exceeded":
         limit = usage.input_tokens + usage.output_tokens
         raise ModelFault(
@@ -225,7 +234,7 @@ def _reply(blocks: list[Json], stop: str, usage: Usage) -> Reply:
     )
 
 
-def _usage(usage: Json) -> Usage:
+def _usage(usage: JsonDict) -> Usage:
     """A compaction is billed too, but is left out of the reply's own counts."""
     passes = [usage, *(it for it in usage.get("iterations", ()) if it["type"] == "compaction")]
 

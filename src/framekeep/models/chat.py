@@ -10,13 +10,21 @@ from typing import Any, Literal
 import httpx2
 import openai
 
-from framekeep.models.endpoint import Endpoint, read_key
 from framekeep.models.faults import classify
 from framekeep.models.openai import openai_url, read_usage
 from framekeep.models.pricing import cost_of
-from framekeep.models.provider import Provider, Transport
-from framekeep.models.stream import DONE, Json, ended_early
-from framekeep.models.wire import NOTHING, Draw, content, data_url, json_bytes, replayable
+from framekeep.models.provider import Endpoint, Provider, Transport, read_key
+from framekeep.models.wire import (
+    DONE,
+    NOTHING,
+    Draw,
+    JsonDict,
+    content,
+    data_url,
+    ended_early,
+    json_bytes,
+    replayable,
+)
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Part, Picture, Reply, ToolCall, Usage, UserMessage
 from framekeep.shared.model import Model, Request
@@ -85,14 +93,14 @@ class Chat(Provider):
     def connect(self, **options: Any) -> openai.OpenAI:
         return openai.OpenAI(api_key=self.endpoint.key or "none", **options)
 
-    def fields(self, request: Request) -> Json:
+    def fields(self, request: Request) -> JsonDict:
         settings = self.settings
         functions = [
             {"name": tool.name, "description": tool.description, "parameters": tool.schema}
             for tool in request.tools
         ]
         at_openai = _is_at(self.endpoint.url, "api.openai.com")
-        fields: Json = {
+        fields: JsonDict = {
             "stream_options": {"include_usage": True},
             "tools": [{"type": "function", "function": function} for function in functions] or None,
             "max_completion_tokens" if at_openai else "max_tokens": settings.max_output_tokens,
@@ -109,9 +117,9 @@ class Chat(Provider):
         )
         return system + super().conversation(request)
 
-    def user_items(self, message: UserMessage, draw: Draw) -> list[Json]:
+    def user_items(self, message: UserMessage, draw: Draw) -> list[JsonDict]:
         """Tool messages take only text, so their pictures follow in a user message."""
-        items: list[Json] = [
+        items: list[JsonDict] = [
             {"role": "tool", "tool_call_id": result.call_id, "content": result.text or NOTHING}
             for result in message.results
         ]
@@ -121,9 +129,9 @@ class Chat(Provider):
             items.append({"role": "user", "content": _user_content(parts, draw)})
         return items
 
-    def reply_items(self, reply: Reply) -> list[Json]:
+    def reply_items(self, reply: Reply) -> list[JsonDict]:
         native = reply.native or {}
-        item: Json = {"role": "assistant", "content": reply.text}
+        item: JsonDict = {"role": "assistant", "content": reply.text}
         if not reply.text.strip():
             item["content"] = None if reply.calls else NOTHING
         if "details" in native:
@@ -136,7 +144,7 @@ class Chat(Provider):
                 item["tool_calls"][index]["extra_content"] = extra
         return [item]
 
-    def read(self, events: Iterator[Json]) -> Reply:
+    def read(self, events: Iterator[JsonDict]) -> Reply:
         draft = _Draft()
         for event in events:
             if event is not DONE:
@@ -154,10 +162,10 @@ class Chat(Provider):
         return cost_of(usage, f"chat/{self.model_id}", price, base_url=str(self.endpoint.base_url))
 
 
-def _user_content(parts: Sequence[Part], draw: Draw) -> str | list[Json]:
+def _user_content(parts: Sequence[Part], draw: Draw) -> str | list[JsonDict]:
     """Plain text where there is no picture, since some servers take nothing else."""
 
-    def image(picture: Picture) -> Json:
+    def image(picture: Picture) -> JsonDict:
         return {"type": "image_url", "image_url": {"url": data_url(picture, draw)}}
 
     blocks = content(parts, "text", image)
@@ -166,7 +174,7 @@ def _user_content(parts: Sequence[Part], draw: Draw) -> str | list[Json]:
     return "\n".join(block["text"] for block in blocks)
 
 
-def _tool_call(call: ToolCall) -> Json:
+def _tool_call(call: ToolCall) -> JsonDict:
     call = replayable(call)
     function = {"name": call.name, "arguments": call.arguments}
     return {"id": call.id, "type": "function", "function": function}
@@ -177,13 +185,13 @@ class _Draft:
 
     def __init__(self) -> None:
         self.finish: str | None = None
-        self.usage: Json = {}
+        self.usage: JsonDict = {}
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
-        self._details: list[Json] = []
-        self._calls: list[Json] = []
-        self._call_at: dict[int | None, Json] = {}
+        self._details: list[JsonDict] = []
+        self._calls: list[JsonDict] = []
+        self._call_at: dict[int | None, JsonDict] = {}
 
-    def add(self, chunk: Json) -> None:
+    def add(self, chunk: JsonDict) -> None:
         self.usage = chunk.get("usage") or self.usage
         for choice in chunk.get("choices") or ():
             if choice.get("index"):
@@ -200,7 +208,7 @@ class _Draft:
             for piece in delta.get("tool_calls") or ():
                 self._add_call(piece)
 
-    def _add_detail(self, piece: Json) -> None:
+    def _add_detail(self, piece: JsonDict) -> None:
         """Reasoning text comes in pieces and then its signature, and must go back as one."""
         last = self._details[-1] if self._details else {}
         same = all(last.get(name) == piece.get(name) for name in ("type", "index"))
@@ -213,7 +221,7 @@ class _Draft:
             elif value:
                 last[name] = value
 
-    def _add_call(self, piece: Json) -> None:
+    def _add_call(self, piece: JsonDict) -> None:
         """Some servers give no index, or the same to every call: a new id begins a new call."""
         function = piece.get("function") or {}
         index, call_id, name = piece.get("index"), piece.get("id"), function.get("name")
@@ -252,5 +260,5 @@ class _Draft:
         )
 
 
-def _other(call_id: str | None, call: Json) -> bool:
+def _other(call_id: str | None, call: JsonDict) -> bool:
     return bool(call_id) and call_id != call["id"]

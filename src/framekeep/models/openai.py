@@ -8,11 +8,9 @@ from typing import Any, Literal
 import httpx2
 import openai
 
-from framekeep.models.endpoint import Endpoint, read_key, read_url
 from framekeep.models.faults import classify
-from framekeep.models.provider import Provider, Transport
-from framekeep.models.stream import Json, ended_early
-from framekeep.models.wire import Draw, content, data_url, merged, replayable
+from framekeep.models.provider import Endpoint, Provider, Transport, read_key, read_url
+from framekeep.models.wire import Draw, JsonDict, content, data_url, ended_early, merged, replayable
 from framekeep.shared.messages import Picture, Reply, ToolCall, Usage, UserMessage
 from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
@@ -31,7 +29,7 @@ def openai_url(given: str | None) -> httpx2.URL:
     return read_url(given, "OPENAI_BASE_URL", "https://api.openai.com/v1")
 
 
-def read_usage(usage: Json, prompt: str, answer: str) -> Usage:
+def read_usage(usage: JsonDict, prompt: str, answer: str) -> Usage:
     """Token counts, which OpenAI's two APIs give alike but under different names."""
     details = usage.get(f"{prompt}_details") or {}
     return Usage(
@@ -56,7 +54,7 @@ class Responses(Provider):
     def connect(self, **options: Any) -> openai.OpenAI:
         return openai.OpenAI(api_key=self.endpoint.key, **options)
 
-    def fields(self, request: Request) -> Json:
+    def fields(self, request: Request) -> JsonDict:
         settings = self.settings
         tools = [
             {
@@ -68,7 +66,7 @@ class Responses(Provider):
             }
             for tool in request.tools
         ]
-        fields: Json = {
+        fields: JsonDict = {
             "instructions": request.system or None,
             "tools": tools or None,
             "store": False,
@@ -84,14 +82,14 @@ class Responses(Provider):
             fields["context_management"] = [compaction]
         return fields
 
-    def user_items(self, message: UserMessage, draw: Draw) -> list[Json]:
+    def user_items(self, message: UserMessage, draw: Draw) -> list[JsonDict]:
         # "original" is never resized, so coordinates hold.
         detail = "high" if NO_ORIGINAL_DETAIL.match(self.model_id) else "original"
 
-        def image(picture: Picture) -> Json:
+        def image(picture: Picture) -> JsonDict:
             return {"type": "input_image", "detail": detail, "image_url": data_url(picture, draw)}
 
-        items: list[Json] = [
+        items: list[JsonDict] = [
             {
                 "type": "function_call_output",
                 "call_id": result.call_id,
@@ -103,7 +101,7 @@ class Responses(Provider):
             items.append({"role": "user", "content": content(message.parts, "input_text", image)})
         return items
 
-    def reply_items(self, reply: Reply) -> list[Json]:
+    def reply_items(self, reply: Reply) -> list[JsonDict]:
         calls = map(_function_call, reply.calls)
         plain = [{"type": "message", "role": "assistant", "content": reply.text}]
         items = [
@@ -115,7 +113,7 @@ class Responses(Provider):
             items.pop()  # The API rejects reasoning that led to nothing.
         return items
 
-    def read(self, events: Iterator[Json]) -> Reply:
+    def read(self, events: Iterator[JsonDict]) -> Reply:
         # Only these events are sure to carry an item's whole encrypted reasoning.
         items = []
         for event in events:
@@ -130,28 +128,28 @@ class Responses(Provider):
         raise ended_early()
 
 
-def _image_options(request: Request) -> Json | None:
+def _image_options(request: Request) -> JsonDict | None:
     """How the last response treated pictures. Asking for the same again keeps the cache."""
     for message in reversed(request.messages):
         if isinstance(message, Reply):
-            options: Json | None = (message.native or {}).get("image")
+            options: JsonDict | None = (message.native or {}).get("image")
             return options
     return None
 
 
-def _function_call(call: ToolCall) -> Json:
+def _function_call(call: ToolCall) -> JsonDict:
     call = replayable(call)
     values = (call.id, call.name, call.arguments)
     return {"type": "function_call", **dict(zip(CALL_FIELDS, values, strict=True))}
 
 
-def _reply(items: list[Json], response: Json) -> Reply:
-    def parts(kind: str, *fields: str) -> list[Json]:
+def _reply(items: list[JsonDict], response: JsonDict) -> Reply:
+    def parts(kind: str, *fields: str) -> list[JsonDict]:
         found = [item for item in items if item["type"] == kind]
         return [part for item in found for field in fields for part in item.get(field) or ()]
 
     said = parts("message", "content")
-    native: Json = {"items": [_kept(item) for item in items]}
+    native: JsonDict = {"items": [_kept(item) for item in items]}
     if compression := (response.get("image") or {}).get("context_compression"):
         native["image"] = {"context_compression": compression}
     if any(item["type"] == "compaction" for item in items):
@@ -170,13 +168,13 @@ def _reply(items: list[Json], response: Json) -> Reply:
     )
 
 
-def _kept(item: Json) -> Json:
+def _kept(item: JsonDict) -> JsonDict:
     """An output item without its nulls and the fields that the API does not take back."""
     dropped = ("created_by", *(CALL_FIELDS if item["type"] == "function_call" else ()))
     return {key: value for key, value in item.items() if value is not None and key not in dropped}
 
 
-def _stop(response: Json, said: list[Json]) -> Literal["done", "truncated", "refused"]:
+def _stop(response: JsonDict, said: list[JsonDict]) -> Literal["done", "truncated", "refused"]:
     reason = (response.get("incomplete_details") or {}).get("reason")
     if reason == "content_filter" or any(part["type"] == "refusal" for part in said):
         return "refused"

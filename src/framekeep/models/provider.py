@@ -1,26 +1,27 @@
-"""What the three providers share: building a request cheaply, sending it, and naming its faults.
+"""What the three providers share: the endpoint and its key, sending a request, and its faults.
 
 A provider subclasses `Provider` and says how its API spells a request, a message and a reply.
 """
 
+import os
+import re
 import textwrap
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any, ClassVar
 
 import httpx2
 
-from framekeep.models.endpoint import Endpoint
 from framekeep.models.faults import advice, classify
 from framekeep.models.pricing import cost_of
-from framekeep.models.stream import EventStream, Json
-from framekeep.models.wire import Draw, json_bytes, merged, with_unique_ids
+from framekeep.models.wire import Draw, EventStream, JsonDict, json_bytes, merged, with_unique_ids
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.messages import Message, Reply, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
+from framekeep.shared.secrets import MIN_SECRET_IN_PATH
 from framekeep.shared.settings import Settings
 
 type Transport = httpx2.BaseTransport | None
@@ -31,6 +32,65 @@ TOOL_FIELDS = ("tool_choice", "parallel_tool_calls")
 CONNECT_SECONDS = 20
 DRAIN_SECONDS = 0.5
 MAX_MESSAGE = 400
+KEY_LIKE = r"\bsk-[\w*.-]{8,}"
+MIN_SECRET = 4
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: httpx2.URL = field(repr=False)
+    key_variable: str
+    key: str = field(repr=False)
+    """Empty for a server that takes none."""
+
+    @property
+    def name(self) -> str:
+        """Host and port: the only part of the URL that cannot hold a key."""
+        return self.url.netloc.decode()
+
+    @property
+    def base_url(self) -> httpx2.URL:
+        """The URL without its query, which the SDKs take apart."""
+        return self.url.copy_with(query=None)
+
+    def redact(self, text: str) -> str:
+        """`text` without the key, and without whatever in the URL could be one."""
+        url = self.url
+        secrets = [
+            self.key,
+            url.username,
+            url.password,
+            url.userinfo.decode(),
+            url.query.decode(),
+            *url.params.values(),
+            *(part for part in url.path.split("/") if len(part) >= MIN_SECRET_IN_PATH),
+        ]
+        for secret in sorted(secrets, key=len, reverse=True):
+            if len(secret) >= MIN_SECRET:
+                text = text.replace(secret, "[key]")
+        return re.sub(KEY_LIKE, "[key]", text)
+
+
+def read_url(given: str | None, variable: str, default: str) -> httpx2.URL:
+    """The base URL: the one given, or else the one in `variable`, or else the default."""
+    try:
+        url = httpx2.URL((given or os.environ.get(variable) or default).strip())
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    except httpx2.InvalidURL:
+        pass
+    source = "--base-url" if given else variable
+    raise UsageError(f"{source} is not a web address. Give a whole one, such as {default}")
+
+
+def read_key(variable: str, *, required: bool = True) -> str:
+    """The key in an environment variable, without the line end that a file may have left on it."""
+    key = os.environ.get(variable, "").strip()
+    if required and not key:
+        raise UsageError(f"No API key for this model. Set {variable}.")
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{variable} holds characters that no key has. Set it to the key alone.")
+    return key
 
 
 class Provider(Model):
@@ -57,7 +117,7 @@ class Provider(Model):
         self.settings = settings
         self.endpoint = endpoint
         self.extra_fields = dict(settings.request)
-        self.headers: Json = {}
+        self.headers: JsonDict = {}
         self.priced = self.cost(Usage()) is not None
         self._encoded: dict[int, tuple[Message, bytes]] = {}
         stall = settings.stall_seconds
@@ -75,17 +135,17 @@ class Provider(Model):
         """The SDK's client."""
         raise NotImplementedError
 
-    def fields(self, request: Request) -> Json:
+    def fields(self, request: Request) -> JsonDict:
         """The request's fields, but for the model and the messages. None leaves one out."""
         raise NotImplementedError
 
-    def user_items(self, message: UserMessage, draw: Draw) -> list[Json]:
+    def user_items(self, message: UserMessage, draw: Draw) -> list[JsonDict]:
         raise NotImplementedError
 
-    def reply_items(self, reply: Reply) -> list[Json]:
+    def reply_items(self, reply: Reply) -> list[JsonDict]:
         raise NotImplementedError
 
-    def read(self, events: Iterator[Json]) -> Reply:
+    def read(self, events: Iterator[JsonDict]) -> Reply:
         """The reply in a stream, once its terminal event has come."""
         raise NotImplementedError
 
@@ -185,7 +245,7 @@ class Provider(Model):
         ) from None
 
 
-def _drain(events: Iterator[Json]) -> None:
+def _drain(events: Iterator[JsonDict]) -> None:
     with suppress(Exception):
         list(events)
 

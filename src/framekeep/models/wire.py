@@ -1,17 +1,28 @@
-"""The pieces of a request and a reply that are alike in every provider's format."""
+"""What is alike in every provider's format: the pieces of a request, and a streamed reply."""
 
 import base64
 import json
 import re
+import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from framekeep.models.stream import Json
+import httpx2
+
+from framekeep.models.faults import classify
 from framekeep.shared.messages import Message, Part, Picture, Reply, ToolCall
+from framekeep.shared.model import Fault, ModelFault
 
 type Draw = Callable[[Picture], bytes]
+type JsonDict = dict[str, Any]
+
+DONE: JsonDict = {"type": "done"}
+"""Stands for the `[DONE]` that ends a Chat Completions stream."""
+KEEP_ALIVE_PATIENCE = 6
+"""A server that sends only keep-alives may be thinking: it gets this many times `stall_seconds`."""
+MAX_EVENT = 32_000_000
 
 NOTHING = "(nothing)"
 """Stands where a message has no content, which the APIs reject."""
@@ -26,7 +37,7 @@ def json_bytes(value: Any) -> bytes:
     return _ENCODER.encode(value).encode(errors="replace")
 
 
-def merged(base: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
+def merged(base: Mapping[str, Any], extra: Mapping[str, Any]) -> JsonDict:
     """`base` with `extra` laid over it, table by table. None removes a field."""
     result = dict(base)
     for key, value in extra.items():
@@ -39,9 +50,11 @@ def merged(base: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
     return result
 
 
-def content(parts: Iterable[Part], text_type: str, image: Callable[[Picture], Json]) -> list[Json]:
+def content(
+    parts: Iterable[Part], text_type: str, image: Callable[[Picture], JsonDict]
+) -> list[JsonDict]:
     """Content blocks, never none and none blank, with each picture after its label."""
-    blocks: list[Json] = []
+    blocks: list[JsonDict] = []
     for part in parts:
         text = part if isinstance(part, str) else part.label
         if text.strip():
@@ -83,3 +96,64 @@ def _is_object(text: str) -> bool:
         return json_bytes(json.loads(text)).startswith(b"{")
     except (ValueError, RecursionError):
         return False
+
+
+class EventStream:
+    """The events of one response. An error event, or a body that is no stream, is a ModelFault.
+
+    The SDKs' own streams build a typed object for each event, and say nothing when one just ends.
+    """
+
+    def __init__(self, response: httpx2.Response, stall_seconds: float, deadline: float) -> None:
+        self._response = response
+        self._deadline = deadline
+        self._patience = stall_seconds * KEEP_ALIVE_PATIENCE
+        self._last_progress = time.monotonic()
+
+    def __iter__(self) -> Iterator[JsonDict]:
+        if self._response.headers.get("content-type", "").startswith("application/json"):
+            raise _not_a_stream(b"".join(self._chunks()))
+        watched = httpx2.Response(
+            200,
+            headers={"content-type": "text/event-stream"},
+            content=self._chunks(),
+            request=self._response.request,
+        )
+        for message in httpx2.EventSource(watched, MAX_EVENT):
+            if not message.data:
+                continue
+            event = _parse(message.data)
+            if event.get("error") or "error" in (message.event, event.get("type")):
+                raise classify(event)
+            if event.get("type") not in ("ping", "keepalive"):
+                self._last_progress = time.monotonic()
+                yield event
+
+    def _chunks(self) -> Iterator[bytes]:
+        for chunk in self._response.iter_bytes():
+            yield chunk
+            if time.monotonic() > self._deadline:
+                raise ModelFault(Fault.STALLED, "the run's time ran out during the reply")
+            if time.monotonic() - self._last_progress > self._patience:
+                raise ModelFault(Fault.STALLED, f"only keep-alives for {self._patience:g} s")
+
+
+def ended_early() -> ModelFault:
+    return ModelFault(Fault.INCOMPLETE, "the stream ended before the reply did")
+
+
+def _parse(data: str) -> JsonDict:
+    if data == "[DONE]":
+        return DONE
+    try:
+        event: JsonDict = json.loads(data)
+    except ValueError:
+        raise ModelFault(Fault.INCOMPLETE, "the stream held a broken event") from None
+    return event
+
+
+def _not_a_stream(content: bytes) -> ModelFault:
+    body = _parse(content.decode(errors="replace"))
+    if body.keys() & {"choices", "output", "content"} and not body.get("error"):
+        return ModelFault(Fault.REJECTED, "the server does not stream its replies")
+    return classify(body)

@@ -10,7 +10,7 @@ import pytest
 from framekeep import UsageError
 from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import check_player
-from framekeep.models.agent_clis.codex_home import Home
+from framekeep.models.agent_clis.codex import CodexHome
 from tests.conftest import folder_from
 from tests.hosts.common import GAME, ROOT
 
@@ -67,7 +67,7 @@ def test_a_login_that_codex_renews_stays_with_the_user(in_place, tmp_path, monke
     theirs = tmp_path / "auth.json"
     theirs.write_text("old")
     os.utime(theirs, (0, 0))
-    home = Home(tmp_path / "ours")
+    home = CodexHome(tmp_path / "ours")
     if not in_place:
         (home.path / "auth.json").unlink()
     (home.path / "auth.json").write_text("renewed")

@@ -16,7 +16,7 @@ from framekeep.evaluation.sweep.pools import open_pool
 from framekeep.evaluation.sweep.task import RunFailure, Task
 from framekeep.evaluation.sweep.throttle import SiblingRuns
 from framekeep.memory.schema import Mark
-from framekeep.models.registry import marks_of
+from framekeep.models.kinds import marks_of
 from framekeep.shared.errors import FramekeepError, UsageError
 
 type Ended = Mapping[str, RunFailure | None]

@@ -12,11 +12,11 @@ from framekeep.models.agent_clis.cli import (
     SERVER,
     TOOL_SECONDS,
     Cli,
-    Event,
+    CliEvent,
+    CliProcess,
     TurnEnded,
     fault_in,
 )
-from framekeep.models.agent_clis.process import Process
 from framekeep.shared.errors import UsageError
 from framekeep.shared.mcp_server import Http
 from framekeep.shared.messages import Part, Reply, ToolCall, Usage
@@ -88,7 +88,7 @@ class ClaudeCode(Cli):
         command += ["--system-prompt-file", str(prompt), "--mcp-config", str(servers)]
         command += [f"--effort={self.settings.effort}"] if self.settings.effort else []
         self._message: dict[str, Any] = {}
-        self.process = Process(command, self._environment(), self.empty_folder)
+        self.process = CliProcess(command, self._environment(), self.empty_folder)
         self.say(request, parts)
 
     def say(self, request: Request, parts: Sequence[Part]) -> None:
@@ -104,7 +104,7 @@ class ClaudeCode(Cli):
         message = {"type": "user", "message": {"role": "user", "content": blocks}}
         self.process.send(f"{json.dumps(message)}\n".encode())
 
-    def read(self, line: bytes) -> list[Event]:
+    def read(self, line: bytes) -> list[CliEvent]:
         try:
             event = json.loads(line)
         except ValueError:
@@ -124,13 +124,13 @@ class ClaudeCode(Cli):
                 return [TurnEnded()]
         return []
 
-    def _check_tools(self, tools: Sequence[str]) -> list[Event]:
+    def _check_tools(self, tools: Sequence[str]) -> list[CliEvent]:
         if own := [tool for tool in tools if not tool.startswith(NAMESPACE)]:
             words = f"Claude Code keeps tools of its own on: {', '.join(own)}. {self.update}"
             return [ModelFault(Fault.REJECTED, words)]
         return []
 
-    def _follow(self, streamed: Mapping[str, Any]) -> list[Event]:
+    def _follow(self, streamed: Mapping[str, Any]) -> list[CliEvent]:
         """Only the stream says when a message is whole, and what it used."""
         match streamed:
             case {"type": "message_start", "message": message}:
