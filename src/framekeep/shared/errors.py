@@ -76,8 +76,18 @@ class EndReason(StrEnum):
     @property
     def failed(self) -> bool:
         """Whether a fault stopped the run, rather than the game, a limit or the player."""
-        reasons = list(EndReason)
-        return reasons.index(self) >= reasons.index(EndReason.INTERRUPTED)
+        return self in (
+            EndReason.INTERRUPTED,
+            EndReason.AUTH,
+            EndReason.QUOTA,
+            EndReason.MODEL_ERROR,
+            EndReason.CONTEXT_TOO_SMALL,
+            EndReason.REPLAY_REFUSED,
+            EndReason.ENVIRONMENT_ERROR,
+            EndReason.SCORECARD_CLOSED,
+            EndReason.DISK_FULL,
+            EndReason.CRASHED,
+        )
 
 
 class RunStopped(FramekeepError):

@@ -1,7 +1,10 @@
 """Everything that can be set for a run. A preset is a named set of these values."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
@@ -16,6 +19,36 @@ from pydantic import (
 GUIDE_CHARACTERS = 65_536
 
 
+class SettingKind(Enum):
+    """What a change to a setting means for a run that has begun, and for its setup hash."""
+
+    IDENTITY = auto()
+    """It makes another run, so a resume refuses it. Hashed, except for the seed."""
+    LIMIT = auto()
+    """It takes up a run that stopped at a limit. Hashed as the widest that the sweep asked for."""
+    CONTEXT = auto()
+    """It is accepted, and marks the run as changed midway. Hashed."""
+    PLUMBING = auto()
+    """It has no bearing on play. Not hashed."""
+
+
+IDENTITY = SettingKind.IDENTITY
+LIMIT = SettingKind.LIMIT
+CONTEXT = SettingKind.CONTEXT
+PLUMBING = SettingKind.PLUMBING
+
+
+@dataclass(frozen=True)
+class Added:
+    """Marks a setting that the first release lacked."""
+
+    before: Any
+    """The JSON value at which Framekeep behaves as it did without the setting.
+
+    A record that lacks the setting has this value, and this value is left out of the setup hash.
+    """
+
+
 class Price(BaseModel):
     """Dollars per million tokens. Cache prices default to the input price."""
 
@@ -28,63 +61,87 @@ class Price(BaseModel):
 
 
 class Settings(BaseModel):
-    """The settings of one run. docs/settings.md explains each."""
+    """The settings of one run. docs/settings.md explains each.
+
+    Each field states its SettingKind, and one that the first release lacked also has `Added`.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    preset: str = "default"
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    preset: Annotated[str, IDENTITY] = "default"
+    seed: Annotated[int, IDENTITY] = Field(default=0, ge=0, lt=2**32)
 
     # The environment
-    games_dir: Path | None = None
-    env: dict[str, Any] = {}
-    scorecard: Path | None = None
+    games_dir: Annotated[Path | None, PLUMBING] = None
+    env: Annotated[dict[str, Any], IDENTITY] = {}
+    scorecard: Annotated[Path | None, PLUMBING] = None
     """Where the open ARC scorecard's address is kept. A sweep sets it for online play."""
 
     # The model
-    model: str = "explorer"
-    effort: str | None = None
-    base_url: str | None = None
-    request: dict[str, Any] = {}
-    max_output_tokens: PositiveInt | None = None
-    price: Price | None = None
-    retries: NonNegativeInt = 8
-    retry_seconds: NonNegativeFloat = 2
-    stall_seconds: PositiveFloat = 300
+    model: Annotated[str, IDENTITY] = "explorer"
+    effort: Annotated[str | None, IDENTITY] = None
+    base_url: Annotated[str | None, PLUMBING] = None
+    request: Annotated[dict[str, Any], IDENTITY] = {}
+    max_output_tokens: Annotated[PositiveInt | None, CONTEXT] = None
+    price: Annotated[Price | None, PLUMBING] = None
+    retries: Annotated[NonNegativeInt, PLUMBING] = 8
+    retry_seconds: Annotated[NonNegativeFloat, PLUMBING] = 2
+    stall_seconds: Annotated[PositiveFloat, PLUMBING] = 300
 
     # What the player is told and shown
-    prompt: str | None = None
-    guide: str | None = Field(default=None, max_length=GUIDE_CHARACTERS)
-    frames_as: Literal["image", "text"] = "image"
-    frames_shown: int = Field(default=1, ge=1, le=16)
-    scale: int | None = Field(default=None, ge=1, le=32)
-    grid_lines: bool = False
-    reports: bool = True
-    tiles: bool = True
-    key_frames: bool = True
+    prompt: Annotated[str | None, IDENTITY] = None
+    guide: Annotated[str | None, IDENTITY] = Field(default=None, max_length=GUIDE_CHARACTERS)
+    frames_as: Annotated[Literal["image", "text"], IDENTITY] = "image"
+    frames_shown: Annotated[int, IDENTITY] = Field(default=1, ge=1, le=16)
+    scale: Annotated[int | None, IDENTITY] = Field(default=None, ge=1, le=32)
+    grid_lines: Annotated[bool, IDENTITY] = False
+    reports: Annotated[bool, IDENTITY] = True
+    tiles: Annotated[bool, IDENTITY] = True
+    key_frames: Annotated[bool, IDENTITY] = True
 
     # Its tools
-    plans: bool = True
-    notes: bool = True
-    note_edits: bool = True
-    inspect: bool = True
-    rich_views: bool = True
-    read_pixels: bool = True
-    tools: tuple[str, ...] = ()
-    toolbox: dict[str, dict[str, Any]] = {}
+    plans: Annotated[bool, IDENTITY] = True
+    notes: Annotated[bool, IDENTITY] = True
+    note_edits: Annotated[bool, IDENTITY] = True
+    inspect: Annotated[bool, IDENTITY] = True
+    rich_views: Annotated[bool, IDENTITY] = True
+    read_pixels: Annotated[bool, IDENTITY] = True
+    tools: Annotated[tuple[str, ...], IDENTITY] = ()
+    toolbox: Annotated[dict[str, dict[str, Any]], IDENTITY] = {}
 
     # Its context
-    context_policy: Literal["handoff", "rolling", "provider"] = "handoff"
-    context_tokens: PositiveInt = 100_000
-    context_images: PositiveInt | None = None
-    context_bytes: PositiveInt | None = None
+    context_policy: Annotated[Literal["handoff", "rolling", "provider"], IDENTITY] = "handoff"
+    context_tokens: Annotated[PositiveInt, CONTEXT] = 100_000
+    context_images: Annotated[PositiveInt | None, CONTEXT] = None
+    context_bytes: Annotated[PositiveInt | None, CONTEXT] = None
 
     # Limits
-    max_actions: NonNegativeInt = 2_000
-    max_level_factor: PositiveFloat | None = None
-    max_tokens: PositiveInt | None = None
-    max_cost: PositiveFloat | None = None
-    max_seconds: PositiveFloat | None = None
-    max_idle_calls: PositiveInt = 100
-    max_nudges: PositiveInt = 4
-    max_argument_bytes: PositiveInt = 500_000
+    max_actions: Annotated[NonNegativeInt, LIMIT] = 2_000
+    max_level_factor: Annotated[PositiveFloat | None, LIMIT] = None
+    max_tokens: Annotated[PositiveInt | None, LIMIT] = None
+    max_cost: Annotated[PositiveFloat | None, LIMIT] = None
+    max_seconds: Annotated[PositiveFloat | None, LIMIT] = None
+    max_idle_calls: Annotated[PositiveInt, LIMIT] = 100
+    max_nudges: Annotated[PositiveInt, LIMIT] = 4
+    max_argument_bytes: Annotated[PositiveInt, LIMIT] = 500_000
+
+
+def settings_of_kind(*kinds: SettingKind) -> frozenset[str]:
+    """The names of the settings that are of any of these kinds."""
+    fields = Settings.model_fields.items()
+    return frozenset(name for name, field in fields if any(k in field.metadata for k in kinds))
+
+
+def added_settings() -> dict[str, Any]:
+    """The settings that the first release lacked, each with its `Added.before`."""
+    return {
+        name: note.before
+        for name, field in Settings.model_fields.items()
+        for note in field.metadata
+        if isinstance(note, Added)
+    }
+
+
+def completed(recorded: Mapping[str, Any]) -> dict[str, Any]:
+    """Recorded settings, with a value for each setting that did not exist when they were."""
+    return {**Settings().model_dump(mode="json"), **added_settings(), **recorded}

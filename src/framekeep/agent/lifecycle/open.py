@@ -61,7 +61,7 @@ def open_session(
             with Record(folder) as record:
                 record.check()
                 changed = resume.changed_settings(record, env, settings)
-                game: Environment = resume.Over(record.header.spec)
+                game: Environment = resume.EndedEnvironment(record.header.spec)
                 if record.latest.available:
                     game = stack.enter_context(opened(env, settings))
                     landed = resume.restore_game(game, record, settings.seed)

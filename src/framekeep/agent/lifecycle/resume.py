@@ -12,31 +12,13 @@ from framekeep.memory.schema import CallEvent, Mark, ReplyEvent
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 from framekeep.shared.game import Action, EnvSpec, Observation
 from framekeep.shared.secrets import plain_url, without_secrets
-from framekeep.shared.settings import Settings
+from framekeep.shared.settings import CONTEXT, IDENTITY, LIMIT, Settings, settings_of_kind
 
-LIMITS = frozenset(
-    (
-        "max_actions",
-        "max_level_factor",
-        "max_tokens",
-        "max_cost",
-        "max_seconds",
-        "max_idle_calls",
-        "max_nudges",
-        "max_argument_bytes",
-    )
-)
-CONTEXT_LIMITS = frozenset(
-    ("context_tokens", "context_images", "context_bytes", "max_output_tokens")
-)
-PLUMBING = frozenset(
-    ("games_dir", "scorecard", "base_url", "price", "retries", "retry_seconds", "stall_seconds")
-)
-"""Settings that have no bearing on how a game is played."""
+CONTEXT_LIMITS = settings_of_kind(CONTEXT)
 
 
 @dataclass(frozen=True)
-class Over:
+class EndedEnvironment:
     """Stands in for a game that has ended. Its record can be looked at without rebuilding it."""
 
     spec: EnvSpec
@@ -66,9 +48,8 @@ def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, 
     changed = {key: value for key, value in now.items() if value != then[key]}
     # A request that the provider rejected can be put right only by changing it.
     mendable = {"request"} if record.end_reason == EndReason.MODEL_ERROR else set()
-    if fixed := [
-        key for key in changed if key not in LIMITS | CONTEXT_LIMITS | PLUMBING | mendable
-    ]:
+    identity = {"environment", *settings_of_kind(IDENTITY)} - mendable
+    if fixed := [key for key in changed if key in identity]:
         differences = "; ".join(
             f"{key} was {then[key]!r:.80}, not {now[key]!r:.80}" for key in fixed
         )
@@ -93,7 +74,7 @@ def is_finished(record: Record, changed: Mapping[str, Any]) -> bool:
     reason = record.end_reason
     if reason is None or reason.failed or reason.waiting:
         return False
-    return reason.final or not (LIMITS | {"max_output_tokens"}) & changed.keys()
+    return reason.final or not (settings_of_kind(LIMIT) | {"max_output_tokens"}) & changed.keys()
 
 
 def played_elsewhere(record: Record) -> bool:

@@ -10,13 +10,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from framekeep.agent.lifecycle.resume import LIMITS, PLUMBING
 from framekeep.memory.record import Record
 from framekeep.memory.schema import PROMPT, TOOLS, Mark
 from framekeep.shared.messages import ToolSpec
+from framekeep.shared.settings import LIMIT, PLUMBING, settings_of_kind
 
 _LENGTH = 8
-_LEFT_OUT = PLUMBING | {"seed"}
+_LEFT_OUT = settings_of_kind(PLUMBING) | {"seed"}
 _OF_THE_GAME = re.compile(
     r"(?<=stop at ).*?(?= a failed)| Actions: .*|(?<=Give your answer\.).*", re.DOTALL
 )
@@ -28,7 +28,8 @@ def setup_hash(record: Record, planned: Mapping[str, Any] | None = None) -> str:
     header = record.header
     settings = dict(header.settings)
     if planned:
-        settings |= {key: _wider(settings.get(key), planned.get(key)) for key in LIMITS}
+        for key in settings_of_kind(LIMIT):
+            settings[key] = _wider(settings.get(key), planned.get(key))
     prompt, objective = record.get(PROMPT) or "", header.spec.objective
     general = prompt.rpartition(objective)[0] if objective and objective in prompt else prompt
     tools = [_general(tool) for tool in record.get(TOOLS) or ()]
