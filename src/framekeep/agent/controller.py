@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from framekeep.agent import prompts
+from framekeep.agent.context.ask import Throttle
 from framekeep.agent.game import Game
 from framekeep.agent.play.narration import Narrator
 from framekeep.agent.play.tool import PLAY, Play
@@ -32,11 +33,18 @@ class Controller:
     """Serves one call at a time, from the thread that made the environment."""
 
     def __init__(
-        self, env: Environment, recorder: Recorder, settings: Settings, model: Model | None = None
+        self,
+        env: Environment,
+        recorder: Recorder,
+        settings: Settings,
+        model: Model | None = None,
+        throttle: Throttle | None = None,
     ) -> None:
+        """Tools may ask `model` questions of their own. Every request waits for `throttle`."""
         spec = recorder.header.spec
         self.settings = settings = settings.model_copy(update=_FOR_GAMES_ONLY if spec.still else {})
         self.recorder = recorder
+        self.throttle = throttle
         self.renderer = Renderer(recorder)
         self.notebook = Notebook(recorder)
         self.game = Game(env, recorder, self.notebook, settings)
@@ -44,7 +52,7 @@ class Controller:
         reports = Reports(screens)
         self._narrator = Narrator(screens, reports, self.notebook, settings)
         self._play = Play(self.game, screens, reports, self._narrator, plans=settings.plans)
-        others = make_tools(recorder, screens, self.notebook, settings, model)
+        others = make_tools(recorder, screens, self.notebook, settings, model, throttle)
         self._tools = {tool.name: tool for tool in others}
         self.prompt = prompts.system_prompt(spec, settings)
         self.tools = (self._play.spec, *(tool.spec for tool in others))
@@ -54,7 +62,7 @@ class Controller:
         }
         self.handoff_due = False
         """While set, every tool but the checkpoint is refused."""
-        self.crowded = False
+        self.results_too_large = False
         """While set, the tools that only look are refused."""
 
     @property
@@ -121,7 +129,7 @@ class Controller:
         beside = call.name in WRITERS and any(other.name == CHECKPOINT for other in reply)
         if self.handoff_due and call.name != CHECKPOINT and not beside:
             raise Refused(prompts.HANDOFF_AGAIN, "handoff_due")
-        if self.crowded and call.name != PLAY and self._tools[call.name].read_only:
+        if self.results_too_large and call.name != PLAY and self._tools[call.name].read_only:
             raise Refused(
                 "This reply's results are large already. Ask again in the next.", "crowded"
             )

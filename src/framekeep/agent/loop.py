@@ -4,16 +4,12 @@ Everything is recorded before it is acted on, and every decision is made from th
 loop has no separate way to resume: it starts, and finds itself where it was.
 """
 
-import time
-from collections.abc import Callable
-
 from framekeep.agent import prompts
-from framekeep.agent.context.ask import Budget, with_retries
+from framekeep.agent.context.ask import RecordingBudget, ask
 from framekeep.agent.context.policies import POLICIES, Context
 from framekeep.agent.controller import Controller
-from framekeep.memory.schema import ReplyEvent, RetryEvent
+from framekeep.memory.schema import ReplyEvent
 from framekeep.shared.errors import EndReason, RunStopped
-from framekeep.shared.messages import Reply
 from framekeep.shared.model import Fault, Model, ModelFault, Request
 
 _GAVE_UP = {
@@ -25,19 +21,14 @@ _GAVE_UP = {
 
 
 class Loop:
-    def __init__(
-        self, controller: Controller, model: Model, gate: Callable[[], None] = lambda: None
-    ) -> None:
-        """`gate` is called before each request. It may wait, or raise RunStopped."""
+    def __init__(self, controller: Controller, model: Model) -> None:
         self._controller = controller
         self._model = model
-        self._gate = gate
         self._settings = controller.settings
         self._recorder = controller.recorder
         self._context = Context(controller, model)
-        self._talk = self._context.conversation
         self._policy = POLICIES[self._settings.context_policy]
-        self._budget = Budget(self._recorder, self._settings)
+        self._budget = RecordingBudget(self._recorder, self._settings, controller.throttle)
 
     def run(self) -> None:
         """Play until the game or an action limit ends the run, or RunStopped is raised."""
@@ -51,38 +42,52 @@ class Loop:
             self._run_calls()
 
     def _run_calls(self) -> None:
-        talk, controller = self._talk, self._controller
-        controller.handoff_due = talk.handoff_asks > 0
-        while talk.unanswered:
+        transcript, state = self._context.transcript, self._context.state
+        controller = self._controller
+        controller.handoff_due = state.handing_off
+        while transcript.unanswered:
             # A call whose actions landed is always answered. Others wait for a limit to be raised.
-            if controller.ended and talk.turn == controller.game.latest.number:
+            if controller.ended and state.call_turn == controller.game.latest.number:
                 return
-            controller.crowded = talk.crowded
+            controller.results_too_large = transcript.results_too_large
             controller.call(
-                talk.unanswered[0], reply=talk.calls, earlier=talk.results, start=talk.turn
+                transcript.unanswered[0],
+                reply=transcript.calls,
+                earlier=transcript.results,
+                start=state.call_turn,
             )
-            talk.catch_up()
+            self._context.catch_up()
 
     def _keep_on_track(self) -> None:
         """A model that gets nothing done is nudged, then given a fresh context, then stopped."""
-        talk, settings = self._talk, self._settings
-        if talk.idle_replies >= settings.max_idle_calls:
+        state, settings = self._context.state, self._settings
+        if state.idle_replies >= settings.max_idle_calls:
             raise RunStopped(EndReason.MAX_IDLE_CALLS, f"max_idle_calls={settings.max_idle_calls}")
-        if not talk.strikes or not talk.unreviewed or talk.handoff_asks:
+        if not state.failed_replies or not state.reply_is_newest or state.handing_off:
             return
         patience = settings.max_nudges + 1
-        if talk.strikes >= 2 * patience:
-            reason = _GAVE_UP.get(talk.trouble, EndReason.BAD_CALLS)
-            fix = ", cut off: raise max_output_tokens" if talk.trouble == "truncated" else ""
-            raise RunStopped(reason, f"{talk.strikes} replies in a row ran no tool{fix}")
-        if talk.strikes == patience:
-            self._context.renew(talk.trouble)
-        elif talk.trouble in prompts.NUDGES:
-            self._context.say("nudge", [prompts.NUDGES[talk.trouble]])
+        if state.failed_replies >= 2 * patience:
+            reason = _GAVE_UP.get(state.failure, EndReason.BAD_CALLS)
+            fix = ", cut off: raise max_output_tokens" if state.failure == "truncated" else ""
+            raise RunStopped(reason, f"{state.failed_replies} replies in a row ran no tool{fix}")
+        if state.failed_replies == patience:
+            self._context.renew(state.failure)
+        elif state.failure in prompts.NUDGES:
+            self._context.say("nudge", [prompts.NUDGES[state.failure]])
 
     def _ask(self) -> None:
+        controller = self._controller
+        request = Request(
+            system=controller.prompt,
+            messages=self._context.transcript.messages,
+            png=controller.renderer.png,
+            tools=controller.tools,
+            cache_key=self._recorder.header.id,
+            status=controller.status(),
+            handoff=self._context.state.handing_off,
+        )
         try:
-            reply = with_retries(self._request, self._settings, self._note_retry)
+            reply = ask(self._model, request, self._budget)
         except ModelFault as fault:
             with self._recorder.transaction():
                 self._context.learn(fault)
@@ -91,33 +96,5 @@ class Loop:
                 else:
                     self._policy.recover(self._context, fault)
         else:
-            self._talk.catch_up()
-            self._controller.game.explain(reply.text or reply.reasoning)
-
-    def _request(self) -> Reply:
-        self._budget.check()
-        self._gate()
-        controller = self._controller
-        request = Request(
-            system=controller.prompt,
-            messages=self._talk.messages,
-            png=controller.renderer.png,
-            tools=controller.tools,
-            cache_key=self._recorder.header.id,
-            status=controller.status(),
-            handoff=self._talk.handoff_asks > 0,
-            deadline=self._budget.deadline,
-        )
-        began = time.monotonic()
-        try:
-            reply = self._model.reply(request)
-        except ModelFault as fault:
-            if fault.usage:
-                self._recorder.add_usage(fault.usage, time.monotonic() - began)
-            raise
-        self._recorder.add_reply(reply, time.monotonic() - began, self._model.request_bytes)
-        return reply
-
-    def _note_retry(self, fault: ModelFault, wait: float) -> None:
-        self._budget.check(after=wait)
-        self._recorder.add_event(RetryEvent(fault.fault, str(fault), wait))
+            self._context.catch_up()
+            controller.game.explain(reply.text or reply.reasoning)

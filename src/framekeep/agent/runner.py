@@ -1,10 +1,10 @@
 """Playing one game with one player, to its end."""
 
 import contextlib
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from framekeep.agent.context.ask import Throttle
 from framekeep.agent.lifecycle.open import needs_playing, open_session
 from framekeep.agent.loop import Loop
 from framekeep.agent.toolset import check_tools
@@ -21,13 +21,10 @@ def check_player(env: str, settings: Settings) -> None:
     _make_player(settings, env).close()
 
 
-def play_run(
-    env: str, folder: Path, settings: Settings, gate: Callable[[], None] = lambda: None
-) -> None:
+def play_run(env: str, folder: Path, settings: Settings, throttle: Throttle | None = None) -> None:
     """Begin or resume the run in `folder`, and leave it alone if it is finished.
 
     Returns when the game or a limit has ended it. A fault is recorded, and raised as RunStopped.
-    `gate` is called before each request to the model.
     """
     if not needs_playing(env, folder, settings):
         return
@@ -35,10 +32,15 @@ def play_run(
         with (
             contextlib.closing(_make_player(settings, env)) as model,
             open_session(
-                env, folder, settings, marks=marks_of(settings.model), model=model
-            ) as game,
+                env,
+                folder,
+                settings,
+                marks=marks_of(settings.model),
+                model=model,
+                throttle=throttle,
+            ) as controller,
         ):
-            Loop(game, model, gate).run()
+            Loop(controller, model).run()
     except RunStopped as stop:
         if stop.reason.failed:
             raise

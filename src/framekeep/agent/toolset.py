@@ -1,10 +1,10 @@
 """Which tools a run has besides `play`."""
 
-import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from framekeep.agent.context.ask import Budget, with_retries
+from framekeep.agent.context.ask import Budget, Throttle, ask
 from framekeep.agent.play.tool import PLAY
 from framekeep.inspect_tools.history import history_tool
 from framekeep.inspect_tools.inspect import inspect_tool
@@ -17,7 +17,7 @@ from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import note_tools
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Reply, Usage, UserMessage
-from framekeep.shared.model import Model, ModelFault, Request
+from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
 from framekeep.shared.tools import Tool
 
@@ -36,6 +36,7 @@ def make_tools(
     notebook: Notebook,
     settings: Settings,
     model: Model | None,
+    throttle: Throttle | None,
 ) -> list[Tool[Any]]:
     """`model` is the one that plays, where the harness can ask it questions of its own."""
     tools: list[Tool[Any]] = []
@@ -49,12 +50,14 @@ def make_tools(
     if settings.notes:
         tools += note_tools(notebook, edits=settings.note_edits)
     if settings.tools:
-        tools += _optional_tools(recorder, settings, model, {PLAY, *(tool.name for tool in tools)})
+        taken = {PLAY, *(tool.name for tool in tools)}
+        ask_model = partial(_ask, model, throttle, recorder, settings) if model else None
+        tools += _optional_tools(recorder, settings, ask_model, taken)
     return tools
 
 
 def _optional_tools(
-    recorder: Recorder, settings: Settings, model: Model | None, taken: set[str]
+    recorder: Recorder, settings: Settings, ask_model: Callable[..., Reply] | None, taken: set[str]
 ) -> list[Tool[Any]]:
     from framekeep.inspect_tools.toolbox.dispatch import Dispatch
     from framekeep.inspect_tools.toolbox.registry import choose
@@ -64,8 +67,7 @@ def _optional_tools(
     if clashes := taken & {choice.name for choice in choices}:
         raise UsageError(f"A plug-in's tool is named {min(clashes)}, as one of ours is. Rename it.")
     renderer = Renderer(recorder)
-    ask = partial(_ask, model, renderer, settings) if model else None
-    tools = [Dispatch(choice, recorder, renderer, settings, ask).tool for choice in choices]
+    tools = [Dispatch(choice, recorder, renderer, settings, ask_model).tool for choice in choices]
     if recorded is None:
         recorder.set(TOOLBOX, {choice.name: choice.backend_name for choice in choices})
     return tools
@@ -73,26 +75,14 @@ def _optional_tools(
 
 def _ask(
     model: Model,
-    renderer: Renderer,
+    throttle: Throttle | None,
+    recorder: Recorder,
     settings: Settings,
     spent: list[tuple[Usage, float]],
     system: str,
     question: str,
 ) -> Reply:
     """Ask within the run's limits. The usage and seconds of each try are added to `spent`."""
-    budget = Budget(renderer.screens.record, settings)
-    request = Request(system, [UserMessage([question])], renderer.png, deadline=budget.deadline)
-
-    def attempt() -> Reply:
-        budget.check()
-        began = time.monotonic()
-        try:
-            reply = model.reply(request)
-        except ModelFault as fault:
-            if fault.usage:
-                spent.append((fault.usage, time.monotonic() - began))
-            raise
-        spent.append((reply.usage, time.monotonic() - began))
-        return reply
-
-    return with_retries(attempt, settings, lambda fault, wait: budget.check(after=wait))
+    budget = Budget(recorder, settings, throttle)
+    budget.unrecorded = spent
+    return ask(model, Request(system, [UserMessage([question])], Renderer(recorder).png), budget)

@@ -18,6 +18,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Have a model judge the answers to questions about pictures."""
+    from framekeep.agent.context.ask import Budget
     from framekeep.agent.presets import make_settings
     from framekeep.evaluation.review.judge import judge_run, question_runs, summarise
     from framekeep.models.kinds import make_model, require_provider
@@ -27,7 +28,8 @@ def command(
     require_provider(settings, "judge", "--model")
     folders = question_runs(paths)
     with closing(make_model(settings)) as judge:
-        verdicts = [judge_run(folder, judge, settings) for folder in folders]
+        budget = Budget(None, settings)
+        verdicts = [judge_run(folder, judge, budget) for folder in folders]
     summary = summarise(verdicts, settings.model)
     if as_json:
         options.print_json(summary)

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Collection, Iterator
 
 from framekeep.evaluation.report import words
-from framekeep.evaluation.scoring.summary import total_usage
 from framekeep.evaluation.sweep.plan import Plan
 from framekeep.evaluation.sweep.play import Ended
 from framekeep.evaluation.sweep.progress import Progress, Watcher
 from framekeep.memory.schema import EndEvent, RetryEvent
+from framekeep.shared.messages import total_usage
 
 _HEARTBEAT_SECONDS = 30
 _COLUMNS = ("levels", "actions", "context", "tokens", "cost", "retries")

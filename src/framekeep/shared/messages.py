@@ -69,6 +69,18 @@ class Usage:
     """Dollars, or None where the price is unknown."""
 
 
+def total_usage(usages: Sequence[Usage]) -> Usage:
+    """The cost is None if any part of it is unknown."""
+    costs = [usage.cost for usage in usages if usage.cost is not None]
+    return Usage(
+        sum(usage.input_tokens for usage in usages),
+        sum(usage.output_tokens for usage in usages),
+        sum(usage.cache_read_tokens for usage in usages),
+        sum(usage.cache_write_tokens for usage in usages),
+        sum(costs) if len(costs) == len(usages) else None,
+    )
+
+
 @dataclass(frozen=True)
 class Reply:
     """A model's whole answer.

@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from framekeep.agent.context.ask import Budget
 from framekeep.env_adapters.question import Question
 from framekeep.evaluation.review.judge import judge_run, question_runs, summarise
 from framekeep.memory.recorder import Recorder
@@ -37,13 +38,14 @@ def ignores_order(seen):
 def judge_all(tmp_path, monkeypatch, no_real_keys):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
 
-    def judge_all(script, name="judge"):
+    def judge_all(script, name="judge", **values):
         with (
             Server(script) as server,
-            closing(make("openai", base_url=server.url("openai"))) as model,
+            closing(make("openai", base_url=server.url("openai"), **values)) as model,
         ):
             runs = question_runs([tmp_path, tmp_path])
-            verdicts = [judge_run(run, model, Settings(model=name)) for run in runs]
+            budget = Budget(None, Settings(model=name, **values))
+            verdicts = [judge_run(run, model, budget) for run in runs]
         return summarise(verdicts, name), server.seen
 
     return judge_all
@@ -84,6 +86,16 @@ def test_an_unclear_reply_is_no_verdict(tmp_path, judge_all, reply):
     with pytest.raises(FramekeepError, match="neither True nor False"):
         judge_all([reply])
     assert judge_all(ignores_order)[0]["model_judged"] == 0
+
+
+@pytest.mark.parametrize("limit", [{"max_cost": 0.001}, {"max_tokens": 1}])
+def test_the_judge_keeps_its_limits_and_goes_on_later(tmp_path, judge_all, limit):
+    for name in "abc":
+        store_run(tmp_path / name, name, "2-B,1-A")
+    with pytest.raises(FramekeepError, match=f"{next(iter(limit))}=.*verdicts are kept"):
+        judge_all(ignores_order, price={"input": 1000, "output": 1000}, **limit)
+    summary, seen = judge_all(ignores_order)
+    assert (summary["model_judged"], len(seen)) == (100, 2)
 
 
 def test_nothing_to_judge(tmp_path):

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Protocol
 
 from framekeep.agent import prompts
-from framekeep.agent.context.transcript import HANDOFF, Conversation, Size
+from framekeep.agent.context.state import HANDOFF, LoopState, Phase
+from framekeep.agent.context.transcript import Size, Transcript
 from framekeep.agent.controller import Controller
 from framekeep.inspect_tools.history import headline
 from framekeep.memory.schema import (
@@ -21,21 +22,31 @@ from framekeep.shared.model import Fault, Model, ModelFault
 
 NEARLY_FULL = 0.9
 """The rest is left for the request for a checkpoint and the answer to it."""
-HANDOFF_ASKS = 3
-REJECTED_HISTORIES = 3
+MAX_CHECKPOINT_ASKS = 3
+MAX_REJECTED_CONTEXTS = 3
 _TURNS_AFTER_REWIND = 20
 _LIMIT_OF = {Fault.CONTEXT_LIMIT: "tokens", Fault.IMAGE_LIMIT: "images", Fault.SIZE_LIMIT: "bytes"}
 
 
 class Context:
-    """A conversation with its limits, and the few ways in which the harness can change it."""
+    """A transcript with its state and limits, and the ways in which the harness changes it."""
 
     def __init__(self, controller: Controller, model: Model) -> None:
         self._controller = controller
         self._model = model
         self.has_notes = controller.settings.notes
-        fixed = controller.prompt + "".join(f"{t.description}{t.schema}" for t in controller.tools)
-        self.conversation = Conversation(controller.recorder, fixed)
+        self.transcript = Transcript(controller.prompt, controller.tools)
+        self.state = LoopState()
+        self._last_event = 0
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Read the events that have been recorded since the last time."""
+        event: Event
+        for event in self._controller.recorder.events(after=self._last_event):
+            self.state.apply(event, self.transcript)
+            self.transcript.apply(event)
+            self._last_event = event.id
 
     @property
     def limit(self) -> Size:
@@ -45,15 +56,15 @@ class Context:
             settings.context_images or model.max_images,
             settings.context_bytes or model.max_request_bytes,
         )
-        learned = self.conversation.learned
+        learned = self.state.learned_limits
         return Size(**{k: min(v, learned.get(k, v)) for k, v in vars(set_here).items()})
 
     @property
     def size(self) -> Size:
-        size = self.conversation.size
+        size = self.transcript.size
         if not self._model.request_bytes:
             return size
-        pngs = map(self._controller.renderer.png, self.conversation.unsent_pictures)
+        pngs = map(self._controller.renderer.png, self.transcript.unsent_pictures)
         return replace(size, bytes=size.bytes + sum(len(png) * 4 // 3 for png in pngs))
 
     def nearly_full(self) -> str | None:
@@ -69,7 +80,7 @@ class Context:
         self._note(MessageEvent(purpose, parts, drop_pictures))
 
     def brief(self) -> None:
-        if self.conversation.fresh:
+        if self.transcript.fresh:
             self.say("briefing", self._controller.briefing())
 
     def renew(self, cause: str) -> None:
@@ -82,7 +93,7 @@ class Context:
 
     def rewind(self) -> None:
         """Leave out the last exchange. What is left was accepted, so its signatures hold."""
-        recorder, since = self._controller.recorder, self.conversation.replied_at
+        recorder, since = self._controller.recorder, self.state.reply_turn
         self._note(RewindEvent())
         if recorder.last_turn > since:
             first = max(since + 1, recorder.last_turn - _TURNS_AFTER_REWIND + 1)
@@ -91,16 +102,19 @@ class Context:
 
     def learn(self, fault: ModelFault) -> None:
         """From now on, stay below the size at which the provider refused a request."""
-        if not self.conversation.exchanges and not self.conversation.handoff_asks:
+        if not self.transcript.exchanges and not self.state.handing_off:
             raise RunStopped(
                 EndReason.CONTEXT_TOO_SMALL if fault.fault in _LIMIT_OF else EndReason.MODEL_ERROR,
                 f"The model refuses even a fresh context: {fault}",
             )
-        if fault.fault == Fault.BAD_HISTORY and self.conversation.rejections >= REJECTED_HISTORIES:
+        if (
+            fault.fault == Fault.BAD_HISTORY
+            and self.state.rejected_contexts >= MAX_REJECTED_CONTEXTS
+        ):
             raise RunStopped(EndReason.MODEL_ERROR, f"The model refuses every history: {fault}")
-        if self.conversation.exchanges and (field := _LIMIT_OF.get(fault.fault)):
+        if self.transcript.exchanges and (field := _LIMIT_OF.get(fault.fault)):
             accepted, refused = (
-                getattr(self.conversation.sent_size, field),
+                getattr(self.transcript.sent_size, field),
                 getattr(self.size, field),
             )
             # A named token limit may count the room for the reply too, and so be above the request.
@@ -111,7 +125,7 @@ class Context:
 
     def _note(self, event: Event) -> None:
         self._controller.recorder.add_event(event)
-        self.conversation.catch_up()
+        self.catch_up()
 
 
 class ContextPolicy(Protocol):
@@ -128,20 +142,20 @@ class Handoff:
     """Ask for the checkpoint, then go on in a fresh context. History is never edited."""
 
     def make_room(self, context: Context) -> None:
-        talk = context.conversation
-        if talk.checkpoint_saved:
+        state = context.state
+        if state.phase == Phase.CHECKPOINT_SAVED:
             context.renew("checkpoint")
-        elif talk.handoff_asks >= HANDOFF_ASKS and talk.unreviewed:
-            context.renew("no_checkpoint")
-        elif talk.handoff_asks and talk.unreviewed:
-            context.say(HANDOFF, [prompts.HANDOFF_AGAIN])
-        # However small the limit, each context gets one call that does something.
-        elif not talk.handoff_asks and talk.useful and context.nearly_full():
+        elif state.phase == Phase.CHECKPOINT_DUE and state.reply_is_newest:
+            if state.checkpoint_asks >= MAX_CHECKPOINT_ASKS:
+                context.renew("no_checkpoint")
+            else:
+                context.say(HANDOFF, [prompts.HANDOFF_AGAIN])
+        elif state.phase == Phase.PLAYING and context.nearly_full():
             size, limit = context.size, context.limit
             self._ask(context, too_large=size.images > limit.images or size.bytes > limit.bytes)
 
     def recover(self, context: Context, fault: ModelFault) -> None:
-        if context.conversation.handoff_asks:
+        if context.state.handing_off:
             context.renew(fault.fault)
         elif fault.fault == Fault.CONTEXT_LIMIT:
             context.rewind()
@@ -160,11 +174,11 @@ class Rolling:
     """Drop the oldest exchanges, as the official ARC harness does. Caches miss from then on."""
 
     def make_room(self, context: Context) -> None:
-        while context.conversation.exchanges > 1 and self._over(context.size, context.limit):
+        while context.transcript.exchanges > 1 and self._over(context.size, context.limit):
             context.trim(1)
 
     def recover(self, context: Context, fault: ModelFault) -> None:
-        if context.conversation.exchanges > 1:
+        if context.transcript.exchanges > 1:
             context.trim(1)
         else:
             context.renew(fault.fault)

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from framekeep.agent.context.ask import Throttle
 from framekeep.agent.controller import Controller
 from framekeep.agent.game import checked, environment_errors
 from framekeep.agent.lifecycle import resume
@@ -48,6 +49,7 @@ def open_session(
     *,
     marks: Sequence[Mark] = (),
     model: Model | None = None,
+    throttle: Throttle | None = None,
 ) -> Iterator[Controller]:
     """The controller of the run in `folder`, which is begun if there is none.
 
@@ -69,7 +71,7 @@ def open_session(
             game = stack.enter_context(opened(env, settings))
             _begin(game, env, folder, settings, marks)
         recorder = stack.enter_context(Recorder.open(folder))
-        controller = Controller(game, recorder, settings, model)
+        controller = Controller(game, recorder, settings, model, throttle)
         _take_up(controller, settings, changed, marks)
         with _recording_the_end(controller):
             if landed and (pending := recorder.pending):

@@ -7,7 +7,8 @@ from framekeep.evaluation.report import words
 from framekeep.evaluation.report.findings import Findings
 from framekeep.evaluation.report.tables import Section, Table, group_name, run_name, score_section
 from framekeep.evaluation.scoring.compare import CONFIDENCE, RESAMPLES, Comparison
-from framekeep.evaluation.scoring.summary import Group, total_usage
+from framekeep.evaluation.scoring.summary import Group
+from framekeep.shared.messages import total_usage
 
 
 def all_sections(findings: Findings) -> Iterator[Section]:

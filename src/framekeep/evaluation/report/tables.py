@@ -7,7 +7,8 @@ from pathlib import PurePath
 from framekeep.env_adapters.arc.library import PUBLIC_GAMES
 from framekeep.evaluation.report import words
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
-from framekeep.evaluation.scoring.summary import Group, total_usage
+from framekeep.evaluation.scoring.summary import Group
+from framekeep.shared.messages import total_usage
 
 
 @dataclass(frozen=True)

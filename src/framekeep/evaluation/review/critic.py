@@ -3,16 +3,14 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
-from framekeep.agent.context.ask import with_retries
+from framekeep.agent.context.ask import Budget, ask
 from framekeep.evaluation.review.diagnosis import diagnose
 from framekeep.evaluation.review.stored import read_stored, store
-from framekeep.evaluation.scoring.summary import total_usage
 from framekeep.inspect_tools.history import attempts, history_tool
 from framekeep.inspect_tools.inspect import inspect_tool
 from framekeep.inspect_tools.read_pixels import read_pixels_tool
@@ -20,8 +18,15 @@ from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.record import Record
 from framekeep.memory.schema import CRITIC, HandoffEvent, ReplyEvent
 from framekeep.notes.notebook import GUIDE, WORKING
-from framekeep.shared.errors import Refused, unknown
-from framekeep.shared.messages import Message, Part, ToolCall, ToolResult, Usage, UserMessage
+from framekeep.shared.errors import Refused, RunStopped, unknown
+from framekeep.shared.messages import (
+    Message,
+    Part,
+    ToolCall,
+    ToolResult,
+    Usage,
+    UserMessage,
+)
 from framekeep.shared.model import Model, ModelFault, Request
 from framekeep.shared.settings import Settings
 from framekeep.shared.tools import Arguments, Tool, parse_arguments
@@ -83,7 +88,7 @@ class _Review:
         self._settings = settings
         self._renderer = Renderer(record)
         self._label: Label | None = None
-        self._usages: list[Usage] = []
+        self._budget = Budget(None, settings)
         said = f"What the player said and called, in {_REPLIES_SHOWN} replies from a turn on."
         tools: list[Tool[Any]] = [
             inspect_tool(self._renderer.screens, rich=True),
@@ -99,10 +104,14 @@ class _Review:
             problem = self._converse()
         except ModelFault as fault:
             problem = str(fault)
+        except RunStopped as stop:
+            if stop.reason.failed:
+                raise
+            problem = f"The critic reached {stop}."
         label = self._label
         finding = (label.cause, label.turns, label.reason) if label else (UNLABELLED, [], problem)
         level = self._record.latest.levels_completed + 1
-        return Critique(self._settings.model, level, *finding, total_usage(self._usages))
+        return Critique(self._settings.model, level, *finding, self._budget.usage())
 
     def _converse(self) -> str:
         """Returns why there is no label, if there is none."""
@@ -110,12 +119,8 @@ class _Review:
         specs = [tool.spec for tool in self._tools.values()]
         cache_key = f"critic-{self._record.header.id}"
         for left in reversed(range(MAX_REPLIES)):
-            limit, spent = self._settings.max_cost, total_usage(self._usages).cost
-            if limit and (spent is None or spent >= limit):
-                return f"The critic reached max_cost={limit:g}."
             request = Request(PROMPT, list(messages), self._renderer.png, specs, cache_key)
-            reply = with_retries(partial(self._model.reply, request), self._settings)
-            self._usages.append(reply.usage)
+            reply = ask(self._model, request, self._budget)
             if reply.stop != "done":
                 continue
             results = [self._call(call) for call in reply.calls]

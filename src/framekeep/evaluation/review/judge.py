@@ -5,22 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-from framekeep.agent.context.ask import with_retries
+from framekeep.agent.context.ask import Budget, ask
 from framekeep.env_adapters.question import MEASURE
 from framekeep.memory.database import find_runs
 from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import VERDICTS
-from framekeep.shared.errors import FramekeepError, UsageError
-from framekeep.shared.messages import Reply, UserMessage
+from framekeep.shared.errors import FramekeepError, RunStopped, UsageError
+from framekeep.shared.messages import UserMessage
 from framekeep.shared.model import Model, Request
-from framekeep.shared.settings import Settings
 
 PROMPT = (
     "You mark answers to questions about pictures. You get a JSON object with a question, its "
@@ -60,14 +58,13 @@ def question_runs(paths: Iterable[Path]) -> list[Path]:
     return found
 
 
-def judge_run(folder: Path, model: Model, settings: Settings) -> Verdict:
-    """Judge one run. The reply is stored in it under `settings.model`, and is asked for once."""
+def judge_run(folder: Path, model: Model, budget: Budget) -> Verdict:
+    """Judge one run. The reply is stored in it under the judge's name, and is asked for once."""
     with Record(folder) as record:
         header, last = record.header, record.latest
     truth, answer = header.spec.details["truth"], last.info.get("answer")
     case = {"question": header.spec.objective, "true_answer": truth, "candidate": answer}
     request = Request(PROMPT, [UserMessage([json.dumps(case, ensure_ascii=False)])], lambda _: b"")
-    ask = partial(with_retries, partial(model.reply, request), settings)
     return Verdict(
         env=header.env,
         path=str(folder),
@@ -75,7 +72,7 @@ def judge_run(folder: Path, model: Model, settings: Settings) -> Verdict:
         truth=truth,
         answer=answer,
         exact_match=bool(last.score),
-        model_judged=answer is not None and _decide(folder, settings.model, ask),
+        model_judged=answer is not None and _decide(folder, model, request, budget),
         marks=header.marks,
     )
 
@@ -106,13 +103,20 @@ def summarise(verdicts: Sequence[Verdict], judge: str) -> dict[str, Any]:
     }
 
 
-def _decide(folder: Path, judge: str, ask: Callable[[], Reply]) -> bool:
+def _decide(folder: Path, model: Model, request: Request, budget: Budget) -> bool:
+    judge = budget.settings.model
     with Record(folder) as record:
         stored = record.get(VERDICTS) or {}
     if judge in stored:
         return bool(stored[judge]["right"])
     with write_lock(folder), Recorder.open(folder) as recorder:
-        reply = ask()
+        try:
+            reply = ask(model, request, budget)
+        except RunStopped as stop:
+            raise FramekeepError(
+                f"The judge stopped ({stop.reason}: {stop}). Earlier verdicts are kept; "
+                "run the command again to go on."
+            ) from stop
         words = set(_VERDICT_WORD.findall(reply.text.lower()))
         if reply.stop != "done" or len(words) != 1:
             raise FramekeepError(

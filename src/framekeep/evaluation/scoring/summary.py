@@ -11,7 +11,7 @@ from typing import Any
 from framekeep.evaluation.scoring.measures import Measure, measure_named
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.shared.errors import EndReason
-from framekeep.shared.messages import Usage
+from framekeep.shared.messages import total_usage
 
 
 @dataclass(frozen=True)
@@ -115,18 +115,6 @@ def grouped(runs: Iterable[RunScore]) -> list[Group]:
     pools = _sorted_into(runs, lambda run: (run.part, kind(run)))
     alike = Counter(kind(pool[0]) for pool in pools)
     return [Group(pool, pool[0].part if alike[kind(pool[0])] > 1 else "") for pool in pools]
-
-
-def total_usage(usages: Sequence[Usage]) -> Usage:
-    """The cost is None if any part of it is unknown."""
-    costs = [usage.cost for usage in usages if usage.cost is not None]
-    return Usage(
-        sum(usage.input_tokens for usage in usages),
-        sum(usage.output_tokens for usage in usages),
-        sum(usage.cache_read_tokens for usage in usages),
-        sum(usage.cache_write_tokens for usage in usages),
-        sum(costs) if len(costs) == len(usages) else None,
-    )
 
 
 def summarise(runs: Sequence[RunScore]) -> dict[str, Any]:
