@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from framekeep.agent.play.actions import Move
 from framekeep.env_adapters.contract import allowed_actions, observation_problem
-from framekeep.env_adapters.protocol import GAP, Environment, Remote, Validates
+from framekeep.env_adapters.protocol import Environment, Remote, Validates
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import EndEvent, Mark
 from framekeep.notes.notebook import WORKING, Notebook
@@ -70,7 +70,7 @@ class Game:
             if turn.levels_completed != self.latest.levels_completed:
                 self._level_start = turn.number
                 self._notebook.write(WORKING, "")
-            if turn.info.get(GAP):
+            if turn.gap:
                 self._recorder.mark(Mark.GAP)
         self.latest = turn
         return turn

@@ -4,9 +4,6 @@ from typing import Protocol, runtime_checkable
 
 from framekeep.shared.game import Action, EnvSpec, Frame, Observation, Turn
 
-GAP = "gap"
-"""A key of `Observation.info`, true where it is not known whether the action landed."""
-
 
 @runtime_checkable
 class Environment(Protocol):
@@ -54,7 +51,7 @@ class Remote(Protocol):
     """An environment that lives on a server, and so outlasts our process."""
 
     def reattach(self, latest: Turn, screen: Frame, pending: Action | None) -> Observation | None:
-        """Take up a recorded run, in place of `reset`. `latest.info` is where to keep its address.
+        """Take up a recorded run, in place of `reset`. `latest.server` holds its address.
 
         `pending` was being sent when the process died. Return its observation if it is to count
         as played, or None if it is known not to have landed.

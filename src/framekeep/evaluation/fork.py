@@ -11,7 +11,6 @@ from framekeep.agent.lifecycle.resume import as_recorded, restore_game
 from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import check_player
-from framekeep.env_adapters.protocol import GAP
 from framekeep.env_adapters.registry import short_name
 from framekeep.evaluation.benchmarks.arc.official import UNKNOWN_PLAYER
 from framekeep.evaluation.verify import local_settings, why_not_replayable
@@ -27,8 +26,6 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Observation
 from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
-
-"""The key under which a fork keeps its parent's `path`, `id` and `model`, and the `turn`."""
 
 _OF_THE_MODEL = ("effort", "base_url", "request", "max_output_tokens", "price")
 _OF_THE_GAME = ("seed", "env")
@@ -79,7 +76,7 @@ def _check_turn(record: Record, turn: int) -> None:
         raise UsageError(f"{folder} has turns 0 to {record.last_turn}. Give --turn one of them.")
     if not record.turn(turn).available:
         raise UsageError(f"The game had ended at turn {turn}. Give an earlier --turn.")
-    if gap := next((each for each in record.turns(0, turn) if each.info.get(GAP)), None):
+    if gap := next((each for each in record.turns(0, turn) if each.gap), None):
         fix = "Give an earlier --turn." if gap.number else "Import it again with --games-dir."
         raise UsageError(f"The frames of turn {gap.number} are not in {folder}. {fix}")
 

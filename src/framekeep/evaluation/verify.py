@@ -8,10 +8,10 @@ from framekeep.agent.game import environment_errors
 from framekeep.agent.lifecycle.rebuild import Difference, opened, replay
 from framekeep.agent.lifecycle.resume import played_elsewhere, recorded_settings
 from framekeep.env_adapters.arc.options import offline
-from framekeep.env_adapters.protocol import GAP
 from framekeep.memory.record import Record
 from framekeep.memory.schema import Mark
 from framekeep.shared.errors import FramekeepError
+from framekeep.shared.game import Gap
 from framekeep.shared.settings import Settings
 
 
@@ -33,21 +33,27 @@ class Verdict:
 
 
 def verify_run(folder: Path, games_dir: Path | None = None) -> Verdict:
-    """`games_dir` stands in for the folder that the run was played from."""
+    """Compare a run with a fresh game. Raises FramekeepError if no turn can be compared.
+
+    `games_dir` stands in for the folder that the run was played from.
+    """
     with Record(folder) as record:
         record.check()
         if not record.header.spec.replayable:
             raise _not_replayable(record)
-        gaps = [turn for turn in record.turns() if turn.info.get(GAP)]
-        doubtful = [turn.number for turn in gaps if turn.action and not turn.info.get("landed")]
+        gaps = [turn for turn in record.turns() if turn.gap]
+        doubtful = [turn.number for turn in gaps if turn.action and turn.gap != Gap.LANDED]
         last = doubtful[0] - 1 if doubtful else record.last_turn
         unseen = [turn.number for turn in gaps]
+        compared = sum(not turn.gap for turn in record.turns(0, last))
+        if not compared:
+            raise FramekeepError(f"{folder} cannot be verified: it holds no frames to compare.")
         differences, tolerated = _compare(record, local_settings(record, games_dir), last, unseen)
         return Verdict(
             env=record.header.env,
             path=str(folder),
             ok=not differences,
-            turns=last + 1 - sum(number <= last for number in unseen),
+            turns=compared,
             differences=differences,
             animation_differences=tolerated,
             gaps=unseen,

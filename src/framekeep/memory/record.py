@@ -23,9 +23,11 @@ from framekeep.memory.schema import (
     MetaKey,
     StartEvent,
     read_as,
+    upgrade,
+    upgrade_turn,
 )
 from framekeep.shared.errors import EndReason
-from framekeep.shared.game import Action, Frame, State, Turn
+from framekeep.shared.game import Action, Frame, Gap, State, Turn
 from framekeep.shared.messages import Usage
 
 _NO_END = 2**62
@@ -95,7 +97,7 @@ class Record:
     def header(self) -> Header:
         if (header := self.get(HEADER)) is None:
             raise database.DamagedRun(f"{self.folder} has no header")
-        return header
+        return upgrade(header)
 
     @property
     def revision(self) -> str:
@@ -120,14 +122,14 @@ class Record:
             rows = self._query("SELECT * FROM turns WHERE turn = ?", number)
             if not rows:
                 raise IndexError(f"The run has turns 0 to {self.last_turn}, not {number}.")
-            self._turn = _read_turn(rows[0])
+            self._turn = _read_turn(rows[0], self.header)
         return self._turn
 
     def turns(self, first: int = 0, last: int = _NO_END) -> Iterator[Turn]:
         """The turns from `first` to `last`, both included."""
         sql = "SELECT * FROM turns WHERE turn BETWEEN ? AND ? ORDER BY turn LIMIT ?"
         while rows := self._query(sql, first, last, _PAGE):
-            yield from map(_read_turn, rows)
+            yield from (_read_turn(row, self.header) for row in rows)
             if len(rows) < _PAGE:
                 return
             first = rows[-1][0] + 1
@@ -330,9 +332,9 @@ def _decoding() -> Iterator[None]:
 
 
 @_decoding()
-def _read_turn(row: Sequence[Any]) -> Turn:
+def _read_turn(row: Sequence[Any], header: Header) -> Turn:
     number, action, frame_count, state, levels_completed, score, time, rest = row
-    data = json.loads(rest)
+    data = upgrade_turn(json.loads(rest), header)
     return Turn(
         number=number,
         action=None if action is None else Action(action, data.get("args", {})),
@@ -346,4 +348,6 @@ def _read_turn(row: Sequence[Any]) -> Turn:
         score=score,
         info=data.get("info", {}),
         time=time,
+        gap=Gap(data["gap"]) if "gap" in data else None,
+        server=data.get("server", {}),
     )

@@ -101,6 +101,8 @@ class Recorder(Record):
             "text": observation.text,
             "role": observation.role,
             "info": observation.info,
+            "gap": observation.gap,
+            "server": observation.server,
         }
         with self.transaction():
             number = self.last_turn + 1

@@ -133,6 +133,14 @@ def restart_names(spec: EnvSpec) -> set[str]:
     return {action.name for action in spec.actions if action.restarts}
 
 
+class Gap(StrEnum):
+    """What is known of an action whose frames never arrived."""
+
+    LANDED = "landed"
+    UNCONFIRMED = "unconfirmed"
+    """It was not played, or may not have been."""
+
+
 @dataclass(frozen=True)
 class Observation:
     """What an action led to."""
@@ -150,7 +158,11 @@ class Observation:
     score: float | None = None
     """The run's score if it ended now. Never shown to the player."""
     info: Mapping[str, Any] = field(default_factory=dict)
-    """An evaluator's state. Recorded, and never shown to the player."""
+    """An evaluator's state. Recorded, never shown to the player, and without effect on play."""
+    gap: Gap | None = None
+    """For a game on a server: the reply was lost, so `frames` holds the last known screen."""
+    server: Mapping[str, Any] = field(default_factory=dict)
+    """For a game on a server: what it needs to find this play again. Recorded."""
 
 
 @dataclass(frozen=True)
@@ -170,3 +182,5 @@ class Turn:
     score: float | None
     info: Mapping[str, Any]
     time: float
+    gap: Gap | None = None
+    server: Mapping[str, Any] = field(default_factory=dict)

@@ -11,7 +11,6 @@ from framekeep.agent.play.expectations import Expect, Expectations
 from framekeep.agent.play.narration import Narrator
 from framekeep.agent.play.plan_text import parse_plan
 from framekeep.agent.play.schema import example_call, play_description, play_model, step_model
-from framekeep.env_adapters.protocol import GAP
 from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.shared.errors import Refused
@@ -147,7 +146,7 @@ class Play:
             return "the action limit is reached"
         if turn.role != before.role:
             return "it is another role's turn"
-        if turn.info.get(GAP):
+        if turn.gap:
             return "the result of that action is not known"
         if self._screens.get(turn.number).geometry != self._screens.get(before.number).geometry:
             return "the picture changed size"

@@ -19,9 +19,8 @@ from framekeep.env_adapters.arc.options import read_arc_options
 from framekeep.env_adapters.arc.responses import RESET, GameId, Response, our_state
 from framekeep.env_adapters.arc.rules import SPEC, observe
 from framekeep.env_adapters.arc.server import Lost, Rejected, Server
-from framekeep.env_adapters.protocol import GAP
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError, unknown
-from framekeep.shared.game import Action, Frame, Observation, State, Turn
+from framekeep.shared.game import Action, Frame, Gap, Observation, State, Turn
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 
@@ -48,7 +47,7 @@ class _Listing(BaseModel):
 
 @dataclass(frozen=True)
 class _Place:
-    """Where the play stands on the server. Every turn's `info` holds it, for reattaching."""
+    """Where the play stands on the server. Every turn's `server` holds it, for reattaching."""
 
     card_id: str
     guid: str
@@ -118,16 +117,17 @@ class RemoteGame:
             reply = self._server.ask("cmd/RESET", {"game_id": self._game_id, "card_id": card_id})
         except Rejected as error:
             read_card(self._server, card_id)
-            rule = " A competition card opens each game once." * (self._options.mode != "online")
-            raise FramekeepError(f"{error}{rule}") from None
+            if self._options.mode == "online":
+                raise
+            raise FramekeepError(f"{error} A competition card opens each game once.") from None
         opening = self._response(reply)
         self._place = _Place(card_id, opening.guid or "", opening.win_levels, [])
         self.spec = replace(self.spec, levels=opening.win_levels, baselines=baselines)
         return self._arrived(opening, level_untouched=True)
 
     def reattach(self, latest: Turn, screen: Frame, pending: Action | None) -> Observation | None:
-        self._place = _Place(**latest.info["server"])
-        self._seen = Observation([screen], latest.state, latest.levels_completed, info=latest.info)
+        self._place = _Place(**latest.server)
+        self._seen = Observation([screen], latest.state, latest.levels_completed, gap=latest.gap)
         if self._open_card() != self._place.card_id:
             raise card_closed()
         if pending is None or self._place.guid in self._server.session.read().unsent:
@@ -190,11 +190,12 @@ class RemoteGame:
         return response
 
     def _played(self, action: Action, response: Response) -> Observation:
-        place, before, after_gap = self._place, self._seen.levels_completed, GAP in self._seen.info
+        place, before = self._place, self._seen.levels_completed
+        after_gap = self._seen.gap is not None
         self._reasoning = ""
         if action.name == RESET and after_gap and response.levels_completed < before:
             # A game that takes no actions and then restarts whole had been won.
-            return self._gap(_WAS_WON, State.WIN, place.levels, landed=False)
+            return self._gap(_WAS_WON, State.WIN, place.levels, Gap.UNCONFIRMED)
         self._place = replace(place, fewest=place.fewest + 1, most=place.most + 1)
         # A level-up that a gap hid looks new too, so RESET waits for one more action or a death.
         died_since_gap = after_gap and response.state == State.GAME_OVER
@@ -206,14 +207,14 @@ class RemoteGame:
         self._place = replace(self._place, offered=offered)
         state, done = our_state(response.state), response.levels_completed
         seen = observe(response.frame, state, done, offered, level_untouched=level_untouched)
-        self._seen = replace(seen, info={"server": asdict(self._place)})
+        self._seen = replace(seen, server=asdict(self._place))
         return self._seen
 
     def _after_rejection(self, error: Rejected) -> Observation:
-        if _NOT_PLAYING in str(error) and self._seen.info.get(GAP):
+        if _NOT_PLAYING in str(error) and self._seen.gap:
             if self._seen.state == State.PLAYING:
                 done = self._seen.levels_completed
-                return self._gap(_WAS_OVER, State.GAME_OVER, done, landed=False)
+                return self._gap(_WAS_OVER, State.GAME_OVER, done, Gap.UNCONFIRMED)
         elif error.status in (404, 410) or _GONE.search(str(error)):
             raise card_closed()
         raise error
@@ -227,13 +228,13 @@ class RemoteGame:
             # A card goes on saying GAME_OVER after the RESET that follows it.
             stale = run.state == State.GAME_OVER and run.resets != 0
             state = State.PLAYING if stale else our_state(run.state)
-            return self._gap(_LANDED, state, run.levels_completed, landed=True)
+            return self._gap(_LANDED, state, run.levels_completed, Gap.LANDED)
         if run and run.actions == place.fewest and not in_flight:
             self._place = replace(place, most=run.actions)
             self._note_unsent(True)
             return None
         self._place = replace(place, most=place.most + 1)
-        return self._gap(_DOUBTFUL, State.PLAYING, done, landed=None)
+        return self._gap(_DOUBTFUL, State.PLAYING, done, Gap.UNCONFIRMED)
 
     def _counted(self) -> CardRun | None:
         """This play on the open card. A competition card cannot be read."""
@@ -245,13 +246,12 @@ class RemoteGame:
             return None
         return parse(Card, card, "The ARC server's scorecard").run(self._place.guid)
 
-    def _gap(self, text: str, state: State, done: int, *, landed: bool | None) -> Observation:
+    def _gap(self, text: str, state: State, done: int, gap: Gap) -> Observation:
         """RESET is withheld unless the attempt is over: the level may be untouched."""
         untouched = state != State.GAME_OVER
         seen = observe(
             self._seen.frames[-1:], state, done, self._place.offered, level_untouched=untouched
         )
-        info = {"server": asdict(self._place), GAP: True, "landed": landed}
-        self._seen = replace(seen, text=text, info=info)
+        self._seen = replace(seen, text=text, gap=gap, server=asdict(self._place))
         self._reasoning = ""
         return self._seen

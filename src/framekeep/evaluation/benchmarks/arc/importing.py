@@ -12,7 +12,7 @@ from framekeep.env_adapters.arc.files import read_document
 from framekeep.env_adapters.arc.plays import Play
 from framekeep.env_adapters.arc.recordings import Step
 from framekeep.env_adapters.arc.rules import SPEC, observe
-from framekeep.env_adapters.protocol import GAP, Environment
+from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.registry import short_name
 from framekeep.evaluation.benchmarks.arc.official import (
     UNKNOWN_PLAYER,
@@ -26,7 +26,7 @@ from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import SOURCE, EndEvent, Header, Mark, ReplyEvent
 from framekeep.notes.notebook import Notebook
 from framekeep.shared.errors import UsageError
-from framekeep.shared.game import Observation, State
+from framekeep.shared.game import Gap, Observation, State
 from framekeep.shared.messages import Reply
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
@@ -98,7 +98,7 @@ def _opening(play: Play, game: Environment | None) -> Observation:
     return replace(
         observe(first.frames[:1], State.PLAYING, 0, first.offered, level_untouched=True),
         text="The opening screen was not recorded. This is the first frame after it.",
-        info={GAP: True},
+        gap=Gap.UNCONFIRMED,
     )
 
 

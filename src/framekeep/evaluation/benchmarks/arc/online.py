@@ -54,7 +54,7 @@ def comparison(out: Path) -> list[str]:
     for folder in find_runs(out):
         try:
             with Record(folder) as record:
-                place = record.latest.info.get("server", {})
+                place = record.latest.server
                 if place.get("card_id") == card.card_id:
                     differences += _difference(score_run(record), official.get(place["guid"]))
         except FramekeepError:

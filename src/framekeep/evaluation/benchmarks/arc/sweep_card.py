@@ -186,8 +186,8 @@ def _resumable(reason: EndReason | None) -> bool:
 def _take_baselines(folder: Path, card: Card) -> None:
     """A server may show a game's baselines only on the closed card."""
     with Record(folder) as record:
-        spec, place = record.header.spec, record.latest.info.get("server")
-    run = card.run(place["guid"]) if place and not spec.baselines else None
+        spec, place = record.header.spec, record.latest.server
+    run = card.run(place["guid"]) if "guid" in place and not spec.baselines else None
     if run and run.baselines:
         with write_lock(folder), Recorder.open(folder) as recorder:
             recorder.amend_header(spec=replace(spec, baselines=run.baselines))
