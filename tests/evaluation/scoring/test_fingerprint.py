@@ -9,6 +9,7 @@ from framekeep import ActionSpec
 from framekeep.agent.play import schema as play_schema
 from framekeep.evaluation.scoring.fingerprint import setup_hash
 from framekeep.memory.schema import TOOLS
+from framekeep.shared.messages import ToolSpec
 from tests.games import CORRIDOR, Corridor
 from tests.players import playing
 
@@ -50,7 +51,7 @@ def test_questions_share_a_hash_whatever_their_answers(tmp_path):
     hashes = set()
     for number, about in enumerate(["a letter", "a number"]):
         spec = dataclasses.replace(Corridor.spec, still=True, actions=[ActionSpec("SAY", about)])
-        tool = {"name": "play", "description": play_schema.play_description(spec, plans=False)}
+        tool = ToolSpec("play", play_schema.play_description(spec, plans=False), {})
         with playing(CORRIDOR, tmp_path / str(number)) as player:
             player.record.set(TOOLS, [tool])
             hashes.add(setup_hash(player.record))
