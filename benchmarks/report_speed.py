@@ -10,7 +10,7 @@ from pathlib import Path
 
 import framekeep
 from benchmarks.plays import scratch_folder
-from framekeep.evaluation.sweep.manifest import Entry, update_manifest
+from framekeep.evaluation.sweep.folders import Entry, update_manifest
 from framekeep.memory.database import DATABASE
 from framekeep.memory.recorder import Recorder
 

@@ -87,9 +87,8 @@ def run(
     games are played in this process. A run that fails is listed with its `end_reason`; a wrong
     call raises UsageError, and a record that cannot go on raises FramekeepError.
     """
-    from framekeep.evaluation.sweep.plan import make_plan
-    from framekeep.evaluation.sweep.play import play_sweep
-    from framekeep.evaluation.sweep.request import read_request
+    from framekeep.evaluation.sweep.execute import play_sweep
+    from framekeep.evaluation.sweep.plan import make_plan, read_request
 
     outcome = play_sweep(make_plan(read_request({**settings, "envs": envs, "out": out})))
     outcome.raise_refusal()

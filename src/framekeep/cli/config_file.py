@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from framekeep.evaluation.sweep.request import SweepOptions, check_names
+from framekeep.evaluation.sweep.plan import SweepOptions, check_names
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded, read_text
 from framekeep.shared.settings import Settings

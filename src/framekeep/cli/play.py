@@ -26,7 +26,7 @@ def command(
     from framekeep.agent.presets import make_settings
     from framekeep.env_adapters.registry import resolve_environments, short_name
     from framekeep.evaluation.scoring.baselines import HUMAN
-    from framekeep.evaluation.sweep.request import new_out
+    from framekeep.evaluation.sweep.plan import new_out
     from framekeep.viewer.seat import Seat
     from framekeep.viewer.server import serving
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Collection, Iterator
 
 from framekeep.evaluation.report import words
+from framekeep.evaluation.sweep.execute import Ended
 from framekeep.evaluation.sweep.plan import Plan
-from framekeep.evaluation.sweep.play import Ended
 from framekeep.evaluation.sweep.progress import Progress, Watcher
 from framekeep.memory.schema import EndEvent, RetryEvent
 from framekeep.shared.messages import total_usage

@@ -55,8 +55,7 @@ def command(
 ) -> None:
     """Play games and print the score. The same command again goes on where it stopped."""
     from framekeep.cli import sweep
-    from framekeep.evaluation.sweep.plan import make_plan
-    from framekeep.evaluation.sweep.request import read_request
+    from framekeep.evaluation.sweep.plan import make_plan, read_request
 
     given = options.gather(
         config,

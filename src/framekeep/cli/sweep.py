@@ -16,8 +16,8 @@ from framekeep.evaluation.event_log import EventLog
 from framekeep.evaluation.report import words
 from framekeep.evaluation.report.tables import Section, Table
 from framekeep.evaluation.report.text import as_text
+from framekeep.evaluation.sweep.execute import Ended, Outcome, play_sweep
 from framekeep.evaluation.sweep.plan import Plan
-from framekeep.evaluation.sweep.play import Ended, Outcome, play_sweep
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 from framekeep.shared.secrets import without_secrets
 

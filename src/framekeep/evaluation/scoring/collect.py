@@ -16,7 +16,7 @@ from framekeep.evaluation.scoring.scores import (
     RunScore,
     score_run,
 )
-from framekeep.evaluation.sweep.manifest import MANIFEST, Entry, read_manifest
+from framekeep.evaluation.sweep.folders import MANIFEST, Entry, read_manifest
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, UsageError

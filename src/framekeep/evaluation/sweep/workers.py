@@ -1,0 +1,259 @@
+"""Playing a job in a worker process, which is replaced if its game crashes or hangs.
+
+Jobs go down one pipe and results come up another. The worker stops when its pipe closes, which
+the system sees to however its parent dies.
+"""
+
+import _thread
+import contextlib
+import gc
+import json
+import os
+import queue
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from framekeep.agent.runner import play_run
+from framekeep.evaluation.review.diagnosis import store_diagnosis
+from framekeep.evaluation.sweep.folders import wait_until_free
+from framekeep.evaluation.sweep.progress import Progress, Watcher
+from framekeep.evaluation.sweep.throttle import SiblingRuns, SweepThrottle
+from framekeep.memory.database import DATABASE
+from framekeep.memory.lock import write_lock
+from framekeep.memory.recorder import Recorder
+from framekeep.memory.schema import EndEvent, ReplyEvent
+from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
+from framekeep.shared.processes import received, send, take_standard_streams
+from framekeep.shared.secrets import without_secrets
+from framekeep.shared.settings import Settings
+
+CRASH_LOG = "crash.txt"
+_HANDOVER_SECONDS = 10
+"""How long the last holder of a run, whose supervisor was killed, may need to let go."""
+
+
+@dataclass(frozen=True)
+class Task:
+    env: str
+    folder: Path
+    settings: Settings
+    neighbours: SiblingRuns
+    hang_seconds: float
+
+
+@dataclass(frozen=True)
+class RunFailure:
+    """Why a run did not end by its game or its own limits."""
+
+    reason: EndReason | None
+    """None where the run was refused, and its record left as it was."""
+    message: str
+    wrong_call: bool = False
+
+
+def play_task(task: Task, watcher: Watcher) -> RunFailure | None:
+    """Play the run in this process. Only an interruption is raised."""
+    gate = SweepThrottle(task.folder, task.neighbours, watcher)
+    try:
+        gate.check()
+        wait_until_free(task.folder, _HANDOVER_SECONDS)
+        play_run(task.env, task.folder, task.settings, gate)
+        store_diagnosis(task.folder)
+    except RunStopped as stop:
+        return RunFailure(stop.reason, without_secrets(str(stop)))
+    except FramekeepError as error:
+        return RunFailure(None, without_secrets(str(error)), isinstance(error, UsageError))
+    except Exception as error:
+        return _crash(task.folder, error)
+    return None
+
+
+def _crash(folder: Path, error: Exception) -> RunFailure:
+    message = without_secrets(f"{error!r:.300}")
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        details = without_secrets("".join(traceback.format_exception(error)))
+        (folder / CRASH_LOG).write_text(details, encoding="utf-8", errors="replace")
+        message += f". The traceback is in {folder / CRASH_LOG}."
+    return RunFailure(EndReason.CRASHED, message)
+
+
+GRACE_SECONDS = 1.0
+"""How long a worker has to record its end and close its game."""
+
+_START = (
+    "import json, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+    f"sys.path[:] = json.loads(sys.argv[1]); import {__name__} as worker; worker.serve()"
+)
+
+
+class Worker:
+    def __init__(self, cwd: str | None = None) -> None:
+        command = [sys.executable, "-P", "-c", _START, json.dumps(sys.path, default=str)]
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=cwd)
+        self._results: queue.SimpleQueue[RunFailure | None] = queue.SimpleQueue()
+        arguments = (self._process.stdout, self._results)
+        threading.Thread(target=_read_all, args=arguments, daemon=True).start()
+
+    @property
+    def exit_status(self) -> int | None:
+        return self._process.poll()
+
+    def send(self, task: Task) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError):  # A dead worker shows in its exit status.
+            send(self._process.stdin, task)
+
+    def result(self, seconds: float) -> RunFailure | None:
+        """Raises queue.Empty if the task is not done within this time."""
+        return self._results.get(timeout=seconds)
+
+    def stop(self) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        try:
+            self._process.wait(GRACE_SECONDS + 0.1)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+
+def serve() -> None:
+    """The worker's own side."""
+    incoming, outgoing = take_standard_streams()
+    tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
+    watcher = Watcher()
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+        _on_stop_signals(_interrupt_once)
+        threading.Thread(target=_follow_parent, args=(incoming, tasks), daemon=True).start()
+        while True:
+            with contextlib.suppress(queue.Empty):  # Windows interrupts no endless wait.
+                send(outgoing, play_task(tasks.get(timeout=0.2), watcher))
+    gc.freeze()  # Or Python would search all that the SDKs and games have loaded as it exits.
+
+
+def _follow_parent(incoming: IO[bytes], tasks: queue.SimpleQueue[Task]) -> None:
+    _read_all(incoming, tasks)
+    if sys.platform == "win32":
+        _thread.interrupt_main()
+    else:  # A real signal also ends a wait for the network.
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    time.sleep(GRACE_SECONDS)
+    os._exit(1)
+
+
+def _interrupt_once(*_: object) -> None:
+    _on_stop_signals(lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def _on_stop_signals(handler: Any) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def _read_all(pipe: IO[bytes], into: queue.SimpleQueue[Any]) -> None:
+    for message in received(pipe):
+        into.put(message)
+
+
+TRIES = 3
+"""A run whose process dies is resumed in a new one, until it has died this often."""
+_POLL_SECONDS = 0.05
+_LOOK_SECONDS = 1.0
+
+
+class _Died(Exception):
+    pass
+
+
+class Supervisor:
+    """Keeps one worker, and replaces it when it is lost."""
+
+    def __init__(self, cancelled: Callable[[], bool], cwd: str | None = None) -> None:
+        self._cancelled = cancelled
+        self._cwd = cwd
+        self._worker: Worker | None = None
+
+    def play(self, task: Task) -> RunFailure | None:
+        for _ in range(TRIES):
+            try:
+                return self._try(task)
+            except _Died as died:
+                self.close()
+                message = f"The game's process died {TRIES} times (exit status {died})."
+        return _recorded(task, RunFailure(EndReason.CRASHED, message))
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.stop()
+            self._worker = None
+
+    def _try(self, task: Task) -> RunFailure | None:
+        if not self._cancelled():
+            worker = self._worker = self._worker or Worker(self._cwd)
+            watchdog = _Watchdog(task)
+            worker.send(task)
+        while not self._cancelled():
+            status = worker.exit_status
+            with contextlib.suppress(queue.Empty):
+                return worker.result(_POLL_SECONDS)
+            if status is not None:
+                raise _Died(status)
+            if watchdog.hung():
+                self.close()
+                message = (
+                    f"The game did not answer for {task.hang_seconds:g} s. "
+                    "If it is only slow, give more: --set hang_seconds=N."
+                )
+                return _recorded(task, RunFailure(EndReason.ENVIRONMENT_ERROR, message))
+        self.close()
+        return RunFailure(EndReason.INTERRUPTED, "")
+
+
+class _Watchdog:
+    """Times the game and the tools. A model's silence is timed by its provider."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._watcher = Watcher()
+        self._before = self._seen = self._watcher.read(task.folder)
+        self._changed = self._looked = time.monotonic()
+
+    def hung(self) -> bool:
+        now = time.monotonic()
+        if now - self._looked < _LOOK_SECONDS:
+            return False
+        self._looked = now
+        if (progress := self._watcher.read(self._task.folder)) != self._seen:
+            self._seen, self._changed = progress, now
+        return now - self._changed > self._task.hang_seconds and self._games_turn(progress)
+
+    def _games_turn(self, progress: Progress | None) -> bool:
+        if progress is None or progress == self._before:
+            return True
+        return bool(progress.acting or progress.just(ReplyEvent) or progress.just(EndEvent))
+
+
+def _recorded(task: Task, trouble: RunFailure) -> RunFailure:
+    """Write the end that the worker could not."""
+    if (task.folder / DATABASE).exists():
+        with (
+            contextlib.suppress(FramekeepError, sqlite3.Error),
+            write_lock(task.folder),
+            Recorder.open(task.folder) as recorder,
+        ):
+            if recorder.end_reason in (None, EndReason.INTERRUPTED):
+                recorder.add_event(EndEvent(trouble.reason or EndReason.CRASHED, trouble.message))
+    return trouble
