@@ -10,7 +10,7 @@ from pathlib import Path
 
 import framekeep
 from benchmarks.plays import scratch_folder
-from framekeep.evaluation.sweep.folders import Entry, update_manifest
+from framekeep.evaluation.sweep.folders import StoredJob, update_manifest
 from framekeep.memory.database import DATABASE
 from framekeep.memory.recorder import Recorder
 
@@ -31,12 +31,12 @@ def _make_sweep(folder: Path) -> Path:
             with Recorder.open(shutil.copytree(run["path"], out / first)) as recorder:
                 recorder.amend_header(env=env)
                 settings = recorder.header.settings
-            entries[first] = Entry(env, 1, run["preset"], settings)
+            entries[first] = StoredJob(env, 1, run["preset"], settings)
             for repeat in range(2, REPEATS + 1):
                 name = f"{first}.{repeat}"
                 (out / name).mkdir()
                 os.link(out / first / DATABASE, out / name / DATABASE)
-                entries[name] = Entry(env, repeat, run["preset"], settings)
+                entries[name] = StoredJob(env, repeat, run["preset"], settings)
     update_manifest(out, entries)
     return out
 

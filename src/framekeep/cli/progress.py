@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from framekeep.evaluation.report import words
 from framekeep.evaluation.sweep.execute import Ended
-from framekeep.evaluation.sweep.plan import Plan
+from framekeep.evaluation.sweep.plan import SweepPlan
 from framekeep.evaluation.sweep.progress import Progress, Watcher
 from framekeep.memory.schema import EndEvent, RetryEvent
 from framekeep.shared.messages import total_usage
@@ -21,7 +21,7 @@ def say(text: str) -> None:
 
 
 @contextlib.contextmanager
-def showing(plan: Plan) -> Iterator[Callable[[Ended], None]]:
+def showing(plan: SweepPlan) -> Iterator[Callable[[Ended], None]]:
     board = _Board(plan)
     display = _table(board) if sys.stderr.isatty() else contextlib.nullcontext(_Lines(board).show)
     try:
@@ -56,7 +56,7 @@ def _table(board: "_Board") -> Iterator[Callable[[Ended], None]]:
 
 
 class _Board:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: SweepPlan) -> None:
         self._plan = plan
         self._watcher = Watcher()
         self._began = time.time()
@@ -72,8 +72,8 @@ class _Board:
             self._announced.add(name)
             progress = self._watcher.read(self._plan.out / name)
             end = progress.just(EndEvent) if progress else None
-            if trouble := ended[name]:
-                state = str(trouble.reason or "refused")
+            if failure := ended[name]:
+                state = str(failure.reason or "refused")
             else:
                 state = end.reason if end else "ended"
             count = f"[{len(self._announced)}/{len(self._plan.unfinished)}]"

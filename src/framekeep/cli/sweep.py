@@ -16,17 +16,17 @@ from framekeep.evaluation.event_log import EventLog
 from framekeep.evaluation.report import words
 from framekeep.evaluation.report.tables import Section, Table
 from framekeep.evaluation.report.text import as_text
-from framekeep.evaluation.sweep.execute import Ended, Outcome, play_sweep
-from framekeep.evaluation.sweep.plan import Plan
+from framekeep.evaluation.sweep.execute import Ended, SweepResult, play_sweep
+from framekeep.evaluation.sweep.plan import SweepPlan
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 from framekeep.shared.secrets import without_secrets
 
 INTERRUPTED = 130
 _EXAMPLE_MODEL = "anthropic/claude-opus-5-6"
-_NAMES_SHOWN = 3
+_MAX_NAMES_SHOWN = 3
 
 
-def print_plan(plan: Plan, *, as_json: bool) -> None:
+def print_plan(plan: SweepPlan, *, as_json: bool) -> None:
     unfinished = {job.name for job in plan.unfinished}
     runs = [
         {
@@ -48,7 +48,7 @@ def print_plan(plan: Plan, *, as_json: bool) -> None:
     print(as_text([Section(_opening(plan), [table, closing])]))
 
 
-def play(plan: Plan, events: Path | None, *, as_json: bool) -> int:
+def play(plan: SweepPlan, events: Path | None, *, as_json: bool) -> int:
     """Returns the exit status."""
     try:
         with _logging(plan, events) as log, showing(plan) as show:
@@ -73,16 +73,16 @@ def play(plan: Plan, events: Path | None, *, as_json: bool) -> int:
     if not as_json:
         _print_next_steps(plan)
     sys.stdout.flush()
-    return _tell_troubles(plan, outcome)
+    return _tell_failures(plan, outcome)
 
 
-def _opening(plan: Plan) -> str:
+def _opening(plan: SweepPlan) -> str:
     finished = len(plan.jobs) - len(plan.unfinished)
     already = f" ({finished} finished already)" if finished else ""
     return f"{words.counted(len(plan.jobs), 'run')} in {plan.out}{already}"
 
 
-def _print_next_steps(plan: Plan) -> None:
+def _print_next_steps(plan: SweepPlan) -> None:
     print()
     if "model" not in plan.options.model_fields_set:
         print("The player was `explorer`, a model-free baseline: this is no model's score.")
@@ -96,26 +96,28 @@ def _print_next_steps(plan: Plan) -> None:
     print(f"To look at the runs:\n  {_command('view', str(plan.out))}")
 
 
-def _tell_troubles(plan: Plan, outcome: Outcome) -> int:
+def _tell_failures(plan: SweepPlan, outcome: SweepResult) -> int:
     by_message: dict[str, list[str]] = {}
-    for name, trouble in outcome.troubles.items():
-        if trouble.reason != EndReason.MAX_TOTAL_COST:
-            by_message.setdefault(trouble.message, []).append(name)
+    for name, failure in outcome.failures.items():
+        if failure.reason != EndReason.MAX_TOTAL_COST:
+            by_message.setdefault(failure.message, []).append(name)
     for message, names in by_message.items():
-        more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
-        say(f"framekeep: {', '.join(names[:_NAMES_SHOWN])}{more}: {message}")
-    troubles = outcome.troubles.values()
-    reasons = {trouble.reason for trouble in troubles} | {run.end_reason for run in outcome.runs}
+        shown = ", ".join(names[:_MAX_NAMES_SHOWN])
+        if len(names) > _MAX_NAMES_SHOWN:
+            shown += f" and {len(names) - _MAX_NAMES_SHOWN} more"
+        say(f"framekeep: {shown}: {message}")
+    failures = outcome.failures.values()
+    reasons = {failure.reason for failure in failures} | {run.end_reason for run in outcome.runs}
     if EndReason.MAX_TOTAL_COST in reasons:
         say(f"The dollar limit is reached. To go on, raise it in: {_same_command(plan)}")
-    elif any(trouble.reason for trouble in troubles):
+    elif any(failure.reason for failure in failures):
         say(f"To go on: {_same_command(plan)}")
-    if any(trouble.wrong_call for trouble in troubles):
+    if any(failure.wrong_call for failure in failures):
         return 2
     return 1 if by_message else 0
 
 
-def _same_command(plan: Plan) -> str:
+def _same_command(plan: SweepPlan) -> str:
     return _command(*sys.argv[1:], *([] if plan.options.out else ["--out", str(plan.out)]))
 
 
@@ -125,7 +127,7 @@ def _command(*arguments: str) -> str:
 
 
 @contextlib.contextmanager
-def _logging(plan: Plan, path: Path | None) -> Iterator[Callable[[Ended], None]]:
+def _logging(plan: SweepPlan, path: Path | None) -> Iterator[Callable[[Ended], None]]:
     if path is None:
         yield lambda ended: None
         return

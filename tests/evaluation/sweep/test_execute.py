@@ -1,4 +1,4 @@
-"""Worker processes and Dask: the same scores, and trouble that costs one run at most."""
+"""Worker processes and Dask: the same scores, and a failure that costs one run at most."""
 
 import json
 import os

@@ -67,8 +67,10 @@ def runs_table(group: Group) -> Table:
             row += [words.tokens(used), words.dollars(usage.cost)]
     figures = header[2:]
     if any(run.level_actions for run in runs):
-        against = "/human" if group.first.measure == RHAE else "/baseline"
-        header.append(f"Actions{against * any(run.level_baselines for run in runs)} by level")
+        against = ""
+        if any(run.level_baselines for run in runs):
+            against = "/human" if group.first.measure == RHAE else "/baseline"
+        header.append(f"Actions{against} by level")
         for row, run in zip(rows, runs, strict=True):
             row.append(words.level_actions(run))
     return Table(header, rows, figures)
@@ -111,7 +113,7 @@ def caveats(group: Group) -> list[str]:
         played = sum(run.frames > 0 for run in group.runs)
         lines.append(f"Marked: {mark}{'' if len(marked) >= played else f' ({", ".join(marked)})'}.")
     negative = any(score < 0 for game in group.games for score in game.scores)
-    or_worse = ", or as the game's worst score if that is lower" * negative
+    or_worse = ", or as the game's worst score if that is lower" if negative else ""
     for reason in dict.fromkeys(run.end_reason for run in group.runs if run.failed):
         names = ", ".join(run_name(run) for run in group.runs if run.end_reason == reason)
         lines.append(f"Counted as zero{or_worse} ({reason}): {names}.")

@@ -16,7 +16,7 @@ from framekeep.evaluation.scoring.scores import (
     RunScore,
     score_run,
 )
-from framekeep.evaluation.sweep.folders import MANIFEST, Entry, read_manifest
+from framekeep.evaluation.sweep.folders import MANIFEST, StoredJob, read_manifest
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError, UsageError
@@ -27,7 +27,7 @@ def collect(
     paths: Sequence[Path], games_dir: Path | None = None, baselines_file: Path | None = None
 ) -> list[RunScore]:
     """The scores of runs, folders of runs, recordings and scorecards, each counted once."""
-    runs: dict[Path, Entry | None] = {}
+    runs: dict[Path, StoredJob | None] = {}
     spellings: dict[Path, Path] = {}
     others: list[RunScore] = []
     for path in {path.resolve(): path for path in paths}.values():
@@ -52,7 +52,7 @@ def collect(
     return scores + others
 
 
-def score_runs(runs: Mapping[Path, Entry | None], baselines: Baselines) -> list[RunScore]:
+def score_runs(runs: Mapping[Path, StoredJob | None], baselines: Baselines) -> list[RunScore]:
     """Score each folder. A run that a sweep asked for is never dropped, even with no record."""
     scores = {folder: _score(folder, entry, baselines) for folder, entry in runs.items()}
     # A run with no record belongs with the runs that were asked for in the same way: with those
@@ -80,7 +80,7 @@ def _score_file(path: Path, games_dir: Path | None) -> list[RunScore]:
     return score_file(path, games_dir)
 
 
-def _runs_under(path: Path) -> Iterator[tuple[Path, Entry | None]]:
+def _runs_under(path: Path) -> Iterator[tuple[Path, StoredJob | None]]:
     if not path.is_dir():
         raise UsageError(f"{path} does not exist. Give a run, a folder of runs or a recording.")
     asked: set[Path] = set()
@@ -101,7 +101,7 @@ def _runs_under(path: Path) -> Iterator[tuple[Path, Entry | None]]:
                 yield folder, None
 
 
-def _score(folder: Path, entry: Entry | None, baselines: Baselines) -> RunScore:
+def _score(folder: Path, entry: StoredJob | None, baselines: Baselines) -> RunScore:
     if entry and not os.path.lexists(folder / DATABASE):
         return _unplayed(folder, entry, entry.end_reason or MISSING, entry.end_message)
     try:
@@ -117,7 +117,7 @@ def _score(folder: Path, entry: Entry | None, baselines: Baselines) -> RunScore:
     return replace(score, part=_part(entry)) if entry else score
 
 
-def _unplayed(folder: Path, entry: Entry, reason: str, message: str) -> RunScore:
+def _unplayed(folder: Path, entry: StoredJob, reason: str, message: str) -> RunScore:
     settings = entry.settings
     return RunScore(
         env=entry.env,
@@ -134,10 +134,10 @@ def _unplayed(folder: Path, entry: Entry, reason: str, message: str) -> RunScore
     )
 
 
-def _part(entry: Entry) -> str:
+def _part(entry: StoredJob) -> str:
     """The hash tells a sweep's players apart, except for replays of different paths."""
     return entry.part if entry.settings["model"].startswith("replay/") else ""
 
 
-def _request(entry: Entry) -> tuple[str, str, str]:
+def _request(entry: StoredJob) -> tuple[str, str, str]:
     return entry.part, entry.env.partition(":")[0], settings_hash(entry.settings)

@@ -23,5 +23,6 @@ def game_score(scores: Sequence[float]) -> float:
     for weight, score in enumerate(scores, 1):
         total += weight
         earned += weight * score
-        completed += weight * (score > 0)
+        if score > 0:
+            completed += weight
     return min(earned / total, completed / total * 100) if total else 0.0

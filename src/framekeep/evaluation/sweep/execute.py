@@ -17,12 +17,12 @@ from framekeep.evaluation.benchmarks.arc.online import scorecard
 from framekeep.evaluation.scoring.collect import score_runs
 from framekeep.evaluation.scoring.scores import RunScore
 from framekeep.evaluation.sweep.folders import clear_false_start, update_manifest
-from framekeep.evaluation.sweep.plan import Plan, SweepOptions
+from framekeep.evaluation.sweep.plan import Job, SweepOptions, SweepPlan
 from framekeep.evaluation.sweep.progress import Watcher
-from framekeep.evaluation.sweep.throttle import SiblingRuns
-from framekeep.evaluation.sweep.workers import RunFailure, Supervisor, Task, play_task
+from framekeep.evaluation.sweep.throttle import NO_SIBLINGS, SiblingRuns
+from framekeep.evaluation.sweep.workers import RunFailure, Supervisor, play_job
 from framekeep.memory.schema import Mark
-from framekeep.models.registry import marks_of
+from framekeep.models.kinds import marks_of
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError, require
 
 type Ended = Mapping[str, RunFailure | None]
@@ -30,20 +30,23 @@ type Ended = Mapping[str, RunFailure | None]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SweepResult:
     runs: Sequence[RunScore]
-    troubles: Mapping[str, RunFailure]
+    failures: Mapping[str, RunFailure]
 
     def raise_refusal(self) -> None:
         """Raise the first error that no run's end reason tells of."""
-        for trouble in self.troubles.values():
-            if trouble.reason is None:
-                raise (UsageError if trouble.wrong_call else FramekeepError)(trouble.message)
+        for failure in self.failures.values():
+            if failure.reason is None:
+                error = UsageError if failure.wrong_call else FramekeepError
+                raise error(failure.message)
 
 
-def play_sweep(plan: Plan, on_progress: Callable[[Ended], None] = lambda ended: None) -> Outcome:
+def play_sweep(
+    plan: SweepPlan, on_progress: Callable[[Ended], None] = lambda ended: None
+) -> SweepResult:
     """`on_progress` is called when a run ends, and with workers also a few times a second."""
-    entries = {job.name: job.entry for job in plan.jobs}
+    stored = {job.name: job.stored for job in plan.jobs}
     ended: dict[str, RunFailure | None] = {}
     with (
         open_pool(plan.options, plan.out) as pool,
@@ -51,48 +54,49 @@ def play_sweep(plan: Plan, on_progress: Callable[[Ended], None] = lambda ended: 
     ):
         for name in [*plan.withdrawn, *(job.name for job in plan.unfinished)]:
             clear_false_start(plan.out / name)
-        update_manifest(plan.out, entries, remove=set(plan.withdrawn))
-        with contextlib.closing(pool(_tasks(plan, settings.scorecard))) as results:
+        update_manifest(plan.out, stored, remove=set(plan.withdrawn))
+        with contextlib.closing(pool(_ready_jobs(plan, settings.scorecard))) as results:
             for result in results:
                 if result:
                     ended[plan.unfinished[result[0]].name] = result[1]
                 on_progress(ended)
-    troubles = {name: trouble for name, trouble in ended.items() if trouble}
+    failures = {name: failure for name, failure in ended.items() if failure}
     for job in plan.unfinished:
-        if (trouble := troubles.get(job.name)) and not job.begun:
-            reason = trouble.reason if trouble.reason and trouble.reason.failed else None
-            entries[job.name] = replace(job.entry, end_reason=reason, end_message=trouble.message)
+        if (failure := failures.get(job.name)) and not job.begun:
+            reason = failure.reason if failure.reason and failure.reason.failed else None
+            stored[job.name] = replace(job.stored, end_reason=reason, end_message=failure.message)
     with contextlib.suppress(UsageError):  # A full disk must not cost the scores.
-        update_manifest(plan.out, entries)
-    return Outcome(score_runs({job.folder: entries[job.name] for job in plan.jobs}, {}), troubles)
+        update_manifest(plan.out, stored)
+    return SweepResult(
+        score_runs({job.folder: stored[job.name] for job in plan.jobs}, {}), failures
+    )
 
 
-def _tasks(plan: Plan, card: Path | None) -> list[Task]:
+def _ready_jobs(plan: SweepPlan, card: Path | None) -> list[Job]:
     began = time.time()
     models = {job.settings.model for job in plan.unfinished}
-    neighbours = {model: _neighbours(plan, model, began) for model in models}
+    siblings = {model: _siblings(plan, model, began) for model in models}
     return [
-        Task(
-            job.env,
-            job.folder.absolute(),
-            job.settings.model_copy(update={"scorecard": card}),
-            neighbours[job.settings.model],
-            plan.options.hang_seconds,
+        replace(
+            job,
+            folder=job.folder.absolute(),
+            settings=job.settings.model_copy(update={"scorecard": card}),
+            siblings=siblings[job.settings.model],
         )
         for job in plan.unfinished
     ]
 
 
-def _neighbours(plan: Plan, model: str, began: float) -> SiblingRuns:
+def _siblings(plan: SweepPlan, model: str, began: float) -> SiblingRuns:
     if {Mark.BASELINE, Mark.REPLAYED} & set(marks_of(model)):
-        return SiblingRuns(began, [], [], None)  # They ask no provider, and cost nothing.
+        return NO_SIBLINGS  # They ask no provider, and cost nothing.
     same = [job.folder.absolute() for job in plan.unfinished if job.settings.model == model]
     everyone = [job.folder.absolute() for job in plan.jobs]
     return SiblingRuns(began, same, everyone, plan.options.max_total_cost)
 
 
 type Results = Generator[tuple[int, RunFailure | None] | None]
-type Pool = Callable[[Sequence[Task]], Results]
+type Pool = Callable[[Sequence[Job]], Results]
 
 _TICK_SECONDS = 0.25
 _CONNECT_SECONDS = 10
@@ -102,34 +106,34 @@ _CONNECT_SECONDS = 10
 def open_pool(options: SweepOptions, out: Path) -> Iterator[Pool]:
     if options.scheduler:
         with _connect(options.scheduler) as client:
-            yield lambda tasks: _on_cluster(tasks, client, out)
-    elif jobs := options.jobs:
-        yield lambda tasks: _in_workers(tasks, jobs)
+            yield lambda jobs: _on_cluster(jobs, client, out, options.hang_seconds)
+    elif workers := options.jobs:
+        yield lambda jobs: _in_workers(jobs, workers, options.hang_seconds)
     else:
         yield _here
 
 
-def _here(tasks: Sequence[Task]) -> Results:
+def _here(jobs: Sequence[Job]) -> Results:
     watcher = Watcher()
-    for index, task in enumerate(tasks):
-        yield index, play_task(task, watcher)
+    for index, job in enumerate(jobs):
+        yield index, play_job(job, watcher)
 
 
-def _in_workers(tasks: Sequence[Task], jobs: int) -> Results:
-    waiting = iter(list(enumerate(tasks)))
+def _in_workers(jobs: Sequence[Job], workers: int, hang_seconds: float) -> Results:
+    waiting = iter(list(enumerate(jobs)))
     done: queue.SimpleQueue[tuple[int, RunFailure | None]] = queue.SimpleQueue()
     stop = threading.Event()
 
     def work() -> None:
-        with contextlib.closing(Supervisor(stop.is_set)) as supervisor:
-            for index, task in waiting:
+        with contextlib.closing(Supervisor(hang_seconds, stop.is_set)) as supervisor:
+            for index, job in waiting:
                 try:
-                    done.put((index, supervisor.play(task)))
+                    done.put((index, supervisor.play(job)))
                 except Exception as error:  # Such as a system that starts no more processes.
                     done.put((index, RunFailure(EndReason.CRASHED, repr(error))))
 
-    threads = [threading.Thread(target=work) for _ in range(min(jobs, len(tasks)))]
-    left = len(tasks)
+    threads = [threading.Thread(target=work) for _ in range(min(workers, len(jobs)))]
+    left = len(jobs)
     try:
         for thread in threads:
             thread.start()
@@ -156,12 +160,12 @@ def _connect(address: str) -> Any:
         ) from error
 
 
-def _on_cluster(tasks: Sequence[Task], client: Any, out: Path) -> Results:
-    """Dask gives a lost worker's task to another, and the run's lock keeps the two apart."""
-    places = str(out.resolve()), str(Path.cwd())
+def _on_cluster(jobs: Sequence[Job], client: Any, out: Path, hang_seconds: float) -> Results:
+    """Dask gives a lost worker's job to another, and the run's lock keeps the two apart."""
+    arguments = str(out.resolve()), str(Path.cwd()), hang_seconds
     futures = {
-        index: client.submit(_on_dask_worker, task, *places, pure=False, priority=-index)
-        for index, task in enumerate(tasks)
+        index: client.submit(_on_dask_worker, job, *arguments, pure=False, priority=-index)
+        for index, job in enumerate(jobs)
     }
     try:
         while futures:
@@ -178,13 +182,13 @@ def _result(future: Any) -> RunFailure | None:
     if future.cancelled():
         raise FramekeepError("The Dask scheduler was lost, or it dropped the sweep.")
     try:
-        trouble: RunFailure | None = future.result()
+        failure: RunFailure | None = future.result()
     except Exception as error:
         return RunFailure(None, f"The cluster could not play it: {error!r:.300}")
-    return trouble
+    return failure
 
 
-def _on_dask_worker(task: Task, out: str, cwd: str) -> RunFailure | None:
+def _on_dask_worker(job: Job, out: str, cwd: str, hang_seconds: float) -> RunFailure | None:
     if not Path(out).is_dir():
         message = f"A Dask worker cannot see {out}. Give --out a folder that all workers share."
         return RunFailure(None, message, wrong_call=True)
@@ -192,8 +196,9 @@ def _on_dask_worker(task: Task, out: str, cwd: str) -> RunFailure | None:
     state = dask_worker.state.tasks[dask_worker.get_current_task()]
 
     def cancelled() -> bool:
-        # Dask cannot stop a task that has begun. It marks one that nobody waits for any more.
+        # Dask cannot stop a job that has begun. It marks one that nobody waits for any more.
         return bool(state.state == "cancelled" or dask_worker.status.name in ("closing", "closed"))
 
-    with contextlib.closing(Supervisor(cancelled, cwd if Path(cwd).is_dir() else None)) as each:
-        return each.play(task)
+    supervisor = Supervisor(hang_seconds, cancelled, cwd if Path(cwd).is_dir() else None)
+    with contextlib.closing(supervisor):
+        return supervisor.play(job)

@@ -3,7 +3,6 @@
 The manifest lists the runs that were asked for, so that none can go missing unseen.
 """
 
-import dataclasses
 import hashlib
 import json
 import os
@@ -11,11 +10,12 @@ import re
 import sqlite3
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import filelock
+from pydantic import BaseModel, ValidationError
 
 from framekeep.agent.lifecycle.resume import never_began
 from framekeep.env_adapters.registry import short_name
@@ -26,11 +26,13 @@ from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.files import replace_file
 
 MANIFEST = "sweep.json"
-MAX_BYTES = 200_000_000
+MAX_MANIFEST_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoredJob:
+    """A job as the manifest holds it."""
+
     env: str
     repeat: int
     part: str
@@ -41,38 +43,48 @@ class Entry:
     end_message: str = ""
 
     def __post_init__(self) -> None:
-        texts = self.env, self.part, self.settings["model"], self.settings["preset"]
+        texts = self.settings.get("model"), self.settings.get("preset")
         if not all(isinstance(text, str) for text in texts) or "seed" not in self.settings:
-            raise ValueError("an entry lacks its game or settings")
+            raise ValueError("its settings lack the model, the preset or the seed")
 
 
-def read_manifest(out: Path) -> dict[str, Entry]:
-    """The entries by their folders, which are relative to `out`."""
+class _Manifest(BaseModel):
+    runs: dict[str, StoredJob]
+
+
+def read_manifest(out: Path) -> dict[str, StoredJob]:
+    """The jobs by their folders, which are relative to `out`."""
     path = out / MANIFEST
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES:,} bytes")
-        runs = json.loads(path.read_bytes())["runs"]
-        return {name: Entry(**entry) for name, entry in runs.items()}
+        if path.stat().st_size > MAX_MANIFEST_BYTES:
+            raise _unreadable(path, f"it is larger than {MAX_MANIFEST_BYTES:,} bytes")
+        return _Manifest.model_validate(json.loads(path.read_bytes())).runs
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise FramekeepError(
-            f"Cannot read {path} ({error!r:.200}). Delete it and run the sweep's command again: "
-            "the runs are kept."
-        ) from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _unreadable(path, ": ".join(map(str, [*first["loc"], first["msg"]]))) from error
+    except (OSError, ValueError, RecursionError) as error:
+        raise _unreadable(path, str(error)) from error
 
 
-def update_manifest(out: Path, entries: Mapping[str, Entry], remove: Collection[str] = ()) -> None:
-    """Add, replace or remove entries. Several commands may share one folder."""
+def _unreadable(path: Path, cause: str) -> FramekeepError:
+    return FramekeepError(
+        f"Cannot read {path} ({cause!r:.200}). Delete it and run the sweep's command again: "
+        "the runs are kept."
+    )
+
+
+def update_manifest(out: Path, jobs: Mapping[str, StoredJob], remove: Collection[str] = ()) -> None:
+    """Add, replace or remove jobs. Several commands may share one folder."""
     try:
         out.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(out / f".{MANIFEST}.lock"):
             old = read_manifest(out)
-            kept = {name: entry for name, entry in old.items() if name not in remove}
-            if (new := kept | dict(entries)) == old:
+            kept = {name: job for name, job in old.items() if name not in remove}
+            if (new := kept | dict(jobs)) == old:
                 return
-            runs = {name: dataclasses.asdict(entry) for name, entry in new.items()}
+            runs = {name: asdict(job) for name, job in new.items()}
             replace_file(out / MANIFEST, json.dumps({"runs": runs}))
     except OSError as error:
         raise unwritable(out, error) from error
@@ -103,19 +115,19 @@ def clear_false_start(folder: Path) -> None:
 
 
 def withdrawn_runs(
-    out: Path, earlier: Mapping[str, Entry], players: Sequence[Player], envs: Sequence[str]
+    out: Path, earlier: Mapping[str, StoredJob], players: Sequence[Player], envs: Sequence[str]
 ) -> list[str]:
     """The runs of players that new ones replace, as when a mistyped model is corrected.
 
     Raises UsageError if such a player has begun to play.
     """
     games = set(envs)
-    before = dict.fromkeys(_player(entry) for entry in earlier.values() if entry.env in games)
+    before = dict.fromkeys(_player(job) for job in earlier.values() if job.env in games)
     new = [player for player in players if player not in before]
     if not new:
         return []
     replaced = before.keys() - set(players)
-    names = [name for name, entry in earlier.items() if _player(entry) in replaced]
+    names = [name for name, job in earlier.items() if _player(job) in replaced]
     if begun := next((name for name in names if has_begun(out / name)), None):
         differences = "; ".join(
             f"{what} was {then!r}, not {now!r}"
@@ -132,10 +144,10 @@ def withdrawn_runs(
 
 
 def parts(
-    earlier: Mapping[str, Entry], players: Sequence[Player], envs: Sequence[str]
+    earlier: Mapping[str, StoredJob], players: Sequence[Player], envs: Sequence[str]
 ) -> dict[tuple[Player, str], str]:
     """The subfolder for each player and game. Whatever was asked for before keeps its place."""
-    places = {(_player(entry), entry.env): entry.part for entry in earlier.values()}
+    places = {(_player(job), job.env): job.part for job in earlier.values()}
     usual = {player: part for (player, _), part in places.items()}
     taken = {(part, env) for (_, env), part in places.items()}
     for player in players:
@@ -149,9 +161,9 @@ def parts(
     return places
 
 
-def folder_names(earlier: Mapping[str, Entry], envs: Sequence[str]) -> dict[str, str]:
+def folder_names(earlier: Mapping[str, StoredJob], envs: Sequence[str]) -> dict[str, str]:
     """A new version of a game gets the old one's folder, where it is then refused."""
-    kept = {entry.env: Path(name).name for name, entry in earlier.items() if entry.repeat == 1}
+    kept = {job.env: Path(name).name for name, job in earlier.items() if job.repeat == 1}
     names = {env: kept[env] for env in envs if env in kept}
     taken = {name.casefold() for name in names.values()}
     for env in envs:
@@ -162,8 +174,8 @@ def folder_names(earlier: Mapping[str, Entry], envs: Sequence[str]) -> dict[str,
     return names
 
 
-def _player(entry: Entry) -> Player:
-    return entry.settings["model"], entry.settings["preset"]
+def _player(job: StoredJob) -> Player:
+    return job.settings["model"], job.settings["preset"]
 
 
 def _slug(model: str, preset: str) -> str:

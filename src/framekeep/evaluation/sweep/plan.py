@@ -16,8 +16,9 @@ from framekeep.agent.lifecycle.resume import as_recorded
 from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import check_player
 from framekeep.env_adapters.registry import resolve_environments
-from framekeep.evaluation.sweep import manifest as folders
-from framekeep.evaluation.sweep.folders import Entry, read_manifest
+from framekeep.evaluation.sweep import folders
+from framekeep.evaluation.sweep.folders import StoredJob, read_manifest
+from framekeep.evaluation.sweep.throttle import NO_SIBLINGS, SiblingRuns
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import unwritable
 from framekeep.shared.errors import UsageError, require, unknown
@@ -86,13 +87,13 @@ def new_out() -> Path:
     return out
 
 
-_LETTING_GO_SECONDS = 2
+_LOCK_WAIT_SECONDS = 2
 """How long the workers of a command that was just killed may need to leave their runs."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """One run of a sweep."""
+    """One run of a sweep, with all that a worker needs to play it."""
 
     name: str
     """Its folder, relative to the sweep's."""
@@ -101,10 +102,11 @@ class Job:
     repeat: int
     part: str
     settings: Settings
+    siblings: SiblingRuns = NO_SIBLINGS
 
     @property
-    def entry(self) -> Entry:
-        return Entry(self.env, self.repeat, self.part, as_recorded(self.settings))
+    def stored(self) -> StoredJob:
+        return StoredJob(self.env, self.repeat, self.part, as_recorded(self.settings))
 
     @property
     def begun(self) -> bool:
@@ -112,7 +114,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
     out: Path
     options: SweepOptions
     jobs: Sequence[Job]
@@ -121,7 +123,7 @@ class Plan:
     """The folders of runs that were asked of a player whom these jobs replace."""
 
 
-def make_plan(request: SweepRequest) -> Plan:
+def make_plan(request: SweepRequest) -> SweepPlan:
     """Raises UsageError for whatever would stop the sweep from starting."""
     out, options = request.out, request.options
     _check_out(out)
@@ -148,8 +150,8 @@ def make_plan(request: SweepRequest) -> Plan:
     unfinished = [job for job in jobs if needs_playing(job.env, job.folder, job.settings)]
     _check_players(unfinished, options)
     for job in unfinished:
-        folders.wait_until_free(job.folder, _LETTING_GO_SECONDS)
-    return Plan(out, options, jobs, unfinished, withdrawn)
+        folders.wait_until_free(job.folder, _LOCK_WAIT_SECONDS)
+    return SweepPlan(out, options, jobs, unfinished, withdrawn)
 
 
 def _check_out(out: Path) -> None:

@@ -28,10 +28,13 @@ class SiblingRuns:
     max_total_cost: float | None
 
 
+NO_SIBLINGS = SiblingRuns(0.0, (), (), None)
+
+
 class SweepThrottle:
-    def __init__(self, folder: Path, neighbours: SiblingRuns, watcher: Watcher) -> None:
-        self._neighbours = neighbours
-        self._others = [other for other in neighbours.same_model if other != folder]
+    def __init__(self, folder: Path, siblings: SiblingRuns, watcher: Watcher) -> None:
+        self._siblings = siblings
+        self._others = [other for other in siblings.same_model if other != folder]
         self._watcher = watcher
 
     def __call__(self) -> None:
@@ -44,22 +47,22 @@ class SweepThrottle:
         """Raise RunStopped if no request is to be sent. Returns the time until which to wait."""
         self._check_cost()
         until = 0.0
-        for event in self._news():
+        for event in self._newest_events():
             if isinstance(event, EndEvent) and event.reason in _STOPS_ALL:
                 raise RunStopped(event.reason, event.message)
             if isinstance(event, RetryEvent) and event.fault in _PAUSES_ALL:
                 until = max(until, event.time + event.wait)
         return until
 
-    def _news(self) -> list[Event]:
+    def _newest_events(self) -> list[Event]:
         seen = filter(None, map(self._watcher.read, self._others))
         events = filter(None, (progress.last_event for progress in seen))
-        return [event for event in events if event.time >= self._neighbours.began]
+        return [event for event in events if event.time >= self._siblings.began]
 
     def _check_cost(self) -> None:
-        if (limit := self._neighbours.max_total_cost) is None:
+        if (limit := self._siblings.max_total_cost) is None:
             return
-        seen = filter(None, map(self._watcher.read, self._neighbours.all_runs))
+        seen = filter(None, map(self._watcher.read, self._siblings.all_runs))
         costs = [progress.usage.cost for progress in seen]
         if None in costs:
             raise RunStopped(

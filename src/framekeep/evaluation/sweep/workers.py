@@ -25,8 +25,9 @@ from typing import IO, Any
 from framekeep.agent.runner import play_run
 from framekeep.evaluation.review.diagnosis import store_diagnosis
 from framekeep.evaluation.sweep.folders import wait_until_free
+from framekeep.evaluation.sweep.plan import Job
 from framekeep.evaluation.sweep.progress import Progress, Watcher
-from framekeep.evaluation.sweep.throttle import SiblingRuns, SweepThrottle
+from framekeep.evaluation.sweep.throttle import SweepThrottle
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.recorder import Recorder
@@ -34,20 +35,10 @@ from framekeep.memory.schema import EndEvent, ReplyEvent
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.processes import received, send, take_standard_streams
 from framekeep.shared.secrets import without_secrets
-from framekeep.shared.settings import Settings
 
 CRASH_LOG = "crash.txt"
 _HANDOVER_SECONDS = 10
 """How long the last holder of a run, whose supervisor was killed, may need to let go."""
-
-
-@dataclass(frozen=True)
-class Task:
-    env: str
-    folder: Path
-    settings: Settings
-    neighbours: SiblingRuns
-    hang_seconds: float
 
 
 @dataclass(frozen=True)
@@ -60,20 +51,20 @@ class RunFailure:
     wrong_call: bool = False
 
 
-def play_task(task: Task, watcher: Watcher) -> RunFailure | None:
+def play_job(job: Job, watcher: Watcher) -> RunFailure | None:
     """Play the run in this process. Only an interruption is raised."""
-    gate = SweepThrottle(task.folder, task.neighbours, watcher)
+    throttle = SweepThrottle(job.folder, job.siblings, watcher)
     try:
-        gate.check()
-        wait_until_free(task.folder, _HANDOVER_SECONDS)
-        play_run(task.env, task.folder, task.settings, gate)
-        store_diagnosis(task.folder)
+        throttle.check()
+        wait_until_free(job.folder, _HANDOVER_SECONDS)
+        play_run(job.env, job.folder, job.settings, throttle)
+        store_diagnosis(job.folder)
     except RunStopped as stop:
         return RunFailure(stop.reason, without_secrets(str(stop)))
     except FramekeepError as error:
         return RunFailure(None, without_secrets(str(error)), isinstance(error, UsageError))
     except Exception as error:
-        return _crash(task.folder, error)
+        return _crash(job.folder, error)
     return None
 
 
@@ -109,13 +100,13 @@ class Worker:
     def exit_status(self) -> int | None:
         return self._process.poll()
 
-    def send(self, task: Task) -> None:
+    def send(self, job: Job) -> None:
         assert self._process.stdin
         with contextlib.suppress(OSError):  # A dead worker shows in its exit status.
-            send(self._process.stdin, task)
+            send(self._process.stdin, job)
 
     def result(self, seconds: float) -> RunFailure | None:
-        """Raises queue.Empty if the task is not done within this time."""
+        """Raises queue.Empty if the job is not done within this time."""
         return self._results.get(timeout=seconds)
 
     def stop(self) -> None:
@@ -132,19 +123,19 @@ class Worker:
 def serve() -> None:
     """The worker's own side."""
     incoming, outgoing = take_standard_streams()
-    tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
+    jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
     watcher = Watcher()
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
         _on_stop_signals(_interrupt_once)
-        threading.Thread(target=_follow_parent, args=(incoming, tasks), daemon=True).start()
+        threading.Thread(target=_follow_parent, args=(incoming, jobs), daemon=True).start()
         while True:
             with contextlib.suppress(queue.Empty):  # Windows interrupts no endless wait.
-                send(outgoing, play_task(tasks.get(timeout=0.2), watcher))
+                send(outgoing, play_job(jobs.get(timeout=0.2), watcher))
     gc.freeze()  # Or Python would search all that the SDKs and games have loaded as it exits.
 
 
-def _follow_parent(incoming: IO[bytes], tasks: queue.SimpleQueue[Task]) -> None:
-    _read_all(incoming, tasks)
+def _follow_parent(incoming: IO[bytes], jobs: queue.SimpleQueue[Job]) -> None:
+    _read_all(incoming, jobs)
     if sys.platform == "win32":
         _thread.interrupt_main()
     else:  # A real signal also ends a wait for the network.
@@ -168,7 +159,7 @@ def _read_all(pipe: IO[bytes], into: queue.SimpleQueue[Any]) -> None:
         into.put(message)
 
 
-TRIES = 3
+MAX_TRIES = 3
 """A run whose process dies is resumed in a new one, until it has died this often."""
 _POLL_SECONDS = 0.05
 _LOOK_SECONDS = 1.0
@@ -181,30 +172,33 @@ class _Died(Exception):
 class Supervisor:
     """Keeps one worker, and replaces it when it is lost."""
 
-    def __init__(self, cancelled: Callable[[], bool], cwd: str | None = None) -> None:
+    def __init__(
+        self, hang_seconds: float, cancelled: Callable[[], bool], cwd: str | None = None
+    ) -> None:
+        self._hang_seconds = hang_seconds
         self._cancelled = cancelled
         self._cwd = cwd
         self._worker: Worker | None = None
 
-    def play(self, task: Task) -> RunFailure | None:
-        for _ in range(TRIES):
+    def play(self, job: Job) -> RunFailure | None:
+        for _ in range(MAX_TRIES):
             try:
-                return self._try(task)
+                return self._try(job)
             except _Died as died:
                 self.close()
-                message = f"The game's process died {TRIES} times (exit status {died})."
-        return _recorded(task, RunFailure(EndReason.CRASHED, message))
+                message = f"The game's process died {MAX_TRIES} times (exit status {died})."
+        return _recorded(job, RunFailure(EndReason.CRASHED, message))
 
     def close(self) -> None:
         if self._worker:
             self._worker.stop()
             self._worker = None
 
-    def _try(self, task: Task) -> RunFailure | None:
+    def _try(self, job: Job) -> RunFailure | None:
         if not self._cancelled():
             worker = self._worker = self._worker or Worker(self._cwd)
-            watchdog = _Watchdog(task)
-            worker.send(task)
+            watchdog = _Watchdog(job, self._hang_seconds)
+            worker.send(job)
         while not self._cancelled():
             status = worker.exit_status
             with contextlib.suppress(queue.Empty):
@@ -214,10 +208,10 @@ class Supervisor:
             if watchdog.hung():
                 self.close()
                 message = (
-                    f"The game did not answer for {task.hang_seconds:g} s. "
+                    f"The game did not answer for {self._hang_seconds:g} s. "
                     "If it is only slow, give more: --set hang_seconds=N."
                 )
-                return _recorded(task, RunFailure(EndReason.ENVIRONMENT_ERROR, message))
+                return _recorded(job, RunFailure(EndReason.ENVIRONMENT_ERROR, message))
         self.close()
         return RunFailure(EndReason.INTERRUPTED, "")
 
@@ -225,10 +219,11 @@ class Supervisor:
 class _Watchdog:
     """Times the game and the tools. A model's silence is timed by its provider."""
 
-    def __init__(self, task: Task) -> None:
-        self._task = task
+    def __init__(self, job: Job, hang_seconds: float) -> None:
+        self._hang_seconds = hang_seconds
+        self._job = job
         self._watcher = Watcher()
-        self._before = self._seen = self._watcher.read(task.folder)
+        self._before = self._seen = self._watcher.read(job.folder)
         self._changed = self._looked = time.monotonic()
 
     def hung(self) -> bool:
@@ -236,9 +231,9 @@ class _Watchdog:
         if now - self._looked < _LOOK_SECONDS:
             return False
         self._looked = now
-        if (progress := self._watcher.read(self._task.folder)) != self._seen:
+        if (progress := self._watcher.read(self._job.folder)) != self._seen:
             self._seen, self._changed = progress, now
-        return now - self._changed > self._task.hang_seconds and self._games_turn(progress)
+        return now - self._changed > self._hang_seconds and self._games_turn(progress)
 
     def _games_turn(self, progress: Progress | None) -> bool:
         if progress is None or progress == self._before:
@@ -246,14 +241,14 @@ class _Watchdog:
         return bool(progress.acting or progress.just(ReplyEvent) or progress.just(EndEvent))
 
 
-def _recorded(task: Task, trouble: RunFailure) -> RunFailure:
+def _recorded(job: Job, failure: RunFailure) -> RunFailure:
     """Write the end that the worker could not."""
-    if (task.folder / DATABASE).exists():
+    if (job.folder / DATABASE).exists():
         with (
             contextlib.suppress(FramekeepError, sqlite3.Error),
-            write_lock(task.folder),
-            Recorder.open(task.folder) as recorder,
+            write_lock(job.folder),
+            Recorder.open(job.folder) as recorder,
         ):
             if recorder.end_reason in (None, EndReason.INTERRUPTED):
-                recorder.add_event(EndEvent(trouble.reason or EndReason.CRASHED, trouble.message))
-    return trouble
+                recorder.add_event(EndEvent(failure.reason or EndReason.CRASHED, failure.message))
+    return failure
