@@ -14,7 +14,7 @@ from PIL import Image
 from starlette.testclient import TestClient
 
 from framekeep.cli import play
-from framekeep.evaluation.benchmarks.arc.export import export_recording
+from framekeep.evaluation.benchmarks.arc.recordings import export_recording
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Picture, UserMessage

@@ -62,7 +62,7 @@ def _chosen_turns(text: str | None, latest: int) -> range:
 
 def _write(record: "Record", kind: Format, to: Path, turns: range) -> None:
     if kind == Format.RECORDING:
-        from framekeep.evaluation.benchmarks.arc.export import export_recording
+        from framekeep.evaluation.benchmarks.arc.recordings import export_recording
 
         export_recording(record, to)
     elif kind == Format.HTML:

@@ -15,7 +15,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Make runs from official ARC recordings, and print their folders."""
-    from framekeep.evaluation.benchmarks.arc.importing import import_recording
+    from framekeep.evaluation.benchmarks.arc.recordings import import_recording
 
     folders = []
     for path in paths:

@@ -22,7 +22,7 @@ def print_scores(runs: Sequence[RunScore], folders: Iterable[Path], *, as_json: 
     """`folders` may hold official scorecards, whose scores are shown beside ours."""
     official = []
     if any(Mark.ONLINE in run.marks for run in runs):
-        from framekeep.evaluation.benchmarks.arc.online import comparison
+        from framekeep.evaluation.benchmarks.arc.scorecard import comparison
 
         official = [line for folder in folders if folder.is_dir() for line in comparison(folder)]
     if as_json:

@@ -11,7 +11,7 @@ from framekeep.shared.errors import FramekeepError
 from framekeep.shared.secrets import without_secrets
 
 if TYPE_CHECKING:
-    from framekeep.evaluation.verify import Verdict
+    from framekeep.evaluation.verify import Verification
 
 
 def command(
@@ -23,11 +23,11 @@ def command(
     from framekeep.evaluation.verify import verify_run
     from framekeep.memory.database import find_run, find_runs
 
-    verdicts, errors = [], []
+    verifications, errors = [], []
     folders = find_runs(path) or [find_run(path)]
     for folder in folders:
         try:
-            verdicts.append(verify_run(folder, games_dir))
+            verifications.append(verify_run(folder, games_dir))
         except FramekeepError as error:
             if len(folders) == 1:
                 raise
@@ -35,21 +35,21 @@ def command(
             print(f"FAILED  {folder}: {errors[-1]['error']}", file=sys.stderr)
         else:
             if not as_json:
-                _print(verdicts[-1])
-    ok = not errors and all(verdict.ok for verdict in verdicts)
+                _print(verifications[-1])
+    ok = not errors and all(verification.ok for verification in verifications)
     if as_json:
-        options.print_json({"ok": ok, "runs": verdicts, "errors": errors})
+        options.print_json({"ok": ok, "runs": verifications, "errors": errors})
     raise typer.Exit(0 if ok else 1)
 
 
-def _print(verdict: "Verdict") -> None:
-    if verdict.ok:
-        print(f"ok      {verdict.path}: {verdict.turns} turns match")
+def _print(verification: "Verification") -> None:
+    if verification.ok:
+        print(f"ok      {verification.path}: {verification.turns} turns match")
     else:
-        print(f"DIFFERS {verdict.path}: {verdict.differences[0]}")
-    for difference in verdict.animation_differences:
+        print(f"DIFFERS {verification.path}: {verification.differences[0]}")
+    for difference in verification.animation_differences:
         print(f"        animation only, {difference}")
-    if verdict.gaps:
-        print(f"        no frames arrived for turn {', '.join(map(str, verdict.gaps))}")
-    if verdict.unchecked:
-        print(f"        {verdict.unchecked} turns not checked: an action may not have landed")
+    if verification.gaps:
+        print(f"        no frames arrived for turn {', '.join(map(str, verification.gaps))}")
+    if verification.unchecked:
+        print(f"        {verification.unchecked} turns not checked: an action may not have landed")

@@ -16,7 +16,7 @@ from framekeep.shared.settings import Settings
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     env: str
     path: str
     ok: bool
@@ -32,7 +32,7 @@ class Verdict:
     """Turns from the first action that may not have been played. No replay can follow them."""
 
 
-def verify_run(folder: Path, games_dir: Path | None = None) -> Verdict:
+def verify_run(folder: Path, games_dir: Path | None = None) -> Verification:
     """Compare a run with a fresh game. Raises FramekeepError if no turn can be compared.
 
     `games_dir` stands in for the folder that the run was played from.
@@ -49,7 +49,7 @@ def verify_run(folder: Path, games_dir: Path | None = None) -> Verdict:
         if not compared:
             raise FramekeepError(f"{folder} cannot be verified: it holds no frames to compare.")
         differences, tolerated = _compare(record, local_settings(record, games_dir), last, unseen)
-        return Verdict(
+        return Verification(
             env=record.header.env,
             path=str(folder),
             ok=not differences,

@@ -23,8 +23,7 @@ def make_model(settings: Settings, env: str = "") -> Model:
 
         return explorer.make(settings)
     if kind == "replay" and name:
-        from framekeep.models.replay import Replay
-        from framekeep.models.replay_sources import recorded_actions
+        from framekeep.models.replay import Replay, recorded_actions
 
         return Replay(recorded_actions(expanded(name), env))
     if kind in ("claude-code", "codex") and name:

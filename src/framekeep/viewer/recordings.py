@@ -17,7 +17,7 @@ def as_runs(paths: Sequence[Path], games_dir: Path | None) -> Iterator[list[Path
     if not recordings:
         yield list(paths)
         return
-    from framekeep.evaluation.benchmarks.arc.importing import import_recording
+    from framekeep.evaluation.benchmarks.arc.recordings import import_recording
 
     with tempfile.TemporaryDirectory(prefix="framekeep-") as folder:
         for path in recordings:

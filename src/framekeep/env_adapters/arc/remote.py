@@ -13,12 +13,11 @@ from typing import Any
 from pydantic import BaseModel, PositiveInt
 
 from framekeep.env_adapters.arc import library
-from framekeep.env_adapters.arc.cards import Card, CardRun
 from framekeep.env_adapters.arc.files import parse
 from framekeep.env_adapters.arc.options import read_arc_options
-from framekeep.env_adapters.arc.responses import RESET, GameId, Response, our_state
+from framekeep.env_adapters.arc.responses import RESET, Card, CardRun, GameId, Response, our_state
 from framekeep.env_adapters.arc.rules import SPEC, observe
-from framekeep.env_adapters.arc.server import Lost, Rejected, Server
+from framekeep.env_adapters.arc.server import ArcServer, Lost, Rejected
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError, unknown
 from framekeep.shared.game import Action, Frame, Gap, Observation, State, Turn
 from framekeep.shared.secrets import without_secrets
@@ -62,7 +61,7 @@ def resolve(name: str, settings: Settings) -> list[str]:
     """The server's ids for "all", a name or a full id."""
     # Nothing is at stake yet, so a wrong address is reported in seconds.
     brief = settings.model_copy(update={"retries": min(settings.retries, 2)})
-    with contextlib.closing(Server(brief)) as server:
+    with contextlib.closing(ArcServer(brief)) as server:
         ids = [game.game_id for game in _listed(server)]
     found = [i for i in ids if name.lower() in ("all", i.lower(), i.lower().partition("-")[0])]
     if not found:
@@ -71,7 +70,7 @@ def resolve(name: str, settings: Settings) -> list[str]:
     return sorted(found)
 
 
-def read_card(server: Server, card_id: str) -> Any:
+def read_card(server: ArcServer, card_id: str) -> Any:
     """An open card's JSON, or None where the server does not show it."""
     try:
         return server.ask(f"scorecard/{card_id}")
@@ -89,7 +88,7 @@ def card_closed() -> RunStopped:
     )
 
 
-def _listed(server: Server) -> list[_Listed]:
+def _listed(server: ArcServer) -> list[_Listed]:
     return parse(_Listing, {"games": server.ask("games")}, "The ARC server's list of games").games
 
 
@@ -100,7 +99,7 @@ class RemoteGame:
         self._game_id = game_id
         self._settings = settings
         self._options = read_arc_options(settings)
-        self._server = Server(settings)
+        self._server = ArcServer(settings)
         self._reasoning = ""
         self.spec = replace(SPEC, version=game_id)
 

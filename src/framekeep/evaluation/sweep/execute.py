@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from framekeep.evaluation.benchmarks.arc.online import scorecard
+from framekeep.evaluation.benchmarks.arc.scorecard import scorecard
 from framekeep.evaluation.scoring.collect import score_runs
 from framekeep.evaluation.scoring.scores import RunScore
 from framekeep.evaluation.sweep.folders import clear_false_start, update_manifest

@@ -7,8 +7,8 @@ import random
 import pytest
 
 import framekeep
-from framekeep.evaluation.benchmarks.arc.importing import import_recording
 from framekeep.evaluation.benchmarks.arc.official import score_file
+from framekeep.evaluation.benchmarks.arc.recordings import import_recording
 from framekeep.evaluation.scoring.scores import score_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record

@@ -10,13 +10,12 @@ import pytest
 
 import framekeep
 from framekeep.env_adapters.arc import files
-from framekeep.evaluation.benchmarks.arc.export import export_recording
-from framekeep.evaluation.benchmarks.arc.importing import import_recording
 from framekeep.evaluation.benchmarks.arc.official import score_file
+from framekeep.evaluation.benchmarks.arc.recordings import export_recording, import_recording
 from framekeep.evaluation.scoring.scores import score_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
-from framekeep.models.replay_sources import recorded_actions
+from framekeep.models.replay import recorded_actions
 from framekeep.shared.errors import FramekeepError, UsageError
 from tests.env_adapters.arc import kit
 from tests.env_adapters.arc.kit import RESET, RIGHT, UNOFFERED

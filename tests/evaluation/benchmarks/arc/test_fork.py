@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from framekeep.agent.runner import play_run
-from framekeep.evaluation.benchmarks.arc.importing import import_recording
+from framekeep.evaluation.benchmarks.arc.recordings import import_recording
 from framekeep.evaluation.fork import make_fork
 from framekeep.evaluation.scoring.scores import score_run
 from framekeep.evaluation.verify import verify_run

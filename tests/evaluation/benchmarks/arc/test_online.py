@@ -12,9 +12,9 @@ import pytest
 import framekeep
 from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import play_run
-from framekeep.env_adapters.arc.server import Server
-from framekeep.evaluation.benchmarks.arc.export import export_recording
-from framekeep.evaluation.benchmarks.arc.online import comparison, scorecard
+from framekeep.env_adapters.arc.server import ArcServer
+from framekeep.evaluation.benchmarks.arc.recordings import export_recording
+from framekeep.evaluation.benchmarks.arc.scorecard import comparison, scorecard
 from framekeep.evaluation.fork import make_fork
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
@@ -292,7 +292,7 @@ def test_processes_share_one_rate_limit(site, tmp_path, monkeypatch):
         sleep = staticmethod(lambda seconds: clock.insert(0, clock[0] + seconds))
 
     monkeypatch.setattr("framekeep.env_adapters.arc.server.time", Time)
-    servers = [Server(make_settings(values)) for _ in range(2)]
+    servers = [ArcServer(make_settings(values)) for _ in range(2)]
     for server in servers * 20:
         server.ask("games")
         sent.append(clock[0])

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.arc import adapter, library
-from framekeep.env_adapters.arc.cards import Card, CardRun
 from framekeep.env_adapters.arc.files import parse, read_document
-from framekeep.env_adapters.arc.plays import Play, played_again, read_plays
+from framekeep.env_adapters.arc.recordings import RecordedPlay, played_again, read_plays
+from framekeep.env_adapters.arc.responses import Card, CardRun
 from framekeep.env_adapters.arc.rules import SPEC
 from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.registry import make_environment, resolve_environments
@@ -49,7 +49,7 @@ def score_file(path: Path, games_dir: Path | None = None) -> list[RunScore]:
 
 def recorded_plays(
     path: Path, games_dir: Path | None, *, keep_frames: bool = False
-) -> Iterator[tuple[Play, Environment | None]]:
+) -> Iterator[tuple[RecordedPlay, Environment | None]]:
     """Each play with its game, if that is at hand. What the file lacks is found by replay."""
     for play in read_plays(path, keep_frames=keep_frames):
         game = _game_at_hand(play.game_id, games_dir)
@@ -88,7 +88,7 @@ def _game_at_hand(game_id: str, games_dir: Path | None) -> Environment | None:
     return adapter.local_game(game) if game else None
 
 
-def _of_play(path: Path, play: Play, game: Environment | None) -> RunScore:
+def _of_play(path: Path, play: RecordedPlay, game: Environment | None) -> RunScore:
     actions = play.level_actions()
     score = RunScore(
         env=env_name(play.game_id),

@@ -1,4 +1,4 @@
-"""Turning an official ARC recording into runs, which can be viewed, verified and forked."""
+"""Turning an official ARC recording into runs, and a run into a recording."""
 
 import hashlib
 from dataclasses import replace
@@ -9,8 +9,8 @@ from framekeep.agent.lifecycle.resume import as_recorded
 from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.arc.files import read_document
-from framekeep.env_adapters.arc.plays import Play
-from framekeep.env_adapters.arc.recordings import Step
+from framekeep.env_adapters.arc.recordings import RecordedPlay, RecordedStep, recording_line
+from framekeep.env_adapters.arc.responses import ACTION_NAMES
 from framekeep.env_adapters.arc.rules import SPEC, observe
 from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.registry import short_name
@@ -22,6 +22,7 @@ from framekeep.evaluation.benchmarks.arc.official import (
 )
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
+from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import SOURCE, EndEvent, Header, Mark, ReplyEvent
 from framekeep.notes.notebook import Notebook
@@ -54,13 +55,13 @@ def import_recording(path: Path, out: Path, games_dir: Path | None = None) -> li
     return folders
 
 
-def _digest(play: Play) -> str:
+def _digest(play: RecordedPlay) -> str:
     lines = [(step.action, step.screen, step.time) for step in play.lines]
     return hashlib.sha256(repr((play.game_id, play.guid, lines)).encode()).hexdigest()[:8]
 
 
 def _write(
-    folder: Path, play: Play, game: Environment | None, settings: Settings, path: Path
+    folder: Path, play: RecordedPlay, game: Environment | None, settings: Settings, path: Path
 ) -> None:
     known = game.spec if game else replace(SPEC, version=play.game_id)
     levels = play.last.levels or len(known.baselines) or None
@@ -88,7 +89,7 @@ def _write(
         Notebook(recorder).publish()
 
 
-def _opening(play: Play, game: Environment | None) -> Observation:
+def _opening(play: RecordedPlay, game: Environment | None) -> Observation:
     if play.opening:
         return _observed(play.opening, level_untouched=True)
     if game:
@@ -102,8 +103,25 @@ def _opening(play: Play, game: Environment | None) -> Observation:
     )
 
 
-def _observed(step: Step, level_untouched: bool) -> Observation:
+def _observed(step: RecordedStep, level_untouched: bool) -> Observation:
     state = step.state or State.PLAYING
     return observe(
         step.frames, state, step.levels_completed, step.offered, level_untouched=level_untouched
     )
+
+
+def export_recording(record: Record, to: Path) -> None:
+    header = record.header
+    names = {action.name for action in header.spec.actions}
+    if names != set(ACTION_NAMES) or record.frame(0).ndim != 2:
+        raise UsageError(
+            f"A recording holds only ARC's actions and grids, which {header.env} was not played "
+            "with. Use --format html, gif or png."
+        )
+    game_id, levels = header.env.removeprefix("arc:"), header.spec.levels or 0
+    offered = record.turn(0).available
+    with to.open("w", encoding="utf-8", newline="\n") as file:
+        for turn in record.turns():
+            offered = turn.available if turn.state == State.PLAYING else offered
+            frames = record.frames(turn.number)
+            file.write(recording_line(game_id, header.id, levels, turn, frames, offered) + "\n")
