@@ -62,7 +62,9 @@ class Simulated(Model):
         output = THINKING_TOKENS + self._count(call.name + call.arguments)
         tokens = (prompt, output, self._cached, prompt - self._cached)
         self._cached, self._context = prompt, prompt + output + FRAMING_TOKENS
-        return Reply(calls=[call], usage=Usage(*tokens, cost_of(Usage(*tokens), PRICED_AS)))
+        return Reply(
+            calls=[call], usage=Usage(*tokens, cost_of(Usage(*tokens), *PRICED_AS.split("/")))
+        )
 
     def _call(self, request: Request) -> ToolCall:
         status = request.status

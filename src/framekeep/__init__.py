@@ -31,6 +31,8 @@ if TYPE_CHECKING:
         State,
         Turn,
     )
+    from framekeep.shared.messages import Reply, ToolCall, Usage
+    from framekeep.shared.model import Model, Request
     from framekeep.shared.tools import Arguments
 
 __all__ = [
@@ -46,15 +48,20 @@ __all__ = [
     "Environment",
     "Found",
     "FramekeepError",
+    "Model",
     "Observation",
     "Param",
     "Refused",
+    "Reply",
+    "Request",
     "Run",
     "Source",
     "State",
+    "ToolCall",
     "ToolContext",
     "Turn",
     "Unavailable",
+    "Usage",
     "UsageError",
     "check_environment",
     "open_run",
@@ -65,6 +72,8 @@ __all__ = [
 _HOMES = (
     "shared.errors",
     "shared.game",
+    "shared.messages",
+    "shared.model",
     "env_adapters.protocol",
     "shared.tools",
     "env_adapters.check",

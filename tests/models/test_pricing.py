@@ -20,9 +20,9 @@ USAGE = Usage(100_000, 1_000, cache_read_tokens=90_000, cache_write_tokens=4_000
 def test_each_kind_of_token_has_its_price(model, price, per_million):
     fresh, read, write, output = per_million
     expected = (6_000 * fresh + 90_000 * read + 4_000 * write + 1_000 * output) / 1e6
-    assert cost_of(USAGE, model, price) == pytest.approx(expected)
+    assert cost_of(USAGE, *model.split("/"), price) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("model", ["anthropic/nonesuch", "chat/gpt-6.2-sol", "explorer"])
+@pytest.mark.parametrize("model", ["anthropic/nonesuch", "chat/gpt-6.2-sol", "other/gpt-6.2-sol"])
 def test_an_unknown_price_is_none(model):
-    assert cost_of(USAGE, model, base_url="http://127.0.0.1:8000/v1") is None
+    assert cost_of(USAGE, *model.split("/"), base_url="http://127.0.0.1:8000/v1") is None

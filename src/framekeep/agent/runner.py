@@ -1,24 +1,21 @@
 """Playing one game with one player, to its end."""
 
 import contextlib
-from functools import partial
 from pathlib import Path
 
 from framekeep.agent.context.ask import Throttle
 from framekeep.agent.lifecycle.open import needs_playing, open_session
 from framekeep.agent.loop import Loop
 from framekeep.agent.toolset import check_tools
-from framekeep.models import agent_clis
-from framekeep.models.kinds import make_model, marks_of, with_known_price
+from framekeep.models.kinds import kind_of, make_model
 from framekeep.shared.errors import RunStopped
-from framekeep.shared.model import Model
 from framekeep.shared.settings import Settings
 
 
 def check_player(env: str, settings: Settings) -> None:
     """Raise UsageError if the player could not start. Nothing is spent."""
     check_tools(settings)
-    _make_player(settings, env).close()
+    make_model(settings, env).close()
 
 
 def play_run(env: str, folder: Path, settings: Settings, throttle: Throttle | None = None) -> None:
@@ -30,12 +27,12 @@ def play_run(env: str, folder: Path, settings: Settings, throttle: Throttle | No
         return
     try:
         with (
-            contextlib.closing(_make_player(settings, env)) as model,
+            contextlib.closing(make_model(settings, env)) as model,
             open_session(
                 env,
                 folder,
                 settings,
-                marks=marks_of(settings.model),
+                marks=kind_of(settings.model).marks,
                 model=model,
                 throttle=throttle,
             ) as controller,
@@ -44,13 +41,3 @@ def play_run(env: str, folder: Path, settings: Settings, throttle: Throttle | No
     except RunStopped as stop:
         if stop.reason.failed:
             raise
-
-
-def _make_player(settings: Settings, env: str) -> Model:
-    if settings.model.partition("/")[0] not in agent_clis.KINDS:
-        return make_model(settings, env)
-    from framekeep.models.agent_clis.model import CliModel
-    from framekeep.models.pricing import cost_of
-
-    model = CliModel(settings, partial(cost_of, price=settings.price))
-    return with_known_price(model, settings)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from framekeep.evaluation.sweep.plan import SweepOptions, check_names
+from framekeep.models.kinds import argument_of, kind_of
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded, read_text
 from framekeep.shared.settings import Settings
@@ -61,8 +62,8 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
         return value
     if key in ("out", "games_dir"):
         return _place(folder, value)
-    if key == "model" and value.startswith("replay/"):
-        return f"replay/{_place(folder, value.removeprefix('replay/'))}"
+    if key == "model" and kind_of(value).reads_path and argument_of(value):
+        return f"{kind_of(value).name}/{_place(folder, argument_of(value))}"
     kind, _, name = value.partition(":")
     if key == "envs" and kind in _ENVS_IN_FILES and (kind != "py" or ".py:" in name):
         return f"{kind}:{_place(folder, name)}"

@@ -12,15 +12,14 @@ from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import check_player
 from framekeep.env_adapters.registry import short_name
-from framekeep.evaluation.benchmarks.arc.official import UNKNOWN_PLAYER
 from framekeep.evaluation.verify import local_settings, why_not_replayable
-from framekeep.hosts import mcp, shell
 from framekeep.memory.artifacts import copy_artifacts
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import PARENT, Header, Mark
+from framekeep.models.kinds import kind_of
 from framekeep.notes.notebook import GUIDE, Notebook
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Observation
@@ -90,7 +89,7 @@ def _settings(record: Record, given: Mapping[str, Any]) -> Settings:
     if given.get("model", then.model) != then.model:
         kept = {key: value for key, value in kept.items() if key not in _OF_THE_MODEL}
     settings = make_settings({"preset": then.preset, **kept, **given})
-    if settings.model in (UNKNOWN_PLAYER, shell.PLAYER, mcp.PLAYER):
+    if kind_of(settings.model).external:
         raise UsageError(
             f"A fork needs a model to play on, and the player {settings.model!r} is none. "
             "Give --model, as for `framekeep run`."

@@ -121,15 +121,13 @@ class Messages(Provider):
             source = {"type": "base64", "media_type": "image/png"}
             return {"type": "image", "source": {**source, "data": base64_png(picture, draw)}}
 
-        blocks = [
-            {
-                "type": "tool_result",
-                "tool_use_id": result.call_id,
-                "content": content(result.parts, "text", image),
-                **({} if result.ok else {"is_error": True}),
-            }
-            for result in message.results
-        ]
+        blocks = []
+        for result in message.results:
+            block: JsonDict = {"type": "tool_result", "tool_use_id": result.call_id}
+            block["content"] = content(result.parts, "text", image)
+            if not result.ok:
+                block["is_error"] = True
+            blocks.append(block)
         if message.parts or not blocks:
             blocks += content(message.parts, "text", image)
         return [{"role": "user", "content": blocks}]
@@ -170,7 +168,7 @@ class Messages(Provider):
 
     def cost(self, usage: Usage) -> float | None:
         hour = isinstance(self._cache, dict) and self._cache.get("ttl") == "1h"
-        return cost_of(usage, f"anthropic/{self.model_id}", self.settings.price, hour_cache=hour)
+        return cost_of(usage, self.name, self.model_id, self.settings.price, hour_cache=hour)
 
 
 def _check_compaction(model_id: str, context_tokens: int) -> None:
@@ -223,7 +221,9 @@ def _reply(blocks: list[JsonDict], stop: str, usage: Usage) -> Reply:
         elif block["type"] != "compaction" or block.get("content"):  # Else it failed.
             kept.append(block)
     kinds = {block["type"] for block in kept}
-    native = {"blocks": kept, **({"compacted": True} if "compaction" in kinds else {})}
+    native: JsonDict = {"blocks": kept}
+    if "compaction" in kinds:
+        native["compacted"] = True
     return Reply(
         text="\n\n".join(block["text"] for block in kept if block["type"] == "text"),
         calls=calls,

@@ -112,10 +112,10 @@ class Chat(Provider):
         return {**fields, "reasoning": {"effort": settings.effort} if settings.effort else None}
 
     def conversation(self, request: Request) -> list[bytes]:
-        system = (
-            [json_bytes({"role": "system", "content": request.system})] if request.system else []
-        )
-        return system + super().conversation(request)
+        encoded = super().conversation(request)
+        if request.system:
+            encoded.insert(0, json_bytes({"role": "system", "content": request.system}))
+        return encoded
 
     def user_items(self, message: UserMessage, draw: Draw) -> list[JsonDict]:
         """Tool messages take only text, so their pictures follow in a user message."""
@@ -159,7 +159,7 @@ class Chat(Provider):
         price = self.settings.price
         if price is None and usage.cost is not None:
             return usage.cost
-        return cost_of(usage, f"chat/{self.model_id}", price, base_url=str(self.endpoint.base_url))
+        return cost_of(usage, self.name, self.model_id, price, base_url=str(self.endpoint.base_url))
 
 
 def _user_content(parts: Sequence[Part], draw: Draw) -> str | list[JsonDict]:

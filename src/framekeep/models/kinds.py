@@ -1,6 +1,13 @@
-"""From a SPEC such as `anthropic/ID` to a model."""
+"""The kinds of player, and the only place where a spec such as `anthropic/ID` is taken apart.
+
+A kind's module, and so its SDK, is imported only when a model of that kind is made.
+"""
 
 import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import entry_points
 
 from framekeep.memory.schema import Mark
 from framekeep.shared.errors import UsageError
@@ -8,8 +15,122 @@ from framekeep.shared.files import expanded
 from framekeep.shared.model import Model
 from framekeep.shared.settings import Settings
 
-PROVIDERS = ("anthropic", "openai", "chat")
-_FORMS = "anthropic/ID, openai/ID, chat/ID, claude-code/ID, codex/ID, explorer or replay/PATH"
+MODEL_PLUGINS = "framekeep.models"
+SHELL = "shell"
+MCP = "mcp"
+HUMAN = "human"
+UNKNOWN_PLAYER = "unknown"
+
+
+@dataclass(frozen=True)
+class PlayerKind:
+    """What the rest of the harness may know of a player."""
+
+    name: str
+    make: Callable[[str, Settings, str], Model] | None = None
+    """Takes what follows the slash, the settings, and the game's full name."""
+    argument: str | None = ""
+    """What follows the slash: "ID", "PATH", or "" for nothing. None leaves it to a plug-in."""
+    paid: bool = False
+    """It asks a provider, so that dollar limits and rate limits apply to it."""
+    answers_questions: bool = False
+    """It can also be a judge or a critic."""
+    marks: tuple[Mark, ...] = ()
+    """What a reader must know of its scores."""
+    command: str = ""
+    """The command that makes the runs of an external player."""
+
+    @property
+    def external(self) -> bool:
+        """Whether it calls the tools from outside, so that the harness cannot ask it to play."""
+        return self.make is None
+
+    @property
+    def reads_path(self) -> bool:
+        """Whether it plays from a file, which depends on the game and is no part of the setup."""
+        return self.argument == "PATH"
+
+    @property
+    def form(self) -> str:
+        return f"{self.name}/{self.argument}" if self.argument else self.name
+
+
+def _provider(module: str, model_id: str, settings: Settings, env: str) -> Model:
+    model: Model = importlib.import_module(f"framekeep.models.{module}").make(model_id, settings)
+    return model
+
+
+def _claude_code(model_id: str, settings: Settings, env: str) -> Model:
+    from framekeep.models.agent_clis.claude_code import ClaudeCode
+    from framekeep.models.agent_clis.model import CliModel
+
+    return CliModel(ClaudeCode, model_id, settings)
+
+
+def _codex(model_id: str, settings: Settings, env: str) -> Model:
+    from framekeep.models.agent_clis.codex import Codex
+    from framekeep.models.agent_clis.model import CliModel
+
+    return CliModel(Codex, model_id, settings)
+
+
+def _explorer(_: str, settings: Settings, env: str) -> Model:
+    from framekeep.models import explorer
+
+    return explorer.make(settings)
+
+
+def _replay(path: str, settings: Settings, env: str) -> Model:
+    from framekeep.models.replay import Replay, recorded_actions
+
+    return Replay(recorded_actions(expanded(path), env))
+
+
+def _plugin(name: str, model_id: str, settings: Settings, env: str) -> Model:
+    plugins = entry_points(group=MODEL_PLUGINS)
+    if name not in plugins.names:
+        raise UsageError(f"Unknown model {settings.model!r}. Write {_model_forms()}.")
+    plugin = f"The model plug-in {name} ({plugins[name].value})"
+    try:
+        model = plugins[name].load()(model_id, settings)
+    except UsageError:
+        raise
+    except Exception as error:
+        raise UsageError(f"{plugin} failed to start: {type(error).__name__}: {error}") from error
+    if not isinstance(model, Model):
+        raise UsageError(f"{plugin} must return a framekeep.Model, not {type(model).__name__}.")
+    return model
+
+
+KINDS = (
+    PlayerKind(
+        "anthropic", partial(_provider, "anthropic"), "ID", paid=True, answers_questions=True
+    ),
+    PlayerKind("openai", partial(_provider, "openai"), "ID", paid=True, answers_questions=True),
+    PlayerKind("chat", partial(_provider, "chat"), "ID", paid=True, answers_questions=True),
+    PlayerKind("claude-code", _claude_code, "ID", paid=True),
+    PlayerKind("codex", _codex, "ID", paid=True),
+    PlayerKind("explorer", _explorer, marks=(Mark.BASELINE,)),
+    PlayerKind("replay", _replay, "PATH", marks=(Mark.REPLAYED,)),
+    PlayerKind(SHELL, command="start"),
+    PlayerKind(MCP, command="mcp"),
+    PlayerKind(HUMAN, command="play"),
+    PlayerKind(UNKNOWN_PLAYER, command="import"),
+)
+
+
+def kind_of(spec: str) -> PlayerKind:
+    """Any name that is not built in is a plug-in's, whose runs open where it is not installed."""
+    name = spec.partition("/")[0]
+    for kind in KINDS:
+        if kind.name == name:
+            return kind
+    return PlayerKind(name, partial(_plugin, name), None, paid=True, answers_questions=True)
+
+
+def argument_of(spec: str) -> str:
+    """What follows the first slash: a model's id, a path, or nothing."""
+    return spec.partition("/")[2]
 
 
 def make_model(settings: Settings, env: str = "") -> Model:
@@ -17,32 +138,15 @@ def make_model(settings: Settings, env: str = "") -> Model:
 
     It contacts no server, and raises UsageError for a missing key or a limit that it cannot keep.
     """
-    kind, _, name = settings.model.partition("/")
-    if settings.model == "explorer":
-        from framekeep.models import explorer
-
-        return explorer.make(settings)
-    if kind == "replay" and name:
-        from framekeep.models.replay import Replay, recorded_actions
-
-        return Replay(recorded_actions(expanded(name), env))
-    if kind in ("claude-code", "codex") and name:
-        raise UsageError(f"{kind}/ only plays games. Here, write anthropic/, openai/ or chat/.")
-    if kind not in PROVIDERS or not name:
-        raise UsageError(f"Unknown model {settings.model!r}. Write {_FORMS}.")
-    model: Model = importlib.import_module(f"framekeep.models.{kind}").make(name, settings)
-    return with_known_price(model, settings)
-
-
-def require_provider(settings: Settings, job: str, flag: str) -> None:
-    """Refuse a model that only plays games, for a `job` such as "judge". `flag` named it."""
-    if settings.model.partition("/")[0] not in PROVIDERS:
-        forms = ", ".join(f"{provider}/ID" for provider in PROVIDERS)
-        raise UsageError(f"{settings.model} cannot {job}. Give {flag} one of {forms}.")
-
-
-def with_known_price(model: Model, settings: Settings) -> Model:
-    """The model, unless there is a dollar limit that it could not keep."""
+    kind, argument = kind_of(settings.model), argument_of(settings.model)
+    if kind.make is None:
+        raise UsageError(
+            f"{kind.name!r} is no model: its runs come from `framekeep {kind.command}`. "
+            f"Give --model {_model_forms()}."
+        )
+    if kind.argument is not None and bool(argument) != bool(kind.argument):
+        raise UsageError(f"Unknown model {settings.model!r}. Write {kind.form}.")
+    model = kind.make(argument, settings, env)
     if settings.max_cost and not model.priced:
         model.close()
         raise UsageError(
@@ -52,7 +156,15 @@ def with_known_price(model: Model, settings: Settings) -> Model:
     return model
 
 
-def marks_of(spec: str) -> list[Mark]:
-    """What a reader must know of a score by this player."""
-    marks = {"explorer": [Mark.BASELINE], "replay": [Mark.REPLAYED]}
-    return marks.get(spec.partition("/")[0], [])
+def require_provider(settings: Settings, job: str, flag: str) -> None:
+    """Refuse a model that only plays games, for a `job` such as "judge". `flag` named it."""
+    if not kind_of(settings.model).answers_questions:
+        forms = ", ".join(kind.form for kind in KINDS if kind.answers_questions)
+        raise UsageError(f"{settings.model} cannot {job}. Give {flag} one of {forms}.")
+
+
+def _model_forms() -> str:
+    """Every way to name a model, the installed plug-ins included."""
+    forms = [kind.form for kind in KINDS if not kind.external]
+    forms += sorted(entry_points(group=MODEL_PLUGINS).names)
+    return f"{', '.join(forms[:-1])} or {forms[-1]}"

@@ -17,7 +17,6 @@ from framekeep.shared.settings import Settings
 
 NO_REASONING = re.compile(r"gpt-4")
 NO_ORIGINAL_DETAIL = re.compile(r"gpt-4|gpt-5(?!\.[4-9])|o\d")
-CALL_FIELDS = ("call_id", "name", "arguments")
 
 
 def make(model_id: str, settings: Settings, transport: Transport = None) -> Model:
@@ -139,8 +138,12 @@ def _image_options(request: Request) -> JsonDict | None:
 
 def _function_call(call: ToolCall) -> JsonDict:
     call = replayable(call)
-    values = (call.id, call.name, call.arguments)
-    return {"type": "function_call", **dict(zip(CALL_FIELDS, values, strict=True))}
+    return {
+        "type": "function_call",
+        "call_id": call.id,
+        "name": call.name,
+        "arguments": call.arguments,
+    }
 
 
 def _reply(items: list[JsonDict], response: JsonDict) -> Reply:
@@ -170,7 +173,9 @@ def _reply(items: list[JsonDict], response: JsonDict) -> Reply:
 
 def _kept(item: JsonDict) -> JsonDict:
     """An output item without its nulls and the fields that the API does not take back."""
-    dropped = ("created_by", *(CALL_FIELDS if item["type"] == "function_call" else ()))
+    dropped = ["created_by"]
+    if item["type"] == "function_call":
+        dropped += ["call_id", "name", "arguments"]
     return {key: value for key, value in item.items() if value is not None and key not in dropped}
 
 

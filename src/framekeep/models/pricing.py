@@ -11,7 +11,8 @@ SAME_PRICE = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude
 
 def cost_of(
     usage: Usage,
-    model: str,
+    provider: str,
+    model_id: str,
     price: Price | None = None,
     *,
     base_url: str | None = None,
@@ -19,13 +20,12 @@ def cost_of(
 ) -> float | None:
     """The dollars that one request costs, or None where the price is unknown.
 
-    `model` is a spec such as "anthropic/claude-opus-5-5"; the price of a "chat/" model is that of
-    the service at `base_url`. A given `price` wins over the list. `hour_cache` says that the cache
-    was written for an hour, which costs more.
+    The price of a model of the provider "chat" is that of the service at `base_url`. A given
+    `price` wins over the list. `hour_cache` says that the cache was written for an hour, which
+    costs more.
     """
     if price is not None:
         return _at_price(usage, price)
-    provider, _, model_id = model.partition("/")
     tokens = genai_prices.Usage(
         input_tokens=max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens),
         output_tokens=usage.output_tokens,
@@ -35,7 +35,8 @@ def cost_of(
     )
     try:
         if provider in ("anthropic", "openai"):
-            found = genai_prices.calc_price(tokens, _listed(model_id), provider_id=provider)
+            listed = SAME_PRICE.get(model_id, model_id)
+            found = genai_prices.calc_price(tokens, listed, provider_id=provider)
         elif provider == "chat" and base_url:
             found = genai_prices.calc_price(tokens, model_id, provider_api_url=base_url)
         else:
@@ -43,10 +44,6 @@ def cost_of(
     except LookupError:
         return None
     return float(found.total_price)
-
-
-def _listed(model_id: str) -> str:
-    return SAME_PRICE.get(model_id, model_id)
 
 
 def _at_price(usage: Usage, price: Price) -> float:

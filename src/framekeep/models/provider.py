@@ -150,7 +150,7 @@ class Provider(Model):
         raise NotImplementedError
 
     def cost(self, usage: Usage) -> float | None:
-        return cost_of(usage, f"{self.name}/{self.model_id}", self.settings.price)
+        return cost_of(usage, self.name, self.model_id, self.settings.price)
 
     # What is the same for all
 
@@ -235,7 +235,7 @@ class Provider(Model):
         words = "".join(c if c.isprintable() else " " for c in self.endpoint.redact(str(fault)))
         words = textwrap.shorten(words, MAX_MESSAGE).rstrip(".")
         message = f"{self.endpoint.name}: {words}. {advice(fault, self.endpoint.key_variable)}"
-        usage = fault.usage and replace(fault.usage, cost=self.cost(fault.usage))
+        usage = replace(fault.usage, cost=self.cost(fault.usage)) if fault.usage else None
         raise ModelFault(
             fault.fault,
             message.strip(),

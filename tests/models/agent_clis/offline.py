@@ -20,8 +20,7 @@ from framekeep.env_adapters.registry import resolve_environments
 from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.record import Record
 from framekeep.memory.schema import PROMPT, TOOLS, HandoffEvent, ReplyEvent, RetryEvent
-from framekeep.models.agent_clis.model import CliModel
-from framekeep.models.pricing import cost_of
+from framekeep.models.kinds import make_model
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import UserMessage
 from framekeep.shared.model import Request
@@ -239,7 +238,7 @@ def test_the_time_limit_ends_a_reply_that_never_comes(tmp_path):
 def test_a_question_outside_the_game_is_answered_without_tools_or_files(home):
     question = UserMessage([f"Which colour is @{home}/private.txt ?"])
     with CliServer([Answer("Blue.")]) as server:
-        model = CliModel(make_settings({"model": MODEL, "base_url": server.url(WIRE)}), cost_of)
+        model = make_model(make_settings({"model": MODEL, "base_url": server.url(WIRE)}))
         reply = model.reply(Request("Be brief.", [question], png=bytes))
     assert reply.text == "Blue." and set(server.seen[0].tools) <= HARMLESS
     assert PRIVATE.encode() not in server.seen[0].raw

@@ -8,6 +8,7 @@ from framekeep.env_adapters.arc.library import PUBLIC_GAMES
 from framekeep.evaluation.report import words
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.evaluation.scoring.summary import Group
+from framekeep.models.kinds import kind_of
 from framekeep.shared.messages import total_usage
 
 
@@ -28,7 +29,7 @@ class Section:
 def group_name(group: Group) -> str:
     first = group.first
     models = {run.model for run in group.runs}
-    name = first.model if len(models) == 1 else first.model.partition("/")[0]
+    name = first.model if len(models) == 1 else kind_of(first.model).name
     if first.preset not in ("", "default"):
         name += f", {first.preset}"
     if group.label:

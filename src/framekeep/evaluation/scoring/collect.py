@@ -19,6 +19,7 @@ from framekeep.evaluation.scoring.scores import (
 from framekeep.evaluation.sweep.folders import MANIFEST, StoredJob, read_manifest
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
+from framekeep.models.kinds import kind_of
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.messages import Usage
 
@@ -136,7 +137,7 @@ def _unplayed(folder: Path, entry: StoredJob, reason: str, message: str) -> RunS
 
 def _part(entry: StoredJob) -> str:
     """The hash tells a sweep's players apart, except for replays of different paths."""
-    return entry.part if entry.settings["model"].startswith("replay/") else ""
+    return entry.part if kind_of(entry.settings["model"]).reads_path else ""
 
 
 def _request(entry: StoredJob) -> tuple[str, str, str]:

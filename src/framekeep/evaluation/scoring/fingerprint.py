@@ -12,6 +12,7 @@ from typing import Any
 
 from framekeep.memory.record import Record
 from framekeep.memory.schema import PROMPT, TOOLS, Mark
+from framekeep.models.kinds import kind_of
 from framekeep.shared.messages import ToolSpec
 from framekeep.shared.settings import LIMIT, PLUMBING, settings_of_kind
 
@@ -43,8 +44,9 @@ def settings_hash(settings: Mapping[str, Any]) -> str:
 
 def _deciding(settings: Mapping[str, Any]) -> dict[str, Any]:
     kept = {key: value for key, value in settings.items() if key not in _LEFT_OUT}
-    if kept["model"].startswith("replay/"):
-        kept["model"] = "replay"
+    kind = kind_of(kept["model"])
+    if kind.reads_path:
+        kept["model"] = kind.name
     return kept
 
 

@@ -21,8 +21,7 @@ from framekeep.evaluation.sweep.plan import Job, SweepOptions, SweepPlan
 from framekeep.evaluation.sweep.progress import Watcher
 from framekeep.evaluation.sweep.throttle import NO_SIBLINGS, SiblingRuns
 from framekeep.evaluation.sweep.workers import RunFailure, Supervisor, play_job
-from framekeep.memory.schema import Mark
-from framekeep.models.kinds import marks_of
+from framekeep.models.kinds import kind_of
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError, require
 
 type Ended = Mapping[str, RunFailure | None]
@@ -88,7 +87,7 @@ def _ready_jobs(plan: SweepPlan, card: Path | None) -> list[Job]:
 
 
 def _siblings(plan: SweepPlan, model: str, began: float) -> SiblingRuns:
-    if {Mark.BASELINE, Mark.REPLAYED} & set(marks_of(model)):
+    if not kind_of(model).paid:
         return NO_SIBLINGS  # They ask no provider, and cost nothing.
     same = [job.folder.absolute() for job in plan.unfinished if job.settings.model == model]
     everyone = [job.folder.absolute() for job in plan.jobs]

@@ -21,6 +21,7 @@ from framekeep.evaluation.sweep.folders import StoredJob, read_manifest
 from framekeep.evaluation.sweep.throttle import NO_SIBLINGS, SiblingRuns
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import unwritable
+from framekeep.models.kinds import kind_of
 from framekeep.shared.errors import UsageError, require, unknown
 from framekeep.shared.files import expanded
 from framekeep.shared.settings import Settings
@@ -169,7 +170,7 @@ def _check_players(jobs: Sequence[Job], options: SweepOptions) -> None:
         (
             job.settings.model,
             job.settings.preset,
-            job.settings.model.startswith("replay/") and job.env,
+            job.env if kind_of(job.settings.model).reads_path else "",
         ): job
         for job in jobs
     }

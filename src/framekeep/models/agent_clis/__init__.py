@@ -3,5 +3,3 @@
 The CLI's replies are read from its output. The loop runs their calls as it does any model's, and
 the CLI collects the results over MCP. So limits, handoffs, retries and resume are the loop's own.
 """
-
-KINDS = ("claude-code", "codex")

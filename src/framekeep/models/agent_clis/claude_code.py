@@ -17,6 +17,7 @@ from framekeep.models.agent_clis.cli import (
     TurnEnded,
     fault_in,
 )
+from framekeep.models.pricing import cost_of
 from framekeep.shared.errors import UsageError
 from framekeep.shared.mcp_server import Http
 from framekeep.shared.messages import Part, Reply, ToolCall, Usage
@@ -86,7 +87,8 @@ class ClaudeCode(Cli):
         servers.write_text(json.dumps({"mcpServers": {SERVER: server}}))
         command = [self.executable(), *_OPTIONS, f"--model={self.model_id}"]
         command += ["--system-prompt-file", str(prompt), "--mcp-config", str(servers)]
-        command += [f"--effort={self.settings.effort}"] if self.settings.effort else []
+        if self.settings.effort:
+            command.append(f"--effort={self.settings.effort}")
         self._message: dict[str, Any] = {}
         self.process = CliProcess(command, self._environment(), self.empty_folder)
         self.say(request, parts)
@@ -149,7 +151,9 @@ class ClaudeCode(Cli):
         written = used.get("cache_creation_input_tokens") or 0
         usage = Usage(used["input_tokens"] + read + written, used["output_tokens"], read, written)
         for_an_hour = bool((used.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"))
-        cost = self.pricing(usage, f"{self.provider}/{message['model']}", hour_cache=for_an_hour)
+        cost = cost_of(
+            usage, self.provider, message["model"], self.settings.price, hour_cache=for_an_hour
+        )
         return Reply(
             text=_joined(blocks, "text"),
             calls=[_call(block) for block in blocks if block["type"] == "tool_use"],

@@ -12,11 +12,11 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 from framekeep.shared.errors import UsageError
 from framekeep.shared.mcp_server import Http
-from framekeep.shared.messages import Part, Reply, Usage
+from framekeep.shared.messages import Part, Reply
 from framekeep.shared.model import Fault, ModelFault, Request
 from framekeep.shared.settings import Settings
 
@@ -32,12 +32,6 @@ class TurnEnded:
 
 
 type CliEvent = Reply | TurnEnded | ModelFault
-
-
-class Pricing(Protocol):
-    def __call__(self, usage: Usage, model: str, /, *, hour_cache: bool = False) -> float | None:
-        """The dollars that `usage` costs with a model such as "anthropic/ID", if known."""
-        ...
 
 
 class CliProcess:
@@ -135,10 +129,9 @@ class Cli(ABC):
     max_images: ClassVar[int]
     process: CliProcess
 
-    def __init__(self, settings: Settings, pricing: Pricing, folder: Path) -> None:
+    def __init__(self, model_id: str, settings: Settings, folder: Path) -> None:
         self.settings = settings
-        self.model_id = settings.model.partition("/")[2]
-        self.pricing = pricing
+        self.model_id = model_id
         self.folder = folder
         self.empty_folder = folder / "empty"
         self.empty_folder.mkdir()
@@ -191,5 +184,7 @@ class Cli(ABC):
 
 def fault_in(words: str, patterns: Sequence[tuple[str, Fault]]) -> Fault:
     """The first fault whose pattern is in a CLI's error. An error that is not known is retried."""
-    found = (fault for pattern, fault in patterns if re.search(pattern, words.lower()))
-    return next(found, Fault.SERVER)
+    for pattern, fault in patterns:
+        if re.search(pattern, words.lower()):
+            return fault
+    return Fault.SERVER

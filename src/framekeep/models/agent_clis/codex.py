@@ -15,10 +15,10 @@ from framekeep.models.agent_clis.cli import (
     Cli,
     CliEvent,
     CliProcess,
-    Pricing,
     TurnEnded,
     fault_in,
 )
+from framekeep.models.pricing import cost_of
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.mcp_server import Http
 from framekeep.shared.messages import Part, Reply, ToolCall, Usage
@@ -80,8 +80,8 @@ class Codex(Cli):
     max_images = 300
     """A retold context names each picture's file on one command line."""
 
-    def __init__(self, settings: Settings, pricing: Pricing, folder: Path) -> None:
-        super().__init__(settings, pricing, folder)
+    def __init__(self, model_id: str, settings: Settings, folder: Path) -> None:
+        super().__init__(model_id, settings, folder)
         self._home = CodexHome(folder / "home")
         self._log: Path | None = None
         self._log_read = 0
@@ -170,6 +170,7 @@ class Codex(Cli):
             used.get("cached_input_tokens", 0),
             used.get("cache_write_input_tokens", 0),
         )
+        cost = cost_of(usage, self.provider, self.model_id, self.settings.price)
         items = self._items
         said = [
             part for item in items if item.get("role") == "assistant" for part in item["content"]
@@ -181,7 +182,7 @@ class Codex(Cli):
             text="\n".join(part.get("text", "") for part in said),
             calls=[_call(item) for item in items if item["type"] == "function_call"],
             reasoning="\n".join(part["text"] for part in thought),
-            usage=replace(usage, cost=self.pricing(usage, f"{self.provider}/{self.model_id}")),
+            usage=replace(usage, cost=cost),
         )
 
 

@@ -10,9 +10,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from framekeep.models.agent_clis.claude_code import ClaudeCode
-from framekeep.models.agent_clis.cli import Cli, CliEvent, Pricing, TurnEnded
-from framekeep.models.agent_clis.codex import Codex
+from framekeep.models.agent_clis.cli import Cli, CliEvent, TurnEnded
+from framekeep.models.pricing import cost_of
 from framekeep.shared.errors import UsageError
 from framekeep.shared.mcp_server import Http, Question, make_server
 from framekeep.shared.messages import Message, Part, Picture, Reply, ToolResult, Usage, UserMessage
@@ -20,7 +19,6 @@ from framekeep.shared.model import Fault, Model, ModelFault, Request
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 
-_CLIS: dict[str, type[Cli]] = {"claude-code": ClaudeCode, "codex": Codex}
 _POLL_SECONDS = 0.02
 _STALL_FACTOR = 4
 """A CLI may be silent while its model thinks, and has timeouts and retries of its own."""
@@ -31,17 +29,15 @@ _GO_ON = "That is where you stand. Go on by calling a tool."
 class CliModel(Model):
     """Keeps a CLI running while the context only grows, and starts another when it does not."""
 
-    def __init__(self, settings: Settings, pricing: Pricing) -> None:
+    def __init__(self, cli: type[Cli], model_id: str, settings: Settings) -> None:
         """Raises UsageError if the CLI is missing, logged out, or cannot keep to `settings`."""
-        kind, _, model_id = settings.model.partition("/")
-        cli = _CLIS[kind]
-        if not model_id:
-            raise UsageError(f"Write {kind}/ID, with a model that `{cli.program} --model` takes.")
         if settings.request:
-            raise UsageError(f"{kind} writes its own requests. Leave out the request setting.")
+            raise UsageError(
+                f"`{cli.program}` writes its own requests. Leave out the request setting."
+            )
         self.max_images = cli.max_images
-        self.priced = pricing(Usage(), f"{cli.provider}/{model_id}") is not None
-        self._make_cli = partial(cli, settings, pricing)
+        self.priced = cost_of(Usage(), cli.provider, model_id, settings.price) is not None
+        self._make_cli = partial(cli, model_id, settings)
         self._session: CliSession | None = None
         with contextlib.closing(CliSession(self._make_cli)) as trial:
             trial.cli.check()
@@ -189,9 +185,11 @@ def as_one_message(messages: Sequence[Message]) -> list[Part]:
     parts: list[Part] = []
     for message in messages:
         if isinstance(message, Reply):
-            parts += [f"You said: {message.text}"] if message.text else []
+            if message.text:
+                parts.append(f"You said: {message.text}")
             parts += [f"You called {call.name} {call.arguments}" for call in message.calls]
         else:
-            parts += [part for result in message.results for part in ("Result:", *result.parts)]
+            for result in message.results:
+                parts += ["Result:", *result.parts]
             parts += message.parts
     return [_RETOLD, *parts, _GO_ON] if len(messages) > 1 else parts
