@@ -1,6 +1,7 @@
 """Each test plants one mistake in a sound game."""
 
 import itertools
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -110,6 +111,13 @@ MISTAKES = {
     "not a State": observing(state="done"),
     "`info` cannot be recorded": observing(info={"seen": {1}}),
     "`spec.details` cannot be recorded": declaring(details={"game": object()}),
+    "`info` is list, not a dict": observing(info=[1]),
+    "`role` cannot be recorded": observing(role=object()),
+    "Reading `spec` failed: TypeError": declaring(actions=None),
+    "Reading `spec` failed: ZeroDivisionError": planted(spec=property(lambda self: 1 / 0)),
+    "validate raised SystemExit": planted(validate=lambda self, action: sys.exit(3)),
+    "a positive number of actions": declaring(baselines=["5"]),
+    "`spec.levels` is '2'": declaring(levels="2"),
     "not a string": observing(text=3),
     "`spec.objective` is empty": declaring(objective=""),
     "the refusal_action": declaring(refusal_action="wait"),
@@ -130,6 +138,7 @@ DOUBTS = {
     "the very same frames": planted(step=lambda self, action: self.observe()),
     "unchecked: right": observing(available=["left"]),
     "No play ended with a score": observing(score=None),
+    "declare levels=2": declaring(baselines=[3, 4]),
     "declared not replayable": type(
         "Live", (Unseeded,), {"spec": replace(Sound.spec, replayable=False)}
     ),

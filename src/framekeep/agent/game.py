@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from framekeep.agent.play.actions import Move
-from framekeep.env_adapters.contract import allowed_actions, observation_problem
 from framekeep.env_adapters.protocol import Environment, Remote, Validates
+from framekeep.env_adapters.contract import allowed_actions, observation_problem, spec_problem
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import EndEvent, Mark
 from framekeep.notes.notebook import WORKING, Notebook
@@ -26,16 +26,30 @@ class Game:
         self.spec = recorder.header.spec
         self.latest = recorder.latest
         self._level_start = recorder.level_start(self.latest)
-        self._fatal = self.latest.number, _fatal_action(recorder)
+        self._stuck_at = self.latest.number if _failed_twice(recorder) else None
+        self._fatal_action = recorder.pending[0] if recorder.pending else None
 
     def validate(self, action: Action) -> None:
-        """Apply the environment's own rules for arguments."""
-        if isinstance(self._env, Validates):
-            self._env.validate(action)
+        """Apply the environment's own rules for arguments. Raises Refused if they forbid it.
+
+        Any other error ends the run. Once the game has done so twice at this turn, the action is
+        refused instead, so that a resumed run can get past it.
+        """
+        if not isinstance(self._env, Validates):
+            return
+        try:
+            with environment_errors("validate", passing=Refused):
+                self._env.validate(action)
+        except RunStopped as stop:
+            if stop.reason == EndReason.ENVIRONMENT_ERROR and self.latest.number == self._stuck_at:
+                message = f"The game fails on this {action.name}. Choose another."
+                raise Refused(message, "game_fails") from stop
+            raise
 
     def explain(self, reasoning: str) -> None:
         if isinstance(self._env, Remote):
-            self._env.explain(reasoning)
+            with environment_errors("explain"):
+                self._env.explain(reasoning)
 
     def require_available(self, name: str, turn: Turn) -> None:
         """Refuse an action that may not follow `turn`."""
@@ -54,7 +68,7 @@ class Game:
 
     def fails_on(self, action: Action, turn: Turn) -> bool:
         """Whether the game has twice ended the run by failing on this action after `turn`."""
-        return (turn.number, action) == self._fatal
+        return turn.number == self._stuck_at and action == self._fatal_action
 
     def act(self, move: Move) -> Turn:
         """Play a valid move. It is recorded before it is sent, and its result before it is seen."""
@@ -92,28 +106,45 @@ class Game:
         return None
 
 
-def _fatal_action(recorder: Recorder) -> Action | None:
+def _failed_twice(recorder: Recorder) -> bool:
+    """Whether a local game's errors were the run's last two ends, both at its latest turn."""
     ends = [(end.turn, end.reason) for end in recorder.events(EndEvent)]
     twice = ends[-2:] == [(recorder.last_turn, EndReason.ENVIRONMENT_ERROR)] * 2
-    online = Mark.ONLINE in recorder.header.marks
-    return recorder.pending[0] if twice and recorder.pending and not online else None
+    return twice and Mark.ONLINE not in recorder.header.marks
+
+
+def spec_of(env: Environment) -> EnvSpec:
+    """The spec of an environment that has been reset. A faulty one ends the run."""
+    with environment_errors("spec"):
+        spec = env.spec
+        if problem := spec_problem(spec):
+            raise FramekeepError(f"{problem}.")
+    return spec
 
 
 def checked(spec: EnvSpec, observation: Observation) -> Observation:
     """The observation, with `available` naming exactly the actions that may follow it."""
-    if problem := observation_problem(spec, observation):
+    with environment_errors():
+        problem = observation_problem(spec, observation)
+    if problem:
         raise RunStopped(EndReason.ENVIRONMENT_ERROR, f"The environment is at fault: {problem}.")
     allowed = sorted(allowed_actions(spec, observation), key=lambda action: action.restarts)
-    return replace(observation, available=[action.name for action in allowed])
+    available = [action.name for action in allowed]
+    return replace(observation, available=available, text=str(observation.text or ""))
 
 
 @contextlib.contextmanager
-def environment_errors() -> Iterator[None]:
-    """Turn whatever an environment raises into the end of the run."""
+def environment_errors(hook: str = "", passing: type[Exception] = RunStopped) -> Iterator[None]:
+    """End the run as `environment_error` if the block, which calls the game's `hook`, raises.
+
+    RunStopped, UsageError and errors of the type `passing` are raised as they are.
+    """
     try:
         yield
-    except (RunStopped, UsageError):
+    except (RunStopped, UsageError, passing):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, FramekeepError) else repr(error)
-        raise RunStopped(EndReason.ENVIRONMENT_ERROR, f"The environment failed: {cause}") from error
+        where = f" in `{hook}`" if hook else ""
+        message = f"The environment failed{where}: {cause}"
+        raise RunStopped(EndReason.ENVIRONMENT_ERROR, message) from error

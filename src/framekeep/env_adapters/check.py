@@ -4,12 +4,12 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 
 from framekeep.env_adapters.contract import allowed_actions
 from framekeep.env_adapters.protocol import Environment
-from framekeep.env_adapters.trial import Mistake, Trial, play, random_action
+from framekeep.env_adapters.trial import Mistake, Trial, call_game, play, random_action
 from framekeep.shared.game import Action, EnvSpec, Observation, State
-from framekeep.shared.jsonable import to_json
 
 _MIN_PLAYS = 2
 _MAX_PLAYS = 6
@@ -43,13 +43,13 @@ def check_environment(
         while len(trials) < _MIN_PLAYS or (len(trials) < _MAX_PLAYS and _untried(trials)):
             trials.append(play(make(), seed, player.choose, _EVERY_TURN))
             report.actions_played += len(trials[-1].actions)
-            check_spec(trials[-1].spec)
+            call_game("Reading `spec`", lambda: check_spec(trials[-1].spec))
             if trials[-1].spec.replayable:
                 check_replay(make(), seed, trials[-1])
     except Mistake as mistake:
         report.problems.append(str(mistake))
         return report
-    for check in (check_all_tried, check_actions_matter, check_scored, check_replayable):
+    for check in _DOUBTS:
         report.warnings += check(trials)
     return report
 
@@ -81,7 +81,10 @@ def check_spec(spec: EnvSpec) -> None:
         raise Mistake("`spec.objective` is empty. Tell the player in a sentence what to aim for.")
     if spec.refusal_action not in (None, *(action.name for action in spec.actions)):
         raise Mistake(f"`spec.actions` does not declare the refusal_action {spec.refusal_action}.")
-    _require_json("`spec.details`", spec.details)
+    if not isinstance(spec.levels, Integral | None):
+        raise Mistake(f"`spec.levels` is {spec.levels!r}, not a whole number.")
+    if not all(isinstance(count, Real) and count > 0 for count in spec.baselines):
+        raise Mistake("`spec.baselines` must hold a positive number of actions for each level.")
 
 
 def check_can_move(spec: EnvSpec, observation: Observation) -> None:
@@ -92,10 +95,9 @@ def check_can_move(spec: EnvSpec, observation: Observation) -> None:
         )
 
 
-def check_plain_data(spec: EnvSpec, observation: Observation) -> None:
+def check_text(spec: EnvSpec, observation: Observation) -> None:
     if not isinstance(observation.text, str):
         raise Mistake(f"`text` is {type(observation.text).__name__}, not a string.")
-    _require_json("`info`", observation.info)
 
 
 def check_replay(env: Environment, seed: int, first: Trial) -> None:
@@ -113,16 +115,7 @@ def check_replay(env: Environment, seed: int, first: Trial) -> None:
     play(env, seed, same_action, ())
 
 
-_EVERY_TURN = (check_can_move, check_plain_data)
-
-
-def _require_json(what: str, data: object) -> None:
-    try:
-        to_json(data)
-    except (TypeError, ValueError) as error:
-        raise Mistake(
-            f"{what} cannot be recorded ({error}). Use plain numbers, text, lists and dicts."
-        ) from None
+_EVERY_TURN = (check_can_move, check_text)
 
 
 # Warnings
@@ -147,13 +140,25 @@ def check_actions_matter(trials: Sequence[Trial]) -> Iterator[str]:
 
 
 def check_scored(trials: Sequence[Trial]) -> Iterator[str]:
-    if not trials[0].spec.baselines and all(trial.score is None for trial in trials):
+    if len(trials[0].spec.baselines) == 0 and all(trial.score is None for trial in trials):
         yield "No play ended with a score, so runs may have none."
 
 
 def check_replayable(trials: Sequence[Trial]) -> Iterator[str]:
     if not trials[0].spec.replayable:
         yield "It is declared not replayable, so a run cannot be rebuilt, verified or forked."
+
+
+def check_levels(trials: Sequence[Trial]) -> Iterator[str]:
+    levels, baselines = trials[0].spec.levels, len(trials[0].spec.baselines)
+    if baselines and levels != baselines:
+        yield (
+            f"`spec.baselines` covers {baselines} levels, and `spec.levels` is {levels}. The score "
+            f"follows the baselines; declare levels={baselines} to tell the player the same."
+        )
+
+
+_DOUBTS = (check_all_tried, check_actions_matter, check_scored, check_levels, check_replayable)
 
 
 def _untried(trials: Sequence[Trial]) -> list[str]:

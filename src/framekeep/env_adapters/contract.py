@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import get_args, get_type_hints
 
 import numpy as np
 
 from framekeep.shared.game import ActionSpec, Colour, EnvSpec, Observation, Param, State
+from framekeep.shared.jsonable import to_json
 
 MAX_FRAME_PIXELS = 64_000_000
 RESERVED_PARAMS = ("action", "steps", "plan", "expect", "keep_going")
@@ -32,6 +34,19 @@ def spec_problem(spec: object) -> str | None:
             kind = (param.kind, bool(param.items))
             if kinds.setdefault(param.name, kind) != kind:
                 return f"two actions give the argument {param.name!r} different kinds"
+    return _json_problem(spec, vars(spec), "spec.")
+
+
+def _json_problem(value: object, names: Iterable[str], prefix: str = "") -> str | None:
+    """Names the first of these attributes that the record cannot hold."""
+    for name in names:
+        try:
+            to_json(getattr(value, name))
+        except (TypeError, ValueError) as error:
+            return (
+                f"`{prefix}{name}` cannot be recorded ({error}): "
+                "use plain numbers, text, lists and dicts"
+            )
     return None
 
 
@@ -70,7 +85,11 @@ def observation_problem(spec: EnvSpec, observation: object) -> str | None:
     declared = {action.name for action in spec.actions}
     if undeclared := set(observation.available or ()) - declared:
         return f"`available` names {sorted(undeclared)}, which `spec.actions` does not declare"
-    return None
+    if observation.info and not isinstance(observation.info, Mapping):
+        return f"`info` is {type(observation.info).__name__}, not a dict"
+    return _json_problem(
+        observation, [name for name in ("info", "role") if getattr(observation, name)]
+    )
 
 
 def allowed_actions(spec: EnvSpec, observation: Observation) -> list[ActionSpec]:

@@ -56,7 +56,7 @@ def play(env: Environment, seed: int, choose: Chooser, checks: Sequence[Check]) 
 
 
 def _play(env: Environment, seed: int, choose: Chooser, checks: Sequence[Check]) -> Trial:
-    observation = _call("reset(seed)", lambda: env.reset(seed))
+    observation = call_game("reset(seed)", lambda: env.reset(seed))
     trial = Trial(_spec(env))
     _note(trial, "reset", observation, checks)
     while action := choose(env, observation, trial):
@@ -71,7 +71,7 @@ def _play(env: Environment, seed: int, choose: Chooser, checks: Sequence[Check])
 
 def _close(env: Environment) -> None:
     if isinstance(env, Closes):
-        _call("close()", env.close)
+        call_game("close()", env.close)
 
 
 def random_action(
@@ -86,7 +86,7 @@ def random_action(
                 env.validate(action)
         except Refused:
             continue
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise Mistake(f"validate raised {describe(error)}. Raise Refused instead.") from error
         return action
     return None
@@ -119,8 +119,8 @@ def _value(param: Param, frame: Frame, rng: random.Random) -> Any:
 
 
 def _spec(env: Environment) -> EnvSpec:
-    spec = _call("Reading `spec`", lambda: env.spec)
-    if problem := spec_problem(spec):
+    spec = call_game("Reading `spec`", lambda: env.spec)
+    if problem := call_game("Reading `spec`", lambda: spec_problem(spec)):
         raise Mistake(f"{problem}.")
     return spec
 
@@ -130,18 +130,21 @@ def _step(env: Environment, action: Action) -> Observation:
         " It must handle every action that `spec.actions` declares, by `action.name` "
         "and with the declared `action.args`, where an optional one may be missing."
     )
-    return _call(f"step({action.name})", lambda: env.step(action), hint)
+    return call_game(f"step({action.name})", lambda: env.step(action), hint)
 
 
-def _call[T](what: str, code: Callable[[], T], hint: str = "") -> T:
+def call_game[T](what: str, code: Callable[[], T], hint: str = "") -> T:
+    """Run code that calls the game or reads its data. Whatever it raises becomes a Mistake."""
     try:
         return code()
+    except Mistake:
+        raise
     except (Exception, SystemExit) as error:
         raise Mistake(f"{what} failed: {describe(error).rstrip('.')}.{hint}") from error
 
 
 def _note(trial: Trial, source: str, observation: Observation, checks: Sequence[Check]) -> None:
-    if problem := _call(
+    if problem := call_game(
         f"Reading what {source} returned", lambda: observation_problem(trial.spec, observation)
     ):
         raise Mistake(f"After {source}, {problem}.")

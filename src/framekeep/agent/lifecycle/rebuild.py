@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from framekeep.agent.game import checked, environment_errors
+from framekeep.agent.game import checked, environment_errors, spec_of
 from framekeep.env_adapters.protocol import Closes, Environment
 from framekeep.env_adapters.registry import make_environment
 from framekeep.memory.record import Record
@@ -33,7 +33,7 @@ def opened(name: str, settings: Settings) -> Iterator[Environment]:
         yield env
     finally:
         # All is recorded by now, and a game that failed half set up must not hide why.
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception, SystemExit):
             if isinstance(env, Closes):
                 env.close()
 
@@ -42,12 +42,12 @@ def replay(
     env: Environment, record: Record, opening: Observation, last: int
 ) -> Iterator[Difference]:
     """Play the record's actions up to turn `last` on an environment that has just been reset."""
-    observation = opening
+    observation, spec = opening, spec_of(env)
     for turn in record.turns(0, last):
         if turn.action is not None:
             with environment_errors():
                 observation = env.step(turn.action)
-        if found := _compare(turn, record.frames(turn.number), checked(env.spec, observation)):
+        if found := _compare(turn, record.frames(turn.number), checked(spec, observation)):
             yield found
 
 

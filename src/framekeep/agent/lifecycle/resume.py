@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from framekeep.agent.game import environment_errors
+from framekeep.agent.game import environment_errors, spec_of
 from framekeep.agent.lifecycle.rebuild import replay
 from framekeep.env_adapters.protocol import Environment, Remote
 from framekeep.memory.record import Record
@@ -102,10 +102,11 @@ def restore_game(env: Environment, record: Record, seed: int) -> Observation | N
         )
     with environment_errors():
         opening = env.reset(seed)
-    if env.spec.version != spec.version:
+    version = spec_of(env).version
+    if version != spec.version:
         raise UsageError(
             f"{record.folder} was played on version {spec.version} of the game, and this is "
-            f"{env.spec.version}. Use that version to go on, or another --out."
+            f"{version}. Use that version to go on, or another --out."
         )
     for difference in replay(env, record, opening, latest.number):
         if not (difference.animation_only and played_elsewhere(record)):

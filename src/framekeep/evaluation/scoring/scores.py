@@ -113,9 +113,11 @@ def measure_of(spec: EnvSpec) -> str:
 
 def level_actions(record: Record) -> list[int]:
     """The actions spent on each level, restarts included. Empty where there are no levels."""
+    spec = record.header.spec
+    levels = max(spec.levels or 0, len(spec.baselines))
     firsts = record.level_starts().items()
     ends = [
         min((turn for done, turn in firsts if done >= level), default=record.last_turn)
-        for level in range(1, (record.header.spec.levels or 0) + 1)
+        for level in range(1, levels + 1)
     ]
     return [end - start for start, end in itertools.pairwise([0, *ends])]
