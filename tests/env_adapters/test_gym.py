@@ -15,8 +15,8 @@ spaces = gymnasium.spaces
 
 
 def controls(space, **options):
+    from framekeep.env_adapters.gym import Options
     from framekeep.env_adapters.gym.controls import controls_for
-    from framekeep.env_adapters.gym.options import Options
 
     return controls_for(space, [], Options(**options))
 

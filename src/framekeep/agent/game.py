@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from framekeep.agent.play.actions import Move
-from framekeep.env_adapters.protocol import Environment, Remote, Validates
 from framekeep.env_adapters.contract import allowed_actions, observation_problem, spec_problem
+from framekeep.env_adapters.protocol import Environment, Remote, Validates
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import EndEvent, Mark
 from framekeep.notes.notebook import WORKING, Notebook

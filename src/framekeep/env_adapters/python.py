@@ -15,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from framekeep.env_adapters.failures import describe
+from framekeep.env_adapters.contract import describe
 from framekeep.env_adapters.protocol import Closes, Environment, Validates
 from framekeep.env_adapters.registry import ENTRY_POINTS
 from framekeep.env_adapters.versions import fingerprint, source_version

@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from framekeep.inspect_tools.render.geometry import USUAL_SIDE, Rect
-from framekeep.inspect_tools.render.recipes import panel, sheet
+from framekeep.inspect_tools.render.recipes import animation_sheet, panel, sheet, turns_sheet
 from framekeep.inspect_tools.render.screens import Screen, Screens, View, taking_handles
-from framekeep.inspect_tools.render.sheets import animation_sheet, turns_sheet
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part, Picture
 from framekeep.shared.tools import Arguments, Tool

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from framekeep.env_adapters.browser.options import BrowserOptions
+from framekeep.env_adapters.browser.chromium import BrowserOptions
 from framekeep.env_adapters.browser.page import GamePage
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.game import Action

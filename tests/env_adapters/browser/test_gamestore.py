@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from framekeep.env_adapters.gamestore import HUMAN_MEDIANS, game
-from framekeep.env_adapters.gamestore.segments import Segment, read_segment
+from framekeep.env_adapters import gamestore
+from framekeep.env_adapters.gamestore import HUMAN_MEDIANS, Segment, read_segment
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.shared.errors import Refused, UsageError
 from framekeep.shared.game import Action, State
@@ -26,7 +26,7 @@ def player_column(frame):
 
 
 def test_a_game_is_played_to_the_end_of_its_decisions(make, monkeypatch):
-    monkeypatch.setattr(game, "DECISIONS", 6)
+    monkeypatch.setattr(gamestore, "DECISIONS", 6)
     env = make("gamestore:1", OURS)
     title, first = env.reset(0).frames
     assert first.shape == (100, 200, 3)

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from framekeep.env_adapters.gameworld.catalog import Game, Task, read_entry
+from framekeep.env_adapters.gameworld.game import controls_of
 from framekeep.env_adapters.gameworld.judges import Verdict, judge_for
-from framekeep.env_adapters.gameworld.roles import controls_of
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.shared.errors import Refused, UsageError
 from framekeep.shared.game import Action, State

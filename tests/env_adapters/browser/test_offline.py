@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from framekeep.env_adapters.browser.chromium import BrowserOptions
 from framekeep.env_adapters.browser.copies import Copies, check_libraries
-from framekeep.env_adapters.browser.options import BrowserOptions
 from framekeep.env_adapters.browser.page import GamePage
 from framekeep.env_adapters.browser.server import ORIGIN, GameServer
 from framekeep.shared.errors import UsageError

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls
-from framekeep.env_adapters.browser.options import BrowserOptions
+from framekeep.env_adapters.browser.chromium import BrowserOptions
+from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls, perform
 from framekeep.env_adapters.browser.page import GamePage
-from framekeep.env_adapters.browser.perform import perform
 from framekeep.shared.game import Action
 
 CONTROLS = Controls(USUAL_KEYS, mouse=True, hold=0.05, key_holds={"Space": 0.1})

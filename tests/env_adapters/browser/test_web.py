@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from framekeep.env_adapters.browser import folder
+from framekeep.env_adapters.browser import server
 from framekeep.env_adapters.browser.controls import Controls
 from framekeep.shared.errors import Refused, RunStopped, UsageError
 from framekeep.shared.game import Action, State
@@ -93,17 +93,17 @@ def test_input_that_cannot_be_played_is_refused(action, words):
 
 
 def test_the_version_follows_the_games_files_but_not_its_runs(game):
-    first = folder.fingerprint(game)
+    first = server.fingerprint(game)
     for file in ("runs/one/run.sqlite", "runs/report.html", ".git/index"):
         (game / file).parent.mkdir(parents=True, exist_ok=True)
         (game / file).touch()
-    assert folder.fingerprint(game) == first
+    assert server.fingerprint(game) == first
     (game / "index.html").write_text(COUNTER + " ")
-    assert folder.fingerprint(game) != first
+    assert server.fingerprint(game) != first
 
 
 def test_an_oversized_folder_is_refused(game):
     with (game / "film.bin").open("wb") as film:
-        film.truncate(folder.MAX_BYTES)
+        film.truncate(server.MAX_BYTES)
     with pytest.raises(UsageError, match="2 GiB"):
-        folder.fingerprint(game)
+        server.fingerprint(game)

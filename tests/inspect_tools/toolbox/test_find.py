@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from framekeep.inspect_tools.toolbox.vision import find
-from framekeep.inspect_tools.toolbox.vision.matching import Correlation
+from framekeep.inspect_tools.toolbox.vision.find import Correlation
 from tests.games import CORRIDOR
 from tests.inspect_tools.toolbox.scenes import FIRST_KEY, KEY, boxes, looking_at, region, value
 from tests.players import playing

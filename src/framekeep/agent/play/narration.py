@@ -5,8 +5,8 @@ from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.lattice import find_lattice
 from framekeep.inspect_tools.read_pixels import describe_lattice
 from framekeep.inspect_tools.render.colours import as_numbers
+from framekeep.inspect_tools.render.recipes import spread
 from framekeep.inspect_tools.render.screens import Screen, Screens
-from framekeep.inspect_tools.render.sheets import spread
 from framekeep.notes.notebook import GUIDE, WORKING, Notebook
 from framekeep.shared.game import State, Turn
 from framekeep.shared.messages import Part

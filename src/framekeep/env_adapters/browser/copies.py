@@ -10,8 +10,8 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from framekeep.env_adapters.browser.folder import file_inside
-from framekeep.env_adapters.browser.options import BrowserOptions
+from framekeep.env_adapters.browser.chromium import BrowserOptions
+from framekeep.env_adapters.browser.server import file_inside
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded
 

@@ -1,20 +1,23 @@
 """One game in one Chromium: input, a clock that moves when told to, and pictures."""
 
 import asyncio
+import base64
+import io
 import json
+import math
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 from urllib.parse import urlsplit
 
-from framekeep.env_adapters.browser.chromium import find_chromium, switches
+import numpy as np
+from PIL import Image
+
+from framekeep.env_adapters.browser.chromium import BrowserOptions, find_chromium, switches
 from framekeep.env_adapters.browser.copies import Copies
-from framekeep.env_adapters.browser.folder import headers_for
-from framekeep.env_adapters.browser.options import BrowserOptions
-from framekeep.env_adapters.browser.server import ORIGIN, GameServer
-from framekeep.env_adapters.browser.values import decode_png
+from framekeep.env_adapters.browser.server import ORIGIN, GameServer, headers_for
 from framekeep.shared.errors import EndReason, RunStopped, require
 from framekeep.shared.game import Frame
 
@@ -240,3 +243,14 @@ class GamePage:
 
 def _first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0][:200]
+
+
+def decode_png(data: str) -> Frame:
+    """The RGB pixels of a PNG in base 64."""
+    with Image.open(io.BytesIO(base64.b64decode(data))) as picture:
+        return np.array(picture.convert("RGB"))
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    """Whether this is a finite number."""
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)

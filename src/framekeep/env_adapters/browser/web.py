@@ -6,14 +6,11 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import Field
 
-from framekeep.env_adapters.browser.chromium import find_chromium
-from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls, Key
+from framekeep.env_adapters.browser.chromium import BrowserOptions, find_chromium
+from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls, Key, perform
 from framekeep.env_adapters.browser.copies import check_libraries
-from framekeep.env_adapters.browser.folder import file_inside, fingerprint
-from framekeep.env_adapters.browser.options import BrowserOptions
-from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage
-from framekeep.env_adapters.browser.perform import perform
-from framekeep.env_adapters.browser.values import is_number
+from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage, is_number
+from framekeep.env_adapters.browser.server import file_inside, fingerprint
 from framekeep.env_adapters.lists import CommaSeparated
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded

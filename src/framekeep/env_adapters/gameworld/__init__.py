@@ -2,8 +2,8 @@
 
 from framekeep.env_adapters.browser.chromium import find_chromium
 from framekeep.env_adapters.browser.copies import check_libraries
-from framekeep.env_adapters.gameworld.checkout import Checkout
-from framekeep.env_adapters.gameworld.game import PAGE, GameWorldOptions, GameWorldTask
+from framekeep.env_adapters.gameworld.catalog import PAGE, Checkout
+from framekeep.env_adapters.gameworld.game import GameWorldOptions, GameWorldTask
 from framekeep.shared.settings import Settings
 from framekeep.shared.validation import parse_options
 

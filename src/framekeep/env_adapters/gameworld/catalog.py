@@ -1,4 +1,7 @@
-"""GameWorld's catalog: a YAML file for each game and for each task. Unused keys are ignored."""
+"""GameWorld's catalog in the user's checkout: a YAML file for each game and for each task.
+
+Unused keys are ignored.
+"""
 
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,8 +17,9 @@ from pydantic import (
 )
 
 from framekeep.env_adapters.browser.controls import Key
-from framekeep.shared.errors import UsageError, require
+from framekeep.shared.errors import UsageError, require, unknown
 
+PAGE = "index.html"
 MAX_BYTES = 1024**2
 
 
@@ -130,3 +134,45 @@ def read_entry[T: BaseModel](kind: type[T], file: Path) -> T:
         raise UsageError(f"{file}, {place}: {first['msg']}.") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:  # ValueError: a date like 13-45.
         raise UsageError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+_ADVICE = (
+    "Give --games-dir, a folder with checkouts of GameWorld and GameWorld-Games "
+    "from github.com/gameworld-project."
+)
+
+
+class Checkout:
+    """`root` is GameWorld's checkout, with the games in or beside it, or the folder above it."""
+
+    def __init__(self, root: Path | None) -> None:
+        if root is None:
+            raise UsageError(f"GameWorld does not come with Framekeep. {_ADVICE}")
+        root = root.resolve()
+        self._home = root / "GameWorld" if (root / "GameWorld/catalog").is_dir() else root
+        self._tasks: dict[str, Path] = {}
+        for file in sorted(self._home.glob("catalog/tasks/*/*.yaml")):
+            if (first := self._tasks.setdefault(file.stem, file)) != file:
+                raise UsageError(f"Two tasks have one name: {first} and {file}. Rename one.")
+        if not self._tasks:
+            raise UsageError(f"There are no tasks in {self._home / 'catalog/tasks'}. {_ADVICE}")
+
+    def tasks_meant(self, name: str) -> list[str]:
+        """The task of this name, the tasks of the game of this name, or all of them."""
+        if name in self._tasks:
+            return [name]
+        found = [task for task, file in self._tasks.items() if name in ("all", file.parent.name)]
+        if not found:
+            games = sorted({file.parent.name for file in self._tasks.values()})
+            raise UsageError(unknown("GameWorld task or game", name, [*self._tasks, *games, "all"]))
+        return found
+
+    def read(self, name: str) -> tuple[Path, Game, Task]:
+        """A task, its game, and the folder of that game's page."""
+        task = read_entry(Task, self._tasks[name])
+        game = read_entry(Game, self._home / "catalog/games" / f"{task.game_id}.yaml")
+        places = [self._home / "games", self._home, self._home.parent / "GameWorld-Games"]
+        for place in places:
+            if ((folder := place / "benchmark" / task.game_id) / PAGE).is_file():
+                return folder, game, task
+        raise UsageError(f"There is no {folder / PAGE}. {_ADVICE}")

@@ -1,22 +1,140 @@
 """One GameWorld task. Roles act in turn on one page, and the first role's turns are judged."""
 
 import hashlib
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pydantic import PositiveInt
 
-from framekeep.env_adapters.browser.folder import fingerprint
-from framekeep.env_adapters.browser.options import BrowserOptions
-from framekeep.env_adapters.browser.page import GamePage
-from framekeep.env_adapters.browser.perform import perform
-from framekeep.env_adapters.gameworld.api import GameApi
-from framekeep.env_adapters.gameworld.catalog import Game, Role, Task
+from framekeep.env_adapters.browser.chromium import BrowserOptions
+from framekeep.env_adapters.browser.controls import Controls, perform
+from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage
+from framekeep.env_adapters.browser.server import fingerprint
+from framekeep.env_adapters.gameworld.catalog import PAGE, Game, Role, Task
 from framekeep.env_adapters.gameworld.judges import GameState, Verdict, judge_for, value_at
-from framekeep.env_adapters.gameworld.roles import check_action, controls_of, instructions_for
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, EnvSpec, Frame, Observation, State
 
-PAGE = "index.html"
+# The limits with which VISTA played the benchmark.
+_MAX_SECONDS = 2
+_MAX_KEYS = 2
+_MAX_TEXT = 5
+_OPPOSED = ({"ArrowLeft", "ArrowRight"}, {"ArrowUp", "ArrowDown"}, {"a", "d"}, {"w", "s"})
+
+
+def controls_of(roles: Sequence[Role]) -> Controls:
+    """All that any of these roles may do, at the first one's pace."""
+    each = [role.computer_use_controls for role in roles]
+    return Controls(
+        keys=list(dict.fromkeys(key for controls in each for key in controls.allowed_keys)),
+        mouse=any(controls.allow_clicks for controls in each),
+        hold=each[0].hold_duration,
+        key_holds=each[0].key_durations,
+        max_seconds=_MAX_SECONDS,
+        max_keys=_MAX_KEYS,
+        max_text=_MAX_TEXT,
+    )
+
+
+def check_action(action: Action, controls: Controls) -> None:
+    controls.check(action)
+    if action.name == "press_keys" and set(action.args["keys"]) in _OPPOSED:
+        raise Refused("Keys for opposite directions cannot be held together.")
+
+
+def instructions_for(role: Role) -> str:
+    controls = controls_of([role])
+    parts = [
+        role.prompt.role_section.strip(),
+        role.prompt.computer_use_controls_section.strip(),
+        f"Keys: {', '.join(controls.keys) or 'none'}. Mouse: {'yes' if controls.mouse else 'no'}.",
+        controls.timing(),
+    ]
+    return "\n".join(filter(None, parts))
+
+
+_POLL_TICKS = 6
+_MENU_POLLS = 5 * TICKS_PER_SECOND // _POLL_TICKS
+
+_VIEW = """(function find(view) {
+  try {
+    const frames = Array.from({ length: view.length }, (_, index) => view[index]);
+    return view.gameAPI ? view : frames.map(find).find(Boolean);
+  } catch {}
+})(window)"""
+_EXISTS = f"() => Boolean({_VIEW})"
+_GET_STATE = f"async () => JSON.parse(JSON.stringify((await {_VIEW}?.gameAPI.getState()) ?? null))"
+# Not awaited here: a game may finish the call only on an animation frame, or by reloading.
+_CALL = f"""(method) => {{
+  const view = {_VIEW};
+  if (!view) return;
+  const call = (view.__framekeepCall = {{ status: "running" }});
+  const finish = (ok) => (call.status = ok ? "done" : "failed");
+  (async () => view.gameAPI[method]({{}}))().then(
+    (result) => finish(result !== false && result?.ok !== false),
+    (error) => (reportError(error), finish(false)),
+  );
+}}"""
+_CALL_STATUS = f"() => {_VIEW}?.__framekeepCall?.status ?? 'reloaded'"
+
+
+class GameApi:
+    """The game's clock runs while these methods wait, for at most the page's timeout each."""
+
+    def __init__(self, page: GamePage) -> None:
+        self._page = page
+
+    def state(self) -> GameState:
+        state = self._page.evaluate(_GET_STATE)
+        return state if isinstance(state, dict) else {}
+
+    def start(self) -> None:
+        """Bring a page that has just loaded to where the player can act."""
+        self._wait_for_api()
+        self._call("init")
+        # Some games stay in their menu until they are reset.
+        for _ in range(_MENU_POLLS):
+            if self._actionable():
+                return
+            self._page.advance(_POLL_TICKS)
+        if self.state().get("status") == "menu" and self.reset():
+            return
+        if not self._wait_until(self._actionable):
+            raise self._page.failure(f"The game was not ready to play in {self._page.timeout:g} s.")
+
+    def reset(self) -> bool:
+        """Begin a new episode. Returns whether the game did."""
+        status = self._call("reset")
+        if status == "reloaded":
+            self._wait_for_api()
+            self._call("init")
+        return status in ("done", "reloaded") and self._wait_until(self._actionable)
+
+    def _call(self, method: str) -> str:
+        self._page.evaluate(_CALL, method)
+        # These ticks draw the new screen, and let a game that reloads on a timer do so.
+        self._page.advance(_POLL_TICKS)
+        self._wait_until(lambda: self._page.evaluate(_CALL_STATUS) != "running")
+        return str(self._page.evaluate(_CALL_STATUS))
+
+    def _wait_for_api(self) -> None:
+        if not self._wait_until(lambda: self._page.evaluate(_EXISTS)):
+            raise self._page.failure("The game's page has no window.gameAPI.")
+
+    def _actionable(self) -> bool:
+        state = self.state()
+        return bool(state.get("is_actionable", state.get("status") in ("ready", "playing")))
+
+    def _wait_until(self, condition: Callable[[], bool]) -> bool:
+        deadline = time.monotonic() + self._page.timeout
+        while not condition():
+            if time.monotonic() > deadline:
+                return False
+            self._page.advance(_POLL_TICKS)
+        return True
+
+
 _USUAL_STEPS = 100
 _WAIT = Action("wait")
 _STATES = {Verdict.SUCCESS: State.WIN, Verdict.FAILURE: State.FINISHED}

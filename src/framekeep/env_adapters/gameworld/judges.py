@@ -5,7 +5,7 @@ from enum import Enum, auto
 from statistics import fmean
 from typing import Any
 
-from framekeep.env_adapters.browser.values import is_number
+from framekeep.env_adapters.browser.page import is_number
 from framekeep.env_adapters.gameworld.catalog import Objective, Span, Task
 
 type GameState = Mapping[str, Any]

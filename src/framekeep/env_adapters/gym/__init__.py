@@ -1,16 +1,35 @@
-"""`gym:ID`: any Gymnasium environment that renders RGB arrays."""
+"""`gym:ID`: any Gymnasium environment that renders RGB arrays.
+
+The other modules here import Gymnasium, so they are loaded only once it is known to be installed.
+"""
 
 import importlib
 import os
 import sys
 from contextlib import redirect_stdout, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
 
-from framekeep.env_adapters.failures import describe
-from framekeep.env_adapters.gym.options import Options
+from pydantic import BaseModel, Field
+
+from framekeep.env_adapters.contract import describe
+from framekeep.env_adapters.lists import CommaSeparated
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.settings import Settings
 from framekeep.shared.validation import parse_options
+
+MAX_HOLD = 60
+
+
+class Options(BaseModel):
+    """The `env.` settings. docs/environments.md explains each."""
+
+    hold: int = Field(1, ge=1, le=MAX_HOLD)
+    max_change: float = Field(0.25, gt=0, le=1)
+    names: Annotated[list[str], CommaSeparated] = []
+    objective: str = ""
+    show_reward: bool = True
+    kwargs: dict[str, Any] = {}
+
 
 if TYPE_CHECKING:
     from framekeep.env_adapters.gym.game import GymGame

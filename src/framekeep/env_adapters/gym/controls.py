@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import spaces
 
-from framekeep.env_adapters.gym.options import MAX_HOLD, Options
+from framekeep.env_adapters.gym import MAX_HOLD, Options
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Action, ActionSpec, Param
 

@@ -4,17 +4,59 @@ import inspect
 import sys
 from collections.abc import Mapping
 from contextlib import redirect_stdout
+from enum import EnumType
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 
-from framekeep.env_adapters.gym import wording
+from framekeep.env_adapters.gym import Options
 from framekeep.env_adapters.gym.controls import controls_for
-from framekeep.env_adapters.gym.options import Options
 from framekeep.env_adapters.versions import source_version
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import Action, EnvSpec, Frame, Observation, State
+
+type Env = gymnasium.Env[Any, Any]
+
+_OBJECTIVE = "Earn as much reward as you can before the episode ends."
+# Atari and MiniGrid name their own actions. Gymnasium's built-in environments only document
+# theirs, so they are listed here by class.
+_BUILT_IN = {
+    "AcrobotEnv": ("torque_negative no_torque torque_positive", "Swing the tip above the line."),
+    "BlackjackEnv": ("stick hit", "Beat the dealer at blackjack."),
+    "CarRacing": ("steer gas brake", "Drive the whole track quickly."),
+    "CartPoleEnv": ("left right", "Push the cart to keep the pole upright."),
+    "CliffWalkingEnv": ("up right down left", "Reach the goal in few steps."),
+    "Continuous_MountainCarEnv": ("force", "Drive the car to the flag."),
+    "FrozenLakeEnv": ("left down right up", "Reach the goal."),
+    "LunarLander": ("noop left_engine main_engine right_engine", "Land between the flags."),
+    "MountainCarEnv": ("left coast right", "Drive the car to the flag."),
+    "PendulumEnv": ("torque", "Swing the pendulum upright and keep it there."),
+    "TaxiEnv": ("down up right left pickup dropoff", "Take the passenger to the destination."),
+}
+
+
+def control_names(env: Env) -> list[str]:
+    """What the environment calls its actions, or its axes; empty where it does not say."""
+    core = env.unwrapped
+    if hasattr(core, "get_action_meanings"):
+        return list(core.get_action_meanings())
+    if isinstance(actions := getattr(core, "actions", None), EnumType):
+        return list(actions.__members__)
+    return _built_in(env)[0].split()
+
+
+def objective(env: Env, observation: object) -> str:
+    mission = observation.get("mission") if isinstance(observation, Mapping) else None
+    task = f"Your mission: {mission}." if isinstance(mission, str) else _built_in(env)[1]
+    return f"{task} {_OBJECTIVE}".strip()
+
+
+def _built_in(env: Env) -> tuple[str, str]:
+    kind = type(env.unwrapped)
+    ours = kind.__module__.startswith("gymnasium.")
+    return _BUILT_IN.get(kind.__name__ if ours else "", ("", ""))
 
 
 class GymGame:
@@ -22,19 +64,19 @@ class GymGame:
 
     spec: EnvSpec
 
-    def __init__(self, env: wording.Env, options: Options) -> None:
+    def __init__(self, env: Env, options: Options) -> None:
         self._env = env
         self._options = options
 
     def reset(self, seed: int) -> Observation:
         env, options = self._env, self._options
-        self._controls = controls_for(env.action_space, wording.control_names(env), options)
+        self._controls = controls_for(env.action_space, control_names(env), options)
         self._return, self._steps = 0.0, 0
         with redirect_stdout(sys.stderr):
             observation, _ = env.reset(seed=seed)
             opening = self._render()
         self.spec = EnvSpec(
-            objective=options.objective or wording.objective(env, observation),
+            objective=options.objective or objective(env, observation),
             actions=self._controls.actions,
             measure="episode_return",
             replayable=not (env.spec and env.spec.nondeterministic),
@@ -81,7 +123,7 @@ class GymGame:
         return np.array(picture, order="C")
 
 
-def _version(env: wording.Env) -> str:
+def _version(env: Env) -> str:
     """The release of the package that holds the environment, and the hash of its source file."""
     kind = type(env.unwrapped)
     release = getattr(sys.modules.get(kind.__module__.partition(".")[0]), "__version__", "0")

@@ -1,7 +1,7 @@
 """`pygame:FILE.py`: an unmodified pygame program, played headless in a child process.
 
-`game` and `process` run in Framekeep's process; `child`, `clock`, `devices` and `screen` run in
-the game's. `wire` holds what passes between them.
+`game` runs in Framekeep's process; `child`, `clock` and `devices` run in the game's.
+`wire` holds what passes between them.
 """
 
 import importlib.util

@@ -13,10 +13,9 @@ from typing import IO, Any, NoReturn
 
 import numpy as np
 
-from framekeep.env_adapters.failures import describe
+from framekeep.env_adapters.contract import describe
 from framekeep.env_adapters.pygame import clock
-from framekeep.env_adapters.pygame.devices import Devices, post
-from framekeep.env_adapters.pygame.screen import Screen
+from framekeep.env_adapters.pygame.devices import Devices, Screen, post
 from framekeep.env_adapters.pygame.wire import Advance, Report, Start, listen
 from framekeep.shared.processes import send, take_standard_streams
 

@@ -8,8 +8,7 @@ from pydantic import Field
 
 from framekeep.inspect_tools.render.screens import Region
 from framekeep.inspect_tools.toolbox.capability import Capability
-from framekeep.inspect_tools.toolbox.context import Source
-from framekeep.inspect_tools.toolbox.coordinates import extent, origin_of
+from framekeep.inspect_tools.toolbox.context import Source, extent, origin_of
 from framekeep.inspect_tools.toolbox.vision.evidence import listing
 from framekeep.memory.artifacts import ArtifactKind, find_artifact, list_artifacts, load_artifact
 from framekeep.shared.errors import Refused

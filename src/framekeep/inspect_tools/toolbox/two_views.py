@@ -1,5 +1,5 @@
 """A public import path, for plug-ins that subclass `Features`."""
 
-from framekeep.inspect_tools.toolbox.vision.two_views import Features
+from framekeep.inspect_tools.toolbox.vision.camera_motion import Features
 
 __all__ = ["Features"]

@@ -5,17 +5,141 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import Field
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, validate_call
 
+from framekeep.inspect_tools.render.geometry import Rect
+from framekeep.inspect_tools.render.screens import Origin, Screen
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability
-from framekeep.inspect_tools.toolbox.context import ToolContext
+from framekeep.inspect_tools.toolbox.context import ToolContext, origin_of
 from framekeep.inspect_tools.toolbox.python.interpreter import Interpreter
-from framekeep.inspect_tools.toolbox.python.requests import Requests
-from framekeep.memory.artifacts import HANDLE, Artifact, list_artifacts
+from framekeep.memory.artifacts import (
+    HANDLE,
+    MAX_BYTES,
+    Artifact,
+    ArtifactKind,
+    find_artifact,
+    list_artifacts,
+    load_artifact,
+)
 from framekeep.memory.schema import Mark
 from framekeep.shared.errors import Refused
-from framekeep.shared.messages import Part
+from framekeep.shared.game import Frame
+from framekeep.shared.jsonable import to_json
+from framekeep.shared.messages import Part, Picture
 from framekeep.shared.tools import Arguments
+
+MAX_PICTURES = 8
+MAX_RESULTS = 16
+_SOURCES_NAMED = 4
+_NAME_KEPT = 60
+
+
+class Requests:
+    """Serves one run of code."""
+
+    def __init__(self, bench: ToolContext) -> None:
+        self.pictures: list[Picture] = []
+        self._bench = bench
+        self._read: dict[str, None] = {}
+        self._places: dict[tuple[int, ...], Origin | None] = {}
+        """By width and height: where all that was read of that size lies, if in one place."""
+        self._saved = self._bytes = 0
+        served = (self.frame, self.frame_count, self.get, self.to_original, self.show, self.save)
+        self._served: dict[str, Any] = {each.__name__: validate_call(each) for each in served}
+
+    def serve(self, message: dict[str, Any]) -> Any:
+        size = getattr(message.get("value"), "nbytes", 0)
+        if self._bytes + size > MAX_BYTES:
+            raise Refused(f"One call keeps at most {MAX_BYTES // 10**6} MB of arrays and pictures.")
+        self._bytes += size
+        fields = {k: v for k, v in message.items() if k not in ("request", "dtype", "shape")}
+        return self._served[message["request"]](**fields)
+
+    def frame(self, turn: int | None, frame: int | None, raw: bool) -> Any:
+        return self._pixels(self._bench.screens.get(turn, frame), raw=raw)
+
+    def frame_count(self, turn: int | None) -> int:
+        return int(self._bench.screens.get(turn).address["frame"]) + 1
+
+    def get(self, handle: str) -> Any:
+        artifact = find_artifact(self._bench.recorder, handle)
+        if artifact.kind == ArtifactKind.PICTURE:
+            return self._pixels(self._bench.screens.get(handle=handle), raw=False)
+        value = load_artifact(self._bench.recorder, artifact)
+        self._read[handle] = None
+        if artifact.kind == ArtifactKind.ARRAY:
+            # A mask spans the original, and often has the size at which a crop is shown.
+            self._places[value.shape[1::-1]] = None
+        return value
+
+    def to_original(self, handle: str, x: float, y: float) -> list[float]:
+        screen = self._bench.screens.get(handle=handle)
+        left, top, width, height = origin_of(screen).box
+        return [left + x * width / screen.geometry.width, top + y * height / screen.geometry.height]
+
+    def show(self, name: str, value: Any) -> str:
+        """A picture is taken for a drawing on those of its size that were read."""
+        if len(self.pictures) >= MAX_PICTURES:
+            raise Refused(f"One call shows at most {MAX_PICTURES} pictures.")
+        screens = self._bench.screens
+        pixels = _as_frame(np.asarray(value), len(screens.palette))
+        size, note = pixels.shape[1::-1], _short(name)
+        origin = self._places.get(size)
+        if origin and tuple(origin.box) != (0, 0, *size):
+            place = f"drawn over {Rect(*map(round, origin.box))} of {origin.label}"
+            note = f"{note}, {place}" if note else place
+        as_it_is = origin or size == screens.get().geometry.whole[2:]
+        picture = self._bench.keep_picture(
+            pixels, self._source(), note, size=size if as_it_is else None, origin=origin
+        )
+        self.pictures.append(picture)
+        return picture.label
+
+    def save(self, name: str, value: Any) -> str:
+        self._saved += 1
+        if self._saved > MAX_RESULTS:
+            raise Refused(f"One call saves at most {MAX_RESULTS} results.")
+        if isinstance(value, np.ndarray):
+            return self._bench.keep_array(value, self._source(), _short(name))
+        items = value if isinstance(value, list) else [value]
+        rows = [item if isinstance(item, dict) else {"value": item} for item in items]
+        return self._bench.keep_table(rows, self._source(), _short(name))
+
+    def _pixels(self, screen: Screen, *, raw: bool) -> Frame:
+        self._read[screen.label] = None
+        size, origin = screen.geometry.whole[2:], origin_of(screen)
+        if to_json(self._places.setdefault(size, origin)) != to_json(origin):
+            self._places[size] = None
+        return screen.pixels if raw else self._bench.shown(screen)
+
+    def _source(self) -> str:
+        labels = list(self._read)
+        return ", ".join(["..."] * (len(labels) > _SOURCES_NAMED) + labels[-_SOURCES_NAMED:])
+
+
+def _short(name: str) -> str:
+    return " ".join(name.split())[:_NAME_KEPT]
+
+
+def _as_frame(array: NDArray[Any], colours: int) -> Frame:
+    """Palette indices and colours up to 255 are taken as they are. Others span black to white."""
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
+        raise Refused(f"`show` takes a PIL image or an HxW or HxWx3 array, not {array.shape}.")
+    if 3 * array.shape[0] * array.shape[1] > MAX_BYTES:
+        raise Refused(f"`show` takes at most {MAX_BYTES // (3 * 10**6)} megapixels.")
+    if array.ndim == 2 and array.dtype == np.uint8 and array.max() < colours:
+        return array
+    array = array if array.ndim == 2 else array[..., :3]
+    if array.dtype != np.uint8 or (array.ndim == 2 and array.max() == 1):
+        values = np.nan_to_num(array.astype(np.float32), posinf=0, neginf=0)
+        low, high = min(0.0, float(values.min())), float(values.max())
+        if array.ndim == 2 or low < 0 or not 1 < high <= 255:
+            values = (values - low) * (255 / ((high - low) or 1))
+        array = values.round().astype(np.uint8)
+    return np.dstack([array] * 3) if array.ndim == 2 else array
+
 
 DESCRIPTORS_GIVEN = 30
 _CODE_SHOWN = 4_000

@@ -1,23 +1,132 @@
-"""The `camera_motion` tool: which way the camera moved and turned between pictures."""
+"""The `camera_motion` tool: which way the camera moved and turned between pictures.
+
+The built-in back end uses SIFT features and epipolar geometry.
+"""
 
 import itertools
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from pydantic import Field
 
 from framekeep.inspect_tools.render.canvas import Ink
 from framekeep.inspect_tools.render.screens import Screen
-from framekeep.inspect_tools.toolbox.capability import Backend, Capability
-from framekeep.inspect_tools.toolbox.context import Source
-from framekeep.inspect_tools.toolbox.coordinates import origin_of
-from framekeep.inspect_tools.toolbox.vision.two_views import Features, Matrix, Motion, angles
+from framekeep.inspect_tools.toolbox.capability import Backend, Capability, need
+from framekeep.inspect_tools.toolbox.context import Source, origin_of
 from framekeep.shared.game import Frame
 from framekeep.shared.messages import Part
 from framekeep.shared.tools import Arguments
+
+MIN_MATCHES = 20
+FEATURES = 4000
+TOLERANCE = 1.5
+"""Pixels by which a match may miss a model of the motion."""
+PARALLAX_SHARE = 0.15
+"""Of the matches, so many must lie off the best single plane for a direction to be told."""
+
+type Matrix = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Motion:
+    """The second camera in the first one's axes: x is right, y down and z forward."""
+
+    rotation: Matrix | None = None
+    direction: Matrix | None = None
+    """A unit vector: two pictures never tell the distance."""
+    doubt: str = ""
+    """Why the pictures do not determine what is None."""
+    tracks: Matrix = field(default_factory=lambda: np.empty((0, 4)))
+    """The evidence: rows of x and y in the first picture, then in the second."""
+
+
+class Features(Backend):
+    def check(self) -> None:
+        need("vision", "cv2")
+
+    def motion(self, pictures: list[Frame], cameras: list[Matrix]) -> Motion:
+        """The motion between two RGB pictures, given the camera matrix of each."""
+        import cv2
+
+        tracks = _match(*pictures)
+        unrelated = Motion(doubt="the pictures share too few features")
+        if len(tracks) < MIN_MATCHES:
+            return unrelated
+        first, second = _rays(tracks[:, :2], cameras[0]), _rays(tracks[:, 2:], cameras[1])
+        limit = TOLERANCE / cameras[0][0, 0]
+        plane = _fits(cv2.findHomography(first, second, cv2.RANSAC, 2 * limit)[1], len(tracks))
+        essential, mask = cv2.findEssentialMat(
+            first, second, np.eye(3), cv2.USAC_ACCURATE, 0.9999, limit
+        )
+        rigid = _fits(mask, len(tracks))
+        off_plane = np.count_nonzero(rigid & ~plane)
+        if off_plane < max(MIN_MATCHES, PARALLAX_SHARE * rigid.sum()):
+            if plane.sum() < MIN_MATCHES:
+                return unrelated
+            return _without_parallax(first[plane], second[plane], limit, tracks[plane])
+        if rigid.mean() < 0.5:
+            return Motion(doubt="no one motion explains most matches", tracks=tracks)
+        _, rotation, shift, _ = cv2.recoverPose(
+            essential[:3], first[rigid], second[rigid], np.eye(3)
+        )
+        return Motion(rotation.T, -(rotation.T @ shift).ravel(), tracks=tracks[rigid])
+
+
+def _match(first: Frame, second: Frame) -> Matrix:
+    import cv2
+
+    sift = cv2.SIFT.create(FEATURES)
+    (points, features), (others, other_features) = (
+        sift.detectAndCompute(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None)
+        for picture in (first, second)
+    )
+    if min(len(points), len(others)) < MIN_MATCHES:
+        return np.empty((0, 4))
+    tracks = [
+        (*points[best.queryIdx].pt, *others[best.trainIdx].pt)
+        for best, rival in cv2.BFMatcher().knnMatch(features, other_features, k=2)
+        if best.distance < 0.75 * rival.distance
+    ]
+    # Many features that match one would fit any motion.
+    matches = np.array(tracks).reshape(-1, 4)
+    return np.asarray(matches[np.unique(matches[:, 2:], axis=0, return_index=True)[1]])
+
+
+def _rays(points: Matrix, camera: Matrix) -> Matrix:
+    return np.asarray((points - camera[:2, 2]) / camera.diagonal()[:2])
+
+
+def _fits(mask: Matrix | None, count: int) -> NDArray[np.bool_]:
+    return np.zeros(count, bool) if mask is None else mask.ravel() > 0
+
+
+def _without_parallax(first: Matrix, second: Matrix, limit: float, tracks: Matrix) -> Motion:
+    """One plane explains the matches. If a turn of the camera does too, that much is known."""
+    a, b = (np.column_stack([rays, np.ones(len(rays))]) for rays in (first, second))
+    a, b = (rays / np.linalg.norm(rays, axis=1, keepdims=True) for rays in (a, b))
+    u, _, v = np.linalg.svd(a.T @ b)
+    rotation = u @ np.diag([1, 1, np.linalg.det(u @ v)]) @ v
+    if np.median(np.linalg.norm(a - b @ rotation.T, axis=1)) <= limit / 2:
+        doubt = "there is no parallax, so the camera at most turned, or the scene is far away"
+        return Motion(rotation, doubt=doubt, tracks=tracks)
+    doubt = "there is no parallax: a flat scene, a zoom, or a turn with another field of view"
+    return Motion(doubt=doubt, tracks=tracks)
+
+
+def angles(rotation: Matrix) -> dict[str, float]:
+    """Degrees of yaw to the right, pitch upwards and roll clockwise."""
+    radians = {
+        "yaw": math.atan2(rotation[0, 2], rotation[2, 2]),
+        "pitch": math.asin(np.clip(-rotation[1, 2], -1, 1)),
+        "roll": math.atan2(rotation[1, 0], rotation[1, 1]),
+    }
+    return {name: round(math.degrees(angle), 1) + 0.0 for name, angle in radians.items()}
+
 
 TRACKS_DRAWN = 80
 _AXES = (("left", "right"), ("up", "down"), ("back", "forward"))

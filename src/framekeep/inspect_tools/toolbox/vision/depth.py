@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability
-from framekeep.inspect_tools.toolbox.context import Source
-from framekeep.inspect_tools.toolbox.coordinates import resampled, spread_over_original
+from framekeep.inspect_tools.toolbox.context import Source, resampled, spread_over_original
 from framekeep.inspect_tools.toolbox.vision.pipelines import Pipeline
 from framekeep.shared.game import Frame
 from framekeep.shared.messages import Part

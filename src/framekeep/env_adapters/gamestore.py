@@ -1,15 +1,72 @@
-"""One AI GameStore game under the benchmark's protocol."""
+"""`gamestore:GAME`: the games of AI GameStore, from the user's checkout of its harness."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from framekeep.env_adapters.browser.folder import fingerprint
-from framekeep.env_adapters.browser.options import BrowserOptions
-from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage
-from framekeep.env_adapters.browser.values import decode_png, is_number
-from framekeep.env_adapters.gamestore.segments import KEYS, SEGMENTS, Segment, read_segment
-from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, State
+from framekeep.env_adapters.browser.chromium import BrowserOptions, find_chromium
+from framekeep.env_adapters.browser.copies import check_libraries
+from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage, decode_png, is_number
+from framekeep.env_adapters.browser.server import fingerprint
+from framekeep.shared.errors import Refused, UsageError, unknown
+from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, Param, State
+from framekeep.shared.settings import Settings
+from framekeep.shared.validation import parse_options
+
+SEGMENTS = 5
+_KEYS = {
+    "UP": "ArrowUp",
+    "DOWN": "ArrowDown",
+    "LEFT": "ArrowLeft",
+    "RIGHT": "ArrowRight",
+    "SPACE": "Space",
+    "Z": "z",
+    "SHIFT": "Shift",
+    "W": "w",
+    "A": "a",
+    "S": "s",
+    "D": "d",
+}
+_GRAMMAR = (
+    f"A segment is NOOP, or inputs joined by +. An input is a tap ({', '.join(_KEYS)}) or the "
+    "same with HOLD_ before it, which holds the key for the segment's 12 ticks. A tap lasts 1."
+)
+
+KEYS = ActionSpec(
+    "keys",
+    "plays one second as five segments of 0.2 s, with a frame for each",
+    [
+        Param(
+            "segments",
+            "text",
+            _GRAMMAR,
+            maximum=200,
+            items=(SEGMENTS, SEGMENTS),
+            example=["HOLD_RIGHT", "HOLD_RIGHT+UP", "NOOP", "SPACE", "NOOP"],
+        )
+    ],
+)
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The browser keys of a fifth of a second."""
+
+    held: list[str]
+    tapped: list[str]
+
+
+def read_segment(text: str) -> Segment:
+    """Raises Refused for an unknown input. A key that is both tapped and held is held."""
+    words = [word for word in re.split(r"[+,\s]+", text.upper()) if word not in ("", "NOOP")]
+    for word in words:
+        if word.removeprefix("HOLD_") not in _KEYS:
+            raise Refused(f"{word[:40]!r} is not an input. {_GRAMMAR}")
+    held = [key for name, key in _KEYS.items() if f"HOLD_{name}" in words]
+    tapped = dict.fromkeys(_KEYS[word] for word in words if word in _KEYS)
+    return Segment(held, [key for key in tapped if key not in held])
+
 
 PAGE = "index.html"
 DECISIONS = 120
@@ -156,3 +213,47 @@ class GameStoreGame:
             score=self._best,
             info={"phase": phase, **scores},
         )
+
+
+# Published by aigamestore.org, as VISTA recorded them on 2026-09-10.
+HUMAN_MEDIANS = {
+    "game1": 465,
+    "game2": 7155,
+    "game3": 2100,
+    "game4": 1342,
+    "game5": 7925,
+    "game6": 300,
+    "game7": 5950,
+    "game8": 6695,
+    "game9": 4400,
+    "game10": 1160,
+}
+
+
+def resolve(name: str, settings: Settings) -> list[str]:
+    options = parse_options(BrowserOptions, settings.env, "env.")
+    folders = _choose(name, settings)
+    find_chromium(options.chromium)
+    check_libraries(folders, options, PAGE)
+    return [folder.name for folder in folders]
+
+
+def make(name: str, settings: Settings) -> GameStoreGame:
+    options = parse_options(BrowserOptions, settings.env, "env.")
+    folder = _choose(name, settings)[0]
+    return GameStoreGame(folder, options, HUMAN_MEDIANS[folder.name])
+
+
+def _choose(name: str, settings: Settings) -> list[Path]:
+    names = list(HUMAN_MEDIANS) if name == "all" else [f"game{name}" if name.isdigit() else name]
+    if names[0] not in HUMAN_MEDIANS:
+        raise UsageError(unknown("AI GameStore game", name, [*HUMAN_MEDIANS, "all"]))
+    advice = "Give --games-dir, a checkout of github.com/lance-ying/aigamestore_harness."
+    if settings.games_dir is None:
+        raise UsageError(f"AI GameStore's games do not come with Framekeep. {advice}")
+    root = settings.games_dir.resolve()
+    games = root / "games" if (root / "games").is_dir() else root
+    for game in names:
+        if not (games / game / PAGE).is_file():
+            raise UsageError(f"There is no {games / game / PAGE}. {advice}")
+    return [games / game for game in names]
