@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from framekeep.cli import options
+from framekeep.evaluation.benchmarks import benchmarks_of
 from framekeep.evaluation.report.tables import score_section
 from framekeep.evaluation.report.text import as_text
 from framekeep.evaluation.report.words import printable
@@ -20,11 +21,10 @@ _NOT_POOLED = (
 
 def print_scores(runs: Sequence[RunScore], folders: Iterable[Path], *, as_json: bool) -> None:
     """`folders` may hold official scorecards, whose scores are shown beside ours."""
-    official = []
-    if any(Mark.ONLINE in run.marks for run in runs):
-        from framekeep.evaluation.benchmarks.arc.scorecard import comparison
-
-        official = [line for folder in folders if folder.is_dir() for line in comparison(folder)]
+    official: list[str] = []
+    for benchmark in benchmarks_of(run.env for run in runs if Mark.ONLINE in run.marks):
+        for folder in filter(Path.is_dir, folders):
+            official += benchmark.comparison(folder)
     if as_json:
         summary = summarise(runs)
         options.print_json(summary)

@@ -7,7 +7,7 @@ from pathlib import Path
 from framekeep.agent.game import environment_errors
 from framekeep.agent.lifecycle.rebuild import Difference, opened, replay
 from framekeep.agent.lifecycle.resume import played_elsewhere, recorded_settings
-from framekeep.env_adapters.arc.options import offline
+from framekeep.env_adapters.registry import adapter_hook, environment_kind
 from framekeep.memory.record import Record
 from framekeep.memory.schema import Mark
 from framekeep.shared.errors import FramekeepError
@@ -66,7 +66,10 @@ def local_settings(record: Record, games_dir: Path | None = None) -> Settings:
     settings = recorded_settings(record)
     if games_dir:
         settings = settings.model_copy(update={"games_dir": games_dir})
-    return offline(settings) if Mark.ONLINE in record.header.marks else settings
+    if Mark.ONLINE not in record.header.marks:
+        return settings
+    offline = adapter_hook(environment_kind(record.header.env), "offline")
+    return offline(settings) if offline else settings
 
 
 def why_not_replayable(record: Record) -> str:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from framekeep.evaluation.benchmarks import recording_benchmark
 from framekeep.memory.database import DATABASE, find_runs
 
 
@@ -17,9 +18,7 @@ def as_runs(paths: Sequence[Path], games_dir: Path | None) -> Iterator[list[Path
     if not recordings:
         yield list(paths)
         return
-    from framekeep.evaluation.benchmarks.arc.recordings import import_recording
-
     with tempfile.TemporaryDirectory(prefix="framekeep-") as folder:
         for path in recordings:
-            import_recording(path, Path(folder), games_dir)
+            recording_benchmark().import_file(path, Path(folder), games_dir)
         yield [*(path for path in paths if path not in recordings), Path(folder)]

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from framekeep.env_adapters.arc import library, toolkit
+from framekeep.env_adapters.arc import library, toolkit, traces
 from framekeep.env_adapters.arc.library import LocalGame
-from framekeep.env_adapters.arc.options import read_arc_options
+from framekeep.env_adapters.arc.options import EngineOptions, read_arc_options
 from framekeep.env_adapters.arc.rules import SPEC, EngineGame
 from framekeep.env_adapters.protocol import Environment
 from framekeep.shared.errors import FramekeepError, UsageError, unknown
@@ -18,6 +18,9 @@ from framekeep.shared.settings import Settings
 
 _HAS_ALL = "all-downloaded"
 """A file that says that the download folder holds the whole set."""
+
+recorded_games = traces.recorded_games
+recorded_actions = traces.recorded_actions
 
 
 def resolve(name: str, settings: Settings) -> list[str]:
@@ -49,6 +52,19 @@ def local_game(game: LocalGame) -> EngineGame:
 
 def without_version(name: str) -> str:
     return name.partition("-")[0]
+
+
+def list_games(settings: Settings) -> dict[str, str]:
+    found = library.scan(settings.games_dir or library.download_folder())
+    return {
+        game.id: f"{len(game.baselines)} levels, {sum(game.baselines)} human actions"
+        for game in (library.select(found, "all") if settings.games_dir else found)
+    }
+
+
+def offline(settings: Settings) -> Settings:
+    local = {key: value for key, value in settings.env.items() if key in EngineOptions.model_fields}
+    return settings.model_copy(update={"env": local, "scorecard": None})
 
 
 def find_games(name: str, games_dir: Path | None) -> list[LocalGame]:

@@ -9,8 +9,6 @@ from typing import Any
 
 from framekeep.shared.errors import UsageError
 
-PUBLIC_GAMES = 25
-"""How many games the public set has."""
 MAX_METADATA_BYTES = 1_000_000
 _DEPTHS = ("metadata.json", "*/metadata.json", "*/*/metadata.json", "*/*/*/metadata.json")
 

@@ -55,9 +55,3 @@ def read_arc_options(settings: Settings) -> ArcOptions:
     if options.online and options.render != "2d":
         raise UsageError("env.render=3d works only offline. Leave it out, or leave out env.mode.")
     return options
-
-
-def offline(settings: Settings) -> Settings:
-    """The settings that play an online run's game on this machine."""
-    local = {key: value for key, value in settings.env.items() if key in EngineOptions.model_fields}
-    return settings.model_copy(update={"env": local, "scorecard": None})

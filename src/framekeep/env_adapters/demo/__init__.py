@@ -27,6 +27,10 @@ VERSION = "1"
 """Raise it when a rule, a level or a drawing changes."""
 
 
+def list_games(settings: Settings) -> dict[str, str]:
+    return GAMES
+
+
 def resolve(name: str, settings: Settings) -> list[str]:
     """The bundled games that `name` stands for."""
     read_options(settings)

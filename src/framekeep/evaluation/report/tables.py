@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from framekeep.env_adapters.arc.library import PUBLIC_GAMES
+from framekeep.evaluation.benchmarks import shared_benchmark
 from framekeep.evaluation.report import words
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.evaluation.scoring.summary import Group
@@ -101,8 +101,9 @@ def headline(group: Group) -> str:
 
 def coverage(group: Group) -> str:
     count = sum(bool(game.scores) for game in group.games)
-    if group.first.measure == RHAE and count <= PUBLIC_GAMES and _all_arc(group):
-        return f"{count} of the {PUBLIC_GAMES} public games"
+    benchmark = shared_benchmark(game.env for game in group.games)
+    if benchmark and group.first.measure == benchmark.measure and count <= benchmark.public_games:
+        return f"{count} of the {benchmark.public_games} public games"
     return words.counted(count, "game")
 
 
@@ -136,7 +137,3 @@ def spending(group: Group) -> str:
     if times:
         parts.append(f"{words.duration(sum(times))} of play")
     return f"In all: {', '.join(parts)}."
-
-
-def _all_arc(group: Group) -> bool:
-    return all(game.env.startswith("arc:") for game in group.games)

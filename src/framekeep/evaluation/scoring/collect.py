@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from framekeep.env_adapters.registry import environment_kind
+from framekeep.evaluation.benchmarks import recording_benchmark, shared_benchmark
 from framekeep.evaluation.scoring.baselines import Baselines, baselines_for, read_baselines
 from framekeep.evaluation.scoring.fingerprint import settings_hash
 from framekeep.evaluation.scoring.scores import (
@@ -33,7 +35,7 @@ def collect(
     others: list[RunScore] = []
     for path in {path.resolve(): path for path in paths}.values():
         if path.is_file() and path.name not in (DATABASE, MANIFEST):
-            others += _score_file(path, games_dir)
+            others += recording_benchmark().score_file(path, games_dir)
             continue
         found = dict(_runs_under(path.parent if path.is_file() else path))
         if not found:
@@ -75,12 +77,6 @@ def score_runs(runs: Mapping[Path, StoredJob | None], baselines: Baselines) -> l
     return list(scores.values())
 
 
-def _score_file(path: Path, games_dir: Path | None) -> list[RunScore]:
-    from framekeep.evaluation.benchmarks.arc.official import score_file
-
-    return score_file(path, games_dir)
-
-
 def _runs_under(path: Path) -> Iterator[tuple[Path, StoredJob | None]]:
     if not path.is_dir():
         raise UsageError(f"{path} does not exist. Give a run, a folder of runs or a recording.")
@@ -119,14 +115,14 @@ def _score(folder: Path, entry: StoredJob | None, baselines: Baselines) -> RunSc
 
 
 def _unplayed(folder: Path, entry: StoredJob, reason: str, message: str) -> RunScore:
-    settings = entry.settings
+    settings, benchmark = entry.settings, shared_benchmark([entry.env])
     return RunScore(
         env=entry.env,
         path=str(folder),
         model=settings["model"],
         end_reason=reason,
         end_message=message,
-        measure=RHAE if entry.env.startswith("arc:") else "score",
+        measure=benchmark.measure if benchmark else "score",
         usage=Usage(cost=None if reason == UNREADABLE else 0.0),
         preset=settings["preset"],
         seed=settings["seed"],
@@ -141,4 +137,4 @@ def _part(entry: StoredJob) -> str:
 
 
 def _request(entry: StoredJob) -> tuple[str, str, str]:
-    return entry.part, entry.env.partition(":")[0], settings_hash(entry.settings)
+    return entry.part, environment_kind(entry.env), settings_hash(entry.settings)

@@ -1,12 +1,17 @@
 """How each benchmark turns the scores of its games into one figure."""
 
+import logging
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from framekeep.env_adapters.registry import adapter_hook, environment_kind, plugin_kinds
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
+from framekeep.shared.errors import FramekeepError, UsageError
 
 GAMESTORE_RANGE = (1.0, 10_000.0)
+
+log = logging.getLogger(__name__)
 
 
 def _as_it_is(score: float, run: RunScore) -> float:
@@ -45,3 +50,24 @@ def measure_named(name: str) -> Measure:
     if name.startswith("efficiency against"):
         return Measure(name.capitalize())
     return Measure(name, over_games=None)
+
+
+def measure_of_runs(runs: Sequence[RunScore]) -> Measure:
+    """The measure of runs that are pooled. A plug-in may combine its own games' scores."""
+    measure = measure_named(runs[0].measure)
+    kind, *other_kinds = {environment_kind(run.env) for run in runs}
+    if measure.over_games or other_kinds or kind not in plugin_kinds():
+        return measure
+    try:
+        over_games = adapter_hook(kind, "over_games")
+    except UsageError as error:
+        log.warning("warning: there is no figure over the games of %s. %s", kind, error)
+        return measure
+
+    def combined(scores: Sequence[float]) -> float:
+        try:
+            return float(over_games(scores))
+        except Exception as error:
+            raise FramekeepError(f"over_games of the plug-in {kind} failed: {error!r}.") from error
+
+    return Measure(measure.title, combined) if over_games else measure

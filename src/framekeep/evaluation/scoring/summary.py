@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from framekeep.evaluation.scoring.measures import Measure, measure_named
+from framekeep.evaluation.scoring.measures import Measure, measure_named, measure_of_runs
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.shared.errors import EndReason
 from framekeep.shared.messages import total_usage
@@ -60,9 +60,9 @@ class Group:
     def first(self) -> RunScore:
         return self.runs[0]
 
-    @property
+    @cached_property
     def measure(self) -> Measure:
-        return measure_named(self.first.measure)
+        return measure_of_runs(self.runs)
 
     @cached_property
     def games(self) -> list[GameResult]:

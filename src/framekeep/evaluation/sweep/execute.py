@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from framekeep.evaluation.benchmarks.arc.scorecard import scorecard
+from framekeep.evaluation.benchmarks import sweep_setup
 from framekeep.evaluation.scoring.collect import score_runs
 from framekeep.evaluation.scoring.scores import RunScore
 from framekeep.evaluation.sweep.folders import clear_false_start, update_manifest
@@ -49,7 +49,7 @@ def play_sweep(
     ended: dict[str, RunFailure | None] = {}
     with (
         open_pool(plan.options, plan.out) as pool,
-        scorecard(plan.out, [job.env for job in plan.jobs], plan.jobs[0].settings) as settings,
+        sweep_setup(plan.out, [job.env for job in plan.jobs], plan.jobs[0].settings) as settings,
     ):
         for name in [*plan.withdrawn, *(job.name for job in plan.unfinished)]:
             clear_false_start(plan.out / name)

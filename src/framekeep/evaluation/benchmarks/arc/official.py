@@ -135,7 +135,10 @@ def card_run_score(
 def _scored(score: RunScore, actions: Sequence[int], completed: int, spec: EnvSpec) -> RunScore:
     """With the actions of every level, and a score if the game's baselines fit the play."""
     levels = score.levels or len(spec.baselines) or None
-    every_level = [*actions, *[0] * (levels or 0)][: max(levels or len(actions), completed)]
+    every_level = list(actions)
+    if levels:
+        padded = every_level + [0] * levels
+        every_level = padded[: max(levels, completed)]
     score = replace(score, levels=levels, level_actions=every_level)
     if not spec.baselines or len(spec.baselines) != len(every_level):
         return replace(score, measure=SPEC.measure)

@@ -17,6 +17,8 @@ from framekeep.env_adapters.arc.options import read_arc_options
 from framekeep.env_adapters.arc.remote import read_card
 from framekeep.env_adapters.arc.responses import Card
 from framekeep.env_adapters.arc.server import ArcServer, Rejected
+from framekeep.evaluation.benchmarks.arc.official import card_run_score
+from framekeep.evaluation.report.words import counted
 from framekeep.evaluation.scoring.scores import RunScore, score_run
 from framekeep.memory.database import find_runs
 from framekeep.memory.lock import unwritable, write_lock
@@ -42,7 +44,7 @@ def scorecard(out: Path, envs: Sequence[str], settings: Settings) -> Iterator[Se
     Online, they name the sweep's scorecard, which is opened unless `out` has one. When the block
     ends the card is closed and stored in `out`, unless a run can still be resumed.
     """
-    if settings.env.get("mode", "offline") == "offline" or not any(map(_is_arc, envs)):
+    if settings.env.get("mode", "offline") == "offline":
         yield settings
         return
 
@@ -76,19 +78,13 @@ def comparison(out: Path) -> list[str]:
                     differences += _difference(score_run(record), official.get(place["guid"]))
         except FramekeepError:
             differences.append(f"{folder} cannot be read, so it could not be compared.")
-    games = len(card.environments)
-    total = f"{card.score or 0:.2f} over {games} game{'s' * (games != 1)}"
+    total = f"{card.score or 0:.2f} over {counted(len(card.environments), 'game')}"
     headline = f"Official scorecard {card.card_id}: {total}."
     return [headline, *differences] if differences else [f"{headline} Our runs agree with it."]
 
 
-def _is_arc(env: str) -> bool:
-    return env.startswith("arc:")
-
-
 def _card_runs(card: Card, path: Path) -> Iterator[tuple[str | None, RunScore]]:
     """Each run's guid, and its figures with the card's own score."""
-    from framekeep.evaluation.benchmarks.arc.official import card_run_score
 
     for game in card.environments:
         for run in game.played:
@@ -101,10 +97,8 @@ def _difference(ours: RunScore, card: RunScore | None) -> list[str]:
     same_score = not ours.level_baselines or math.isclose(
         ours.score or 0, card.score or 0, abs_tol=1e-9
     )
-    if same_score and (ours.actions, ours.levels_completed) == (
-        card.actions,
-        card.levels_completed,
-    ):
+    same_counts = ours.actions == card.actions and ours.levels_completed == card.levels_completed
+    if same_score and same_counts:
         return []
     return [f"{ours.path} differs: ours {_figures(ours)}; the card's {_figures(card)}."]
 
