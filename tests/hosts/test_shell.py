@@ -20,7 +20,7 @@ from PIL import Image
 import framekeep
 from framekeep.agent.presets import make_settings
 from framekeep.hosts.shell import client, opening
-from framekeep.hosts.shell.channel import ADDRESS
+from framekeep.hosts.shell.client import ADDRESS
 from framekeep.memory.database import find_runs
 from tests.games import CORRIDOR
 from tests.hosts.common import FRAMEKEEP, GAME, ROOT, assert_same_as_the_api_loop, winning_moves

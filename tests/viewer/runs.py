@@ -59,8 +59,10 @@ def story(folder, on_request=lambda request: None):
         on_request(request)
         return next(replies)
 
-    with open_session("demo:prism", folder, Settings(model="scripted", max_actions=LAST)) as game:
-        Loop(game, Scripted(answer)).run()
+    with open_session(
+        "demo:prism", folder, Settings(model="scripted", max_actions=LAST)
+    ) as controller:
+        Loop(controller, Scripted(answer)).run()
 
 
 class Growing:
@@ -75,7 +77,7 @@ class Growing:
         return Observation([np.full((16, width, 3), width, np.uint8) for width in (32, 128)])
 
 
-class Desk(Growing):
+class KeysAndDrags(Growing):
     """Actions like those of a browser game or a pygame one."""
 
     keys = Param("keys", "text", choices=["left", "Space", "w"], items=(1, 4))

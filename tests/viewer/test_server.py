@@ -13,17 +13,17 @@ import pytest
 from PIL import Image
 from starlette.testclient import TestClient
 
+from framekeep import open_run
 from framekeep.cli import play
 from framekeep.evaluation.benchmarks.arc.recordings import export_recording
+from framekeep.hosts.external import ExternalPlayer, serve_until_over
 from framekeep.memory.record import Record
+from framekeep.shared.calls import CallQueue
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Picture, UserMessage
 from framekeep.viewer.app import MAX_CALL_BYTES, make_app
-from framekeep.viewer.guard import Guard
-from framekeep.viewer.recordings import as_runs
-from framekeep.viewer.run_index import RunIndex
-from framekeep.viewer.seat import Seat
-from framekeep.viewer.server import is_public, serving
+from framekeep.viewer.run_index import RunIndex, as_runs
+from framekeep.viewer.server import Guard, is_public, serving
 from tests.games import CORRIDOR
 from tests.players import playing
 from tests.viewer.runs import DEATH, LAST, LEVEL_ONE, command, story
@@ -155,12 +155,14 @@ def test_a_watched_run_still_ends_as_one_file(http, tmp_path):
 
 
 def test_play_needs_the_token_and_hides_the_baselines(http, tmp_path):
-    seat = Seat()
+    calls = CallQueue()
     with (
         playing("demo:glacier", tmp_path / "run") as player,
-        serving([tmp_path], port=0, seat=seat) as address,
+        serving([tmp_path], port=0, calls=calls) as address,
     ):
-        server = threading.Thread(target=seat.serve, args=[player.controller])
+        server = threading.Thread(
+            target=serve_until_over, args=[ExternalPlayer(player.controller), calls]
+        )
         server.start()
         base, token = address.split("?")
         move = json.dumps({"action": "ACTION2"})
@@ -176,9 +178,32 @@ def test_play_needs_the_token_and_hides_the_baselines(http, tmp_path):
             [run] = http.get(f"{base}api/runs?{token}").json()
             assert (run["last_turn"], run["baselines"], run["score"]) == (1, [], None)
         finally:
-            seat.close()
+            calls.close()
             server.join()
         assert http.post(url, content=move).status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("limit", "moves", "reason"),
+    [("max_seconds=0.2", 0, "max_time"), ("max_idle_calls=2", 2, "max_idle_calls")],
+)
+def test_a_limit_ends_a_persons_run(http, tmp_path, limit, moves, reason):
+    with command("play", CORRIDOR, "--out", tmp_path, "--set", limit) as (process, address):
+        url = address.replace("?", "api/play?")
+        for _ in range(moves):
+            assert not http.post(url, json={"action": "FLY"}).json()["ok"]
+        assert process.stdout.readline().startswith(f"Ended by {reason} after 0 actions.")
+        assert http.post(url, json={"action": "RIGHT"}).status_code == 409
+    with open_run(tmp_path) as run:
+        assert (run.score.end_reason, run.score.actions) == (reason, 0)
+
+
+def test_a_person_who_stops_leaves_the_run_paused(http, tmp_path):
+    with command("play", CORRIDOR, "--out", tmp_path) as (process, address):
+        assert http.post(address.replace("?", "api/play?"), json={"action": "RIGHT"}).json()["ok"]
+    assert process.returncode == 0
+    with open_run(tmp_path) as run:
+        assert (run.score.end_reason, run.score.failed, run.score.marks) == ("paused", False, [])
 
 
 def test_a_game_that_fails_answers_the_page_and_ends_the_command(http, tmp_path):

@@ -22,12 +22,14 @@ def command(
     browser: view.Open = True,
 ) -> None:
     """Play a game yourself, in a browser. It is recorded and scored like any run."""
-    from framekeep.agent.lifecycle.open import needs_playing, open_session
+    from framekeep.agent.lifecycle.open import needs_playing
     from framekeep.agent.presets import make_settings
     from framekeep.env_adapters.registry import resolve_environments, short_name
     from framekeep.evaluation.scoring.baselines import HUMAN
     from framekeep.evaluation.sweep.plan import new_out
-    from framekeep.viewer.seat import Seat
+    from framekeep.hosts.external import open_player, serve_until_over
+    from framekeep.shared.calls import CallQueue
+    from framekeep.viewer.app import PlayCalls
     from framekeep.viewer.server import serving
 
     values = options.gather(
@@ -41,13 +43,16 @@ def command(
     folder = out / short_name(name)
     if not needs_playing(name, folder, settings):
         raise UsageError(f"The run in {folder} has ended. To play again, give another --out.")
-    seat = Seat()
+    calls: PlayCalls = CallQueue()
     # The game stays on this thread, which has no event loop. The server outlasts the session.
-    with serving([folder], host=host, port=port, seat=seat) as address:
-        with open_session(name, folder, settings) as controller:
-            print(f"Recording to {folder}. To go on after a stop, give --out {out}")
-            view.announce(address, browser)
-            seat.serve(controller)
+    with serving([folder], host=host, port=port, calls=calls) as address:
+        with open_player(name, folder, settings, marks=()) as player:
+            try:
+                print(f"Recording to {folder}. To go on after a stop, give --out {out}")
+                view.announce(address, browser)
+                serve_until_over(player, calls)
+            except KeyboardInterrupt:
+                return
         _print_result(folder)
         view.wait_for_interrupt()
 

@@ -32,7 +32,7 @@ def command(
     games_dir: options.GamesDir = None,
 ) -> None:
     """Watch runs in a browser, live or afterwards. Ctrl-C stops."""
-    from framekeep.viewer.recordings import as_runs
+    from framekeep.viewer.run_index import as_runs
     from framekeep.viewer.server import serving
 
     with as_runs(paths, games_dir) as folders, serving(folders, host=host, port=port) as address:

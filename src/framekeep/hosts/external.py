@@ -1,4 +1,4 @@
-"""The controller as it is offered to a player that brings its own loop."""
+"""Play by a player that brings its own loop: a shell, an MCP client or a person in the viewer."""
 
 import contextlib
 import itertools
@@ -8,15 +8,17 @@ from pathlib import Path
 
 from framekeep.agent.context.ask import Budget
 from framekeep.agent.controller import Controller
-from framekeep.agent.lifecycle.open import open_session
+from framekeep.agent.lifecycle.open import open_session, record_end
 from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.memory.database import DATABASE, find_runs
 from framekeep.memory.record import Record
-from framekeep.memory.schema import EndEvent, HandoffEvent, Mark, MessageEvent
+from framekeep.memory.schema import HandoffEvent, Mark, MessageEvent
 from framekeep.notes.tools import CHECKPOINT
+from framekeep.shared.calls import CLOSED, CallQueue, PendingCall
 from framekeep.shared.errors import EndReason, RunStopped, UsageError
 from framekeep.shared.messages import Part, ToolCall, ToolResult, ToolSpec
+from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 
 BRIEFING = ToolSpec(
@@ -26,45 +28,69 @@ BRIEFING = ToolSpec(
     {"type": "object", "properties": {}},
     read_only=True,
 )
+_LIMIT_CHECK_SECONDS = 0.5
 
 
 class ExternalPlayer:
-    """Adds what the agent loop would do for the player: briefings, handoffs and limits."""
+    """Adds to a controller what the agent loop would: briefings, handoffs, limits and the end.
+
+    Use it from the thread that opened it. Any number may be open at once, on different runs.
+    """
 
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
         self.tools = (*controller.tools, BRIEFING)
+        self.stopped: RunStopped | None = None
+        """What a call raised. Every later call raises it again."""
         self._recorder = controller.recorder
         self._budget = Budget(controller.recorder, controller.settings)
 
     @property
     def over(self) -> bool:
-        """Whether the game or a limit has ended the run."""
-        return bool(self.controller.ended or self.limit_reached())
+        """Whether the game, a limit or a fault has ended the run."""
+        return self._ending() is not None
 
     def call(self, name: str, arguments: str, start: int | None = None) -> ToolResult:
-        """Run one tool. `start` is as in `Controller.call`."""
-        call = ToolCall(uuid.uuid4().hex[:12], name, arguments)
-        if name == BRIEFING.name:
-            return ToolResult(call.id, True, [self.controller.prompt, *self.briefing()])
-        if limit := self.limit_reached():
-            text = f"A limit is reached ({limit}): play goes on only if it is raised."
-            return ToolResult(call.id, False, [text])
-        result = self.controller.call(call, start=start)
-        if name == CHECKPOINT and result.ok:
-            self._recorder.add_event(HandoffEvent("checkpoint"))
-            return ToolResult(call.id, True, [*result.parts, *self.briefing()])
+        """Run one tool, and record the run's end if it is then over.
+
+        A bad call, or one past a limit, is a result that is not `ok`. Raises RunStopped if the
+        run cannot go on. `start` is as in `Controller.call`.
+        """
+        if self.stopped:
+            raise self.stopped
+        try:
+            result = self._run(ToolCall(uuid.uuid4().hex[:12], name, arguments), start)
+        except RunStopped as stop:
+            self.stopped = stop
+            record_end(self._recorder, stop.reason, str(stop))
+            raise
+        if ending := self._ending():
+            record_end(self._recorder, ending.reason, str(ending))
         return result
 
     def briefing(self) -> Sequence[Part]:
+        """The notes, the latest turns and the current frame, recorded as sent to the player."""
         parts = self.controller.briefing()
         self._recorder.add_event(MessageEvent("briefing", parts))
         return parts
 
-    def limit_reached(self) -> RunStopped | None:
-        """The limit, other than on actions, that keeps an unfinished game from going on."""
+    def _run(self, call: ToolCall, start: int | None) -> ToolResult:
+        if call.name == BRIEFING.name:
+            return ToolResult(call.id, True, [self.controller.prompt, *self.briefing()])
+        if not self.controller.ended and (limit := self._ending()):
+            text = f"A limit is reached ({limit}): play goes on only if it is raised."
+            return ToolResult(call.id, False, [text])
+        result = self.controller.call(call, start=start)
+        if call.name == CHECKPOINT and result.ok:
+            self._recorder.add_event(HandoffEvent("checkpoint"))
+            return ToolResult(call.id, True, [*result.parts, *self.briefing()])
+        return result
+
+    def _ending(self) -> RunStopped | None:
+        if self.stopped:
+            return self.stopped
         if self.controller.ended:
-            return None
+            return RunStopped(self.controller.ended)
         try:
             self._budget.check()
         except RunStopped as stop:
@@ -74,28 +100,53 @@ class ExternalPlayer:
             return RunStopped(EndReason.MAX_IDLE_CALLS, f"max_idle_calls={allowed}")
         return None
 
-    def record_the_end(self) -> None:
-        """If the run is over, say so now: a client may stay connected long after that."""
-        limit = self.limit_reached()
-        reason = limit.reason if limit else self.controller.ended
-        if reason and reason != self._recorder.end_reason:
-            self._recorder.add_event(EndEvent(reason, str(limit or "")))
+    def leave(self) -> None:
+        """Record the run's end, which is `paused` if it is not over. Raises a fault again."""
+        ending = self._ending() or RunStopped(EndReason.PAUSED)
+        record_end(self._recorder, ending.reason, str(ending))
+        if ending.reason.failed:
+            raise ending
 
 
 @contextlib.contextmanager
-def open_door(env: str, folder: Path, settings: Settings) -> Iterator[ExternalPlayer]:
-    """A run for a player whose other tools we cannot know. Leaving it unfinished is no failure."""
+def open_player(
+    env: str, folder: Path, settings: Settings, marks: Sequence[Mark] = (Mark.NOT_ISOLATED,)
+) -> Iterator[ExternalPlayer]:
+    """Begin or resume the run in `folder`, and hold it while the block runs.
+
+    Leaving it unfinished is no failure: the run is `paused`, also after a KeyboardInterrupt, which
+    is raised on. A fault is recorded, and raised as RunStopped.
+    """
     try:
-        with open_session(env, folder, settings, marks=[Mark.NOT_ISOLATED]) as controller:
-            door = ExternalPlayer(controller)
-            # A signal is how clients and terminals let go of a server.
-            with contextlib.suppress(KeyboardInterrupt):
-                yield door
-            if not controller.ended:
-                raise door.limit_reached() or RunStopped(EndReason.PAUSED)
+        with open_session(env, folder, settings, marks=marks) as controller:
+            player = ExternalPlayer(controller)
+            try:
+                yield player
+            except KeyboardInterrupt:
+                player.leave()
+                raise
+            player.leave()
     except RunStopped as stop:
         if stop.reason.failed:
             raise
+
+
+def serve_until_over(player: ExternalPlayer, calls: CallQueue[PendingCall[ToolResult]]) -> None:
+    """Answer calls until the run is over or the queue is closed, and then refuse all others."""
+    try:
+        while not player.over and not calls.closed:
+            call = calls.take(_LIMIT_CHECK_SECONDS)
+            if call and call.claim():
+                try:
+                    call.answer.set_result(player.call(call.name, call.arguments))
+                except BaseException as error:
+                    call.refuse(without_secrets(str(error)) or CLOSED)
+                    raise
+    finally:
+        calls.close()
+        for call in calls:
+            if call.claim():
+                call.refuse(CLOSED)
 
 
 def place_run(name: str, out: Path, settings: Settings) -> tuple[str, Path]:

@@ -8,9 +8,7 @@ import base64
 import contextlib
 import json
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any, Self
 
@@ -21,54 +19,48 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from framekeep.shared.errors import UsageError
+from framekeep.shared.calls import CallQueue, PendingCall
+from framekeep.shared.errors import Refused, UsageError
 from framekeep.shared.messages import Picture, ToolResult, ToolSpec
 from framekeep.shared.serving import in_background, listen
 
+TOKEN_VARIABLE = "FRAMEKEEP_MCP_TOKEN"
+_HOST = "127.0.0.1"
 
-@dataclass(frozen=True, eq=False)
-class Question:
-    """A tool call that waits for its answer."""
+type McpCall = PendingCall[wire.CallToolResult]
 
-    name: str
-    arguments: str
-    meta: Mapping[str, Any]
-    _answer: Future[wire.CallToolResult] = field(default_factory=Future)
 
-    def take(self) -> bool:
-        """Claim the call. False if the client has withdrawn it: it must not run then."""
-        return self._answer.set_running_or_notify_cancel()
-
-    def answer(self, result: ToolResult, png: Callable[[Picture], bytes]) -> None:
-        content: list[wire.ContentBlock] = []
-        lines: list[str] = []
-        for part in result.parts:
-            lines.append(part if isinstance(part, str) else f"[{part.label}]")
-            if isinstance(part, Picture):
-                data = base64.b64encode(png(part)).decode()
-                content += [_text(lines), wire.ImageContent(data=data, mime_type="image/png")]
-                lines = []
-        content += [_text(lines)] if lines else []
-        self._answer.set_result(wire.CallToolResult(content=content, is_error=not result.ok))
-
-    def refuse(self, words: str) -> None:
-        self._answer.set_result(wire.CallToolResult(content=[_text([words])], is_error=True))
-
-    async def wait(self) -> wire.CallToolResult:
-        return await asyncio.wrap_future(self._answer)
+def mcp_result(result: ToolResult, png: Callable[[Picture], bytes]) -> wire.CallToolResult:
+    """A result as MCP sends it, with each picture inline after its label."""
+    content: list[wire.ContentBlock] = []
+    lines: list[str] = []
+    for part in result.parts:
+        lines.append(part if isinstance(part, str) else f"[{part.label}]")
+        if isinstance(part, Picture):
+            data = base64.b64encode(png(part)).decode()
+            content += [_text(lines), wire.ImageContent(data=data, mime_type="image/png")]
+            lines = []
+    if lines:
+        content.append(_text(lines))
+    return wire.CallToolResult(content=content, is_error=not result.ok)
 
 
 def make_server(
-    tools: Sequence[ToolSpec], instructions: str | None, deliver: Callable[[Question], None]
+    tools: Sequence[ToolSpec], instructions: str | None, calls: CallQueue[McpCall]
 ) -> Server[Any]:
+    """A server that puts each tool call in `calls`. A refused one is a tool error."""
+
     async def list_tools(*_: object) -> wire.ListToolsResult:
         return wire.ListToolsResult(tools=[_described(tool) for tool in tools])
 
     async def call_tool(_: object, params: wire.CallToolRequestParams) -> wire.CallToolResult:
         arguments = json.dumps(params.arguments or {}, ensure_ascii=False, separators=(",", ":"))
-        question = Question(params.name, arguments, params.meta or {})
-        deliver(question)
-        return await question.wait()
+        call: McpCall = PendingCall(params.name, arguments, params.meta or {})
+        try:
+            calls.put(call)
+            return await asyncio.wrap_future(call.answer)
+        except Refused as refusal:
+            return wire.CallToolResult(content=[_text([str(refusal)])], is_error=True)
 
     return Server(
         "framekeep",
@@ -92,10 +84,6 @@ def _described(tool: ToolSpec) -> wire.Tool:
 
 def _text(lines: Sequence[str]) -> wire.TextContent:
     return wire.TextContent(text="\n".join(lines))
-
-
-TOKEN_VARIABLE = "FRAMEKEEP_MCP_TOKEN"
-_HOST = "127.0.0.1"
 
 
 class Http:

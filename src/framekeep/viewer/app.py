@@ -1,24 +1,26 @@
 """The web application. Every answer is read from a record that is opened for that request."""
 
+import asyncio
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from framekeep.memory.record import Record
+from framekeep.shared.calls import CallQueue, PendingCall
 from framekeep.shared.errors import FramekeepError, Refused
 from framekeep.shared.jsonable import to_json
+from framekeep.shared.messages import ToolResult
+from framekeep.shared.tools import PLAY
 from framekeep.viewer.overview import overview, passages, without_baselines
 from framekeep.viewer.pictures import frame_png, picture_png
 from framekeep.viewer.run_index import RunIndex
-from framekeep.viewer.seat import Seat
 from framekeep.viewer.turns import describe_note, describe_turn
 
 STATIC = Path(__file__).with_name("static")
@@ -33,6 +35,8 @@ _STATUS = {
     sqlite3.Error: 503,
 }
 
+type PlayCalls = CallQueue[PendingCall[ToolResult]]
+
 
 class _Files(StaticFiles):
     async def get_response(self, path: str, scope: Any) -> Response:
@@ -42,11 +46,13 @@ class _Files(StaticFiles):
         return response
 
 
-def make_app(index: RunIndex, seat: Seat | None = None) -> Starlette:
-    """Without a `seat`, no route changes anything."""
+def make_app(index: RunIndex, calls: PlayCalls | None = None) -> Starlette:
+    """The page's moves are put in `calls`. Without it, no route changes anything."""
 
     def seen(run: dict[str, Any]) -> dict[str, Any]:
-        return without_baselines(run) | {"playable": True} if seat and seat.open else run
+        if calls and not calls.closed:
+            return without_baselines(run) | {"playable": True}
+        return run
 
     def runs(_: Request) -> Response:
         return _response([seen(tile) for tile in index.tiles()])
@@ -74,8 +80,9 @@ def make_app(index: RunIndex, seat: Seat | None = None) -> Starlette:
         reading("/api/frame/{turn:int}/{index:int}", _frame),
         reading("/api/frame/{turn:int}/last", _frame),
         reading("/api/picture/{event:int}/{part:int}", picture_png),
-        *([_play_route(seat)] if seat else []),
     ]
+    if calls:
+        routes.append(_play_route(calls))
     return Starlette(routes=routes, exception_handlers=dict.fromkeys(_STATUS, _failure))
 
 
@@ -83,14 +90,16 @@ def _frame(record: Record, turn: int, index: int = -1) -> bytes:
     return frame_png(record, record.frame(turn, index))
 
 
-def _play_route(seat: Seat) -> Route:
+def _play_route(calls: PlayCalls) -> Route:
     async def play(request: Request) -> Response:
         body = b""
         async for chunk in request.stream():
             body += chunk
             if len(body) > MAX_CALL_BYTES:
                 return PlainTextResponse(f"A call may take {MAX_CALL_BYTES:,} bytes.", 413)
-        result = await run_in_threadpool(seat.play, body.decode(errors="replace"))
+        call: PendingCall[ToolResult] = PendingCall(PLAY, body.decode(errors="replace"))
+        calls.put(call)
+        result = await asyncio.wrap_future(call.answer)
         return _response({"ok": result.ok, "text": result.text})
 
     return Route("/api/play", play, methods=["POST"])

@@ -40,7 +40,7 @@ def test_a_level_is_won_by_keyboard_across_a_stop(page, tmp_path):
         expect(page.get_by_role("button", name="ACTION4")).to_be_disabled()
         page.keyboard.press("ArrowRight")
         at_turn(page, 1)
-    assert process.returncode == 130
+    assert process.returncode == 0
     with command("play", "demo:glacier", "--out", tmp_path) as (process, address):
         page.goto(address)
         at_turn(page, 1)
@@ -94,7 +94,7 @@ def test_any_declared_action_has_a_button_and_fields(page, tmp_path):
 
 
 def test_a_choice_is_played_by_its_key_and_a_drag_by_two_clicks(page, tmp_path):
-    with command("play", "py:tests.viewer.runs:Desk", "--out", tmp_path) as (_, address):
+    with command("play", "py:tests.viewer.runs:KeysAndDrags", "--out", tmp_path) as (_, address):
         page.goto(address)
         at_turn(page, 0)
         page.keyboard.press("ArrowLeft")

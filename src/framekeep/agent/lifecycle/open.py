@@ -134,9 +134,15 @@ def _recording_the_end(controller: Controller) -> Iterator[None]:
     else:
         reason = controller.ended or reason
     finally:
-        # On a full disk this may fail too. The run then reads as killed, and resumes the same.
-        with contextlib.suppress(sqlite3.Error):
-            controller.recorder.add_event(EndEvent(reason, without_secrets(message)))
+        record_end(controller.recorder, reason, message)
+
+
+def record_end(recorder: Recorder, reason: EndReason, message: str = "") -> None:
+    """Record why the run stopped. An end that it already has stands, unless it is `interrupted`."""
+    # On a full disk this may fail too. The run then reads as killed, and resumes the same.
+    with contextlib.suppress(sqlite3.Error):
+        if recorder.end_reason in (None, EndReason.INTERRUPTED):
+            recorder.add_event(EndEvent(reason, without_secrets(message)))
 
 
 @contextlib.contextmanager

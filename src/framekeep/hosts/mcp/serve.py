@@ -1,82 +1,98 @@
-"""One run, served to whichever MCP client connects."""
+"""One run, served to whichever MCP client connects.
 
+A signal is how a client or a terminal lets go of the server, and is no failure.
+"""
+
+import contextlib
+import io
 import os
-import queue
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import anyio
 from mcp.server import Server
+from mcp.server.stdio import stdio_server
 
-from framekeep.hosts.external import BRIEFING, ExternalPlayer, open_door, place_run
-from framekeep.hosts.mcp.stdio import Stdio
+from framekeep.hosts.external import BRIEFING, ExternalPlayer, open_player, place_run
+from framekeep.shared.calls import CallQueue
 from framekeep.shared.errors import RunStopped
-from framekeep.shared.mcp_server import TOKEN_VARIABLE, Http, Question, make_server
+from framekeep.shared.mcp_server import TOKEN_VARIABLE, Http, McpCall, make_server, mcp_result
+from framekeep.shared.processes import take_standard_streams
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
-
-type Inbox = queue.Queue[Question | None]
-"""None says that the client has left."""
 
 
 def serve_stdio(name: str, out: Path, settings: Settings) -> None:
     """Serve until the client leaves."""
-    stdio, inbox = Stdio(), queue.Queue[Question | None]()
-    with open_door(*place_run(name, out, settings), settings) as door:
-        stdio.serve(_server(door, inbox), on_close=lambda: inbox.put(None))
-        _answer_all(door, inbox)
+    stdio = Stdio()
+    calls: CallQueue[McpCall] = CallQueue()
+    with (
+        open_player(*place_run(name, out, settings), settings) as player,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        stdio.serve(_server(player, calls), on_close=calls.close)
+        _answer_all(player, calls)
 
 
 def serve_http(name: str, out: Path, settings: Settings, port: int) -> None:
     """Serve until interrupted."""
-    inbox, own_token = queue.Queue[Question | None](), os.environ.get(TOKEN_VARIABLE)
+    own_token = os.environ.get(TOKEN_VARIABLE)
+    calls: CallQueue[McpCall] = CallQueue()
     with (
         Http(port, own_token) as http,
-        open_door(*place_run(name, out, settings), settings) as door,
-        http.serving(_server(door, inbox)),
+        open_player(*place_run(name, out, settings), settings) as player,
+        http.serving(_server(player, calls)),
+        contextlib.suppress(KeyboardInterrupt),
     ):
         token = f"${TOKEN_VARIABLE}" if own_token else http.token
         print(f"Serving {http.url}\nAuthorization: Bearer {token}", file=sys.stderr, flush=True)
-        _answer_all(door, inbox)
+        _answer_all(player, calls)
 
 
-def _server(door: ExternalPlayer, inbox: Inbox) -> Server[Any]:
-    instructions = f"{door.controller.prompt}\n\nBegin by calling `{BRIEFING.name}`."
-    return make_server(door.tools, instructions, inbox.put)
+def _server(player: ExternalPlayer, calls: CallQueue[McpCall]) -> Server[Any]:
+    instructions = f"{player.controller.prompt}\n\nBegin by calling `{BRIEFING.name}`."
+    return make_server(player.tools, instructions, calls)
 
 
-def _answer_all(door: ExternalPlayer, inbox: Inbox) -> None:
-    for question in _questions(inbox):
-        try:
-            result = door.call(question.name, question.arguments)
-        except RunStopped as stop:
-            words = f"The run has stopped, and is kept. {without_secrets(str(stop))}"
-            question.refuse(words)
-            _refuse_all(inbox, words, stop)
-        else:
-            door.record_the_end()
-            question.answer(result, door.controller.renderer.png)
-
-
-def _refuse_all(inbox: Inbox, words: str, stop: RunStopped) -> None:
-    """A client shows a tool's error, but of a server that exits it only says that it is gone."""
-    print(words, file=sys.stderr)
-    try:
-        for question in _questions(inbox):
-            question.refuse(words)
-    finally:
-        raise stop
-
-
-def _questions(inbox: Inbox) -> Iterator[Question]:
-    while True:
-        try:
-            # On Windows, Ctrl-C does not end a wait that has no timeout.
-            question = inbox.get(timeout=1)
-        except queue.Empty:
+def _answer_all(player: ExternalPlayer, calls: CallQueue[McpCall]) -> None:
+    """Serving goes on after a fault: a client shows a tool's error, but not why a server exits."""
+    for call in calls:
+        if not call.claim():
             continue
-        if question is None:
-            return
-        if question.take():
-            yield question
+        try:
+            result = player.call(call.name, call.arguments)
+        except RunStopped as stop:
+            message = f"The run has stopped, and is kept. {without_secrets(str(stop))}"
+            print(message, file=sys.stderr)
+            call.refuse(message)
+        else:
+            call.answer.set_result(mcp_result(result, player.controller.renderer.png))
+
+
+class Stdio:
+    """Takes both streams for the protocol, for good. What a game prints goes to standard error.
+
+    Make it before the game, which may print as it loads.
+    """
+
+    def __init__(self) -> None:
+        sys.stdout.flush()
+        incoming, outgoing = take_standard_streams()
+        self._input = io.TextIOWrapper(incoming, "utf-8", errors="replace")
+        self._output = io.TextIOWrapper(outgoing, "utf-8", newline="\n")
+
+    def serve(self, server: Server[Any], on_close: Callable[[], None]) -> None:
+        """Serve in the background until the client leaves."""
+
+        async def run_server() -> None:
+            files = anyio.wrap_file(self._input), anyio.wrap_file(self._output)
+            try:
+                async with stdio_server(*files) as (read, write):
+                    await server.run(read, write, server.create_initialization_options())
+            finally:
+                on_close()
+
+        threading.Thread(target=anyio.run, args=(run_server,), daemon=True).start()

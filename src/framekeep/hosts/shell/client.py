@@ -1,4 +1,8 @@
-"""What a command does to reach the game. It runs for every call, so it imports nothing heavy."""
+"""How a command reaches a run's background process. It runs for every call, so it imports little.
+
+They exchange JSON over a Unix socket in a private folder, or a named pipe on Windows. Both ends
+must show a key.
+"""
 
 import contextlib
 import json
@@ -6,20 +10,46 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from multiprocessing.connection import Connection
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client, Connection
 from pathlib import Path
+from typing import Any
 
-from framekeep.hosts.shell.channel import Message, connect, receive, send
 from framekeep.shared.errors import FramekeepError, UsageError
 
 LAUNCH = ".launch"
 """A file in the run: the `cwd` of `framekeep start`, and its `idle_seconds`."""
 LOG = ".log"
 """Whatever the latest background process and its game printed."""
+ADDRESS = ".address"
+"""A file in the run that only its owner can read: where the process listens, and the key."""
 _ATTEMPTS = 5
 
+type Packet = dict[str, Any]
 
-def ask(run: Path, request: Message) -> Message:
+
+def send(line: Connection, message: Packet) -> None:
+    line.send_bytes(json.dumps(message).encode())
+
+
+def receive(line: Connection) -> Packet:
+    message: Packet = json.loads(line.recv_bytes())
+    return message
+
+
+def connect(run: Path) -> Connection | None:
+    """A line to the run's background process, if there is one."""
+    try:
+        found = json.loads((run / ADDRESS).read_bytes())
+        # A copy of a run holds the original's address.
+        if not run.samefile(found["run"]):
+            return None
+        return Client(found["address"], authkey=bytes.fromhex(found["key"]))
+    except (OSError, EOFError, ValueError, AuthenticationError):
+        return None
+
+
+def ask(run: Path, request: Packet) -> Packet:
     """Have the run's background process, started if need be, answer one request.
 
     If it dies first, the request is put to a new one, which knows what has been played of it.
@@ -39,10 +69,10 @@ def stop(run: Path) -> None:
             _exchange(line, {"do": "stop"})
 
 
-def read_launch(run: Path) -> Message:
+def read_launch(run: Path) -> Packet:
     """How the run was started. Raises UsageError if that was not for a shell."""
     try:
-        order: Message = json.loads((run / LAUNCH).read_bytes())
+        order: Packet = json.loads((run / LAUNCH).read_bytes())
     except (OSError, ValueError):
         raise UsageError(
             f"{run} was not opened for a shell. Open a run with `framekeep start`."
@@ -69,7 +99,7 @@ def starting_alone(run: Path) -> Iterator[None]:
         lock.release()
 
 
-def launch(run: Path, order: Message) -> None:
+def launch(run: Path, order: Packet) -> None:
     """Start the background process, and wait until it serves. See `server.main` for `order`."""
     detached = getattr(subprocess, "DETACHED_PROCESS", 0)
     with (run / LOG).open("wb") as log:
@@ -101,7 +131,7 @@ def _revive(run: Path) -> Connection | None:
         return connect(run)
 
 
-def _exchange(line: Connection, request: Message) -> Message:
+def _exchange(line: Connection, request: Packet) -> Packet:
     with line:
         send(line, request)
         answer = receive(line)
@@ -112,7 +142,7 @@ def _exchange(line: Connection, request: Message) -> Message:
     return _checked(answer)
 
 
-def _checked(answer: Message) -> Message:
+def _checked(answer: Packet) -> Packet:
     if "error" in answer:
         raise (UsageError if answer["usage"] else FramekeepError)(answer["error"])
     return answer

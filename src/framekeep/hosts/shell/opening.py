@@ -5,7 +5,7 @@ from pathlib import Path
 from framekeep.agent.lifecycle.resume import changed_settings
 from framekeep.hosts.external import place_run
 from framekeep.hosts.shell import client
-from framekeep.hosts.shell.channel import connect
+from framekeep.hosts.shell.client import connect
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.settings import Settings

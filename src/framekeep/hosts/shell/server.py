@@ -3,31 +3,90 @@
 import contextlib
 import json
 import os
-import queue
 import signal
 import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from multiprocessing import AuthenticationError
 from multiprocessing.connection import Connection
+from multiprocessing.connection import Listener as SocketListener
 from pathlib import Path
 from typing import TextIO
 
 from framekeep.agent.lifecycle.resume import recorded_settings
-from framekeep.hosts.external import open_door
-from framekeep.hosts.shell.channel import Listener, Message, listening, receive, send
-from framekeep.hosts.shell.client import LAUNCH
+from framekeep.hosts.external import open_player
+from framekeep.hosts.shell.client import ADDRESS, LAUNCH, Packet, receive, send
 from framekeep.hosts.shell.handler import ShellHandler
 from framekeep.memory.record import Record
+from framekeep.shared.calls import CallQueue
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.settings import Settings
 
 IDLE_SECONDS = 15 * 60
 IDLE_SECONDS_WITHOUT_REPLAY = 48 * 3600
 """Such a game is lost when the process ends."""
-_PATIENCE = 10
+_MAX_SILENT_SECONDS = 10
 """Seconds for which a command that has gone silent may keep the others waiting."""
+_MAX_TEMP_FOLDER = 70
+"""A socket's whole path may take about 100 bytes."""
 
 
-class Server:
-    def __init__(self, order: Message, starter: TextIO) -> None:
+class Listener:
+    """The background process's end. Callers wait in `lines`."""
+
+    def __init__(self, run: Path, listener: SocketListener, key: bytes) -> None:
+        self._run = run
+        self._listener = listener
+        self._key = key
+        self.lines: CallQueue[Connection] = CallQueue()
+        self.published = False
+
+    def publish(self) -> None:
+        """Let commands find this process. Only the holder of the run's lock may do so."""
+        found = {"run": str(self._run), "address": self._listener.address, "key": self._key.hex()}
+        with tempfile.NamedTemporaryFile("w", dir=self._run, prefix=".", delete=False) as file:
+            json.dump(found, file)
+        Path(file.name).replace(self._run / ADDRESS)
+        self.published = True
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self) -> None:
+        while self.published:
+            with contextlib.suppress(OSError, EOFError, AuthenticationError):
+                self.lines.put(self._listener.accept())
+
+
+@contextlib.contextmanager
+def listening(run: Path) -> Iterator[Listener]:
+    key = os.urandom(32)
+    with (
+        _private_address() as address,
+        SocketListener(address, backlog=64, authkey=key) as listener,
+    ):
+        ours = Listener(run, listener, key)
+        try:
+            yield ours
+        finally:
+            if ours.published:
+                ours.published = False
+                (run / ADDRESS).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _private_address() -> Iterator[str]:
+    if sys.platform == "win32":
+        yield rf"\\.\pipe\framekeep-{os.urandom(16).hex()}"
+    else:
+        short = len(os.fsencode(tempfile.gettempdir())) <= _MAX_TEMP_FOLDER
+        with tempfile.TemporaryDirectory(prefix="framekeep-", dir=None if short else "/tmp") as own:
+            yield f"{own}/line"
+
+
+class ShellServer:
+    """Serves the run that `order` names, and tells `starter` once it does or cannot."""
+
+    def __init__(self, order: Packet, starter: TextIO) -> None:
         self._order = order
         self._run = Path(order["run"])
         self._starter = starter
@@ -37,17 +96,20 @@ class Server:
     def run(self) -> None:
         with contextlib.ExitStack() as stack:
             try:
-                board = stack.enter_context(listening(self._run))
-                env, settings = self._game()
-                with open_door(env, self._run, settings) as door:
+                listener = stack.enter_context(listening(self._run))
+                env, settings = self._env_and_settings()
+                with (
+                    open_player(env, self._run, settings) as player,
+                    contextlib.suppress(KeyboardInterrupt),
+                ):
                     self._keep_launch()
-                    board.publish()
+                    listener.publish()
                     self._tell_starter({})
-                    self._serve(board, ShellHandler(door))
+                    self._serve(listener, ShellHandler(player))
             except FramekeepError as error:
                 self._report({"error": str(error), "usage": isinstance(error, UsageError)})
 
-    def _game(self) -> tuple[str, Settings]:
+    def _env_and_settings(self) -> tuple[str, Settings]:
         if "env" in self._order:
             return self._order["env"], Settings.model_validate(self._order["settings"])
         with Record(self._run) as record:
@@ -59,43 +121,40 @@ class Server:
             kept = {key: self._order[key] for key in ("cwd", "idle_seconds")}
             (self._run / LAUNCH).write_text(json.dumps(kept))
 
-    def _serve(self, board: Listener, desk: ShellHandler) -> None:
-        replayable = desk.door.controller.game.spec.replayable
+    def _serve(self, listener: Listener, handler: ShellHandler) -> None:
+        replayable = handler.player.controller.game.spec.replayable
         usual = IDLE_SECONDS if replayable else IDLE_SECONDS_WITHOUT_REPLAY
-        while True:
-            try:
-                line = self._line = board.lines.get(timeout=self._order["idle_seconds"] or usual)
-            except queue.Empty:
-                return
+        while line := listener.lines.take(self._order["idle_seconds"] or usual):
+            self._line = line
             if request := _listen(line):
                 if request["do"] == "stop":
                     _deliver(line, {})
                     return
-                if _deliver(line, desk.answer(request)):
-                    desk.note_receipt()
-                if desk.door.over and board.lines.empty():
+                if _deliver(line, handler.answer(request)):
+                    handler.note_receipt()
+                if handler.player.over and listener.lines.empty:
                     return
             line.close()
 
-    def _tell_starter(self, verdict: Message) -> None:
+    def _tell_starter(self, verdict: Packet) -> None:
         with contextlib.suppress(OSError), self._starter:
             print(json.dumps(verdict), file=self._starter)
 
-    def _report(self, failure: Message) -> None:
+    def _report(self, failure: Packet) -> None:
         if not self._starter.closed:
             self._tell_starter(failure)
         elif self._line:
             _deliver(self._line, failure)
 
 
-def _listen(line: Connection) -> Message | None:
+def _listen(line: Connection) -> Packet | None:
     try:
-        return receive(line) if line.poll(_PATIENCE) else None
+        return receive(line) if line.poll(_MAX_SILENT_SECONDS) else None
     except (OSError, EOFError):
         return None
 
 
-def _deliver(line: Connection, answer: Message) -> bool:
+def _deliver(line: Connection, answer: Packet) -> bool:
     """Whether the caller was still there to take the answer."""
     try:
         send(line, answer)
@@ -112,7 +171,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     starter = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    Server(json.load(sys.stdin), starter).run()
+    ShellServer(json.load(sys.stdin), starter).run()
 
 
 if __name__ == "__main__":

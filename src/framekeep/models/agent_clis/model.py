@@ -1,7 +1,6 @@
 """The Model that a CLI stands behind."""
 
 import contextlib
-import queue
 import tempfile
 import time
 from collections import deque
@@ -12,8 +11,9 @@ from pathlib import Path
 
 from framekeep.models.agent_clis.cli import Cli, CliEvent, TurnEnded
 from framekeep.models.pricing import cost_of
+from framekeep.shared.calls import CallQueue
 from framekeep.shared.errors import UsageError
-from framekeep.shared.mcp_server import Http, Question, make_server
+from framekeep.shared.mcp_server import Http, McpCall, make_server, mcp_result
 from framekeep.shared.messages import Message, Part, Picture, Reply, ToolResult, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
 from framekeep.shared.secrets import without_secrets
@@ -81,8 +81,8 @@ class CliSession:
         self.bytes_sent = 0
         self._told: Sequence[Message] = ()
         self._events: deque[CliEvent] = deque()
-        self._arriving: queue.SimpleQueue[Question] = queue.SimpleQueue()
-        self._questions: list[Question] = []
+        self._arriving: CallQueue[McpCall] = CallQueue()
+        self._waiting: list[McpCall] = []
         self._results: dict[str, ToolResult] = {}
         self._words_ride_on = ""
         """The call whose result also carries what the harness has to say."""
@@ -90,10 +90,10 @@ class CliSession:
     def close(self) -> None:
         with self._stack:
             self.cli.close()
-            while not self._arriving.empty():
-                self._questions.append(self._arriving.get())
-            for question in filter(Question.take, self._questions):
-                question.refuse("This conversation is over.")
+            self._arriving.close()
+            for call in [*self._waiting, *self._arriving]:
+                if call.claim():
+                    call.refuse("This conversation is over.")
 
     def can_answer(self, request: Request) -> bool:
         """Whether the request only adds to what this CLI has heard and said."""
@@ -111,7 +111,7 @@ class CliSession:
 
     def _begin(self, request: Request) -> None:
         mcp = self._stack.enter_context(Http())
-        self._stack.enter_context(mcp.serving(make_server(request.tools, None, self._arriving.put)))
+        self._stack.enter_context(mcp.serving(make_server(request.tools, None, self._arriving)))
         parts = as_one_message(request.messages)
         self._count(request, parts)
         self.cli.begin(request, parts, mcp)
@@ -166,13 +166,13 @@ class CliSession:
 
     def _hand_out_results(self, request: Request) -> None:
         """Each CLI names the model's call in an MCP request's `_meta`, under a key of its own."""
-        while not self._arriving.empty():
-            self._questions.append(self._arriving.get())
-        for question in list(self._questions):
-            for call_id in [each for each in self._results if each in question.meta.values()]:
-                self._questions.remove(question)
-                if question.take():
-                    question.answer(self._results.pop(call_id), request.png)
+        while call := self._arriving.take(0):
+            self._waiting.append(call)
+        for call in list(self._waiting):
+            for call_id in [each for each in self._results if each in call.meta.values()]:
+                self._waiting.remove(call)
+                if call.claim():
+                    call.answer.set_result(mcp_result(self._results.pop(call_id), request.png))
 
     def _count(self, request: Request, parts: Sequence[Part]) -> None:
         self.bytes_sent += sum(
