@@ -48,12 +48,12 @@ class Edges(Capability):
     backends: ClassVar = {"filter": Filter}
 
     def run(self, args):
-        screen = self.bench.look(args)
-        picture = self.bench.shown(screen)
+        screen = self.context.look(args)
+        picture = self.context.shown(screen)
         mask = self.backend.edges(picture)
-        self.bench.keep_array(mask, screen.label, "true on an edge")
+        self.context.keep_array(mask, screen.label, "true on an edge")
         drawing = Image.fromarray(np.where(mask[..., None], np.uint8(255), picture // 3))
         return [
             f"{mask.mean():.1%} of it is edge.",
-            self.bench.keep_overlay(screen, drawing, "edges"),
+            self.context.keep_overlay(screen, drawing, "edges"),
         ]

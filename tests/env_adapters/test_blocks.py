@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from framekeep.env_adapters.blocks import Blocks, Scene
+from framekeep.env_adapters.blocks import Blocks, BlockScene
 from framekeep.env_adapters.check import check_environment
 from framekeep.shared.errors import Refused, UsageError
 from framekeep.shared.game import POINT, Action, ActionSpec, Colour, EnvSpec, Observation
@@ -39,7 +39,7 @@ def red_pixels(picture):
 @pytest.mark.parametrize("shape", [(64, 64), (5, 9), (100, 70)])
 def test_every_cell_shows_whatever_stands_around_it(shape):
     grid = np.random.default_rng(0).choice([0, 1, 2], shape, p=[0.15, 0.1, 0.75]).astype(np.uint8)
-    ids = Scene(*shape, PALETTE).ids(grid, floor=0)
+    ids = BlockScene(*shape, PALETTE).ids(grid, floor=0)
     assert np.bincount(ids[ids >= 0] // 4, minlength=grid.size).min() >= 20
 
 

@@ -8,7 +8,7 @@ from framekeep.env_adapters.arc.rules import SPEC, EngineGame
 from framekeep.env_adapters.demo import GAMES, LEVELS, board, fireflies
 from framekeep.env_adapters.demo.engine import start_game
 from framekeep.env_adapters.demo.glacier import Lake
-from framekeep.env_adapters.demo.prism import ToolContext
+from framekeep.env_adapters.demo.prism import Optics
 from framekeep.env_adapters.demo.puzzle import shortest_solution
 from framekeep.env_adapters.registry import make_environment, resolve_environments
 from framekeep.shared.errors import UsageError
@@ -95,13 +95,13 @@ def test_thin_ice_bears_the_penguin_once():
 
 @pytest.mark.parametrize(("text", "won"), [(">.Y", True), (">.G", False), (">gG", True)])
 def test_a_gem_needs_light_of_its_own_colour(text, won):
-    assert (ToolContext(text).outcome(ToolContext.start) is State.WIN) == won
+    assert (Optics(text).outcome(Optics.start) is State.WIN) == won
 
 
 def test_geared_mirrors_turn_together_and_plain_ones_alone():
-    bench = ToolContext(">(/)")
-    assert after(bench, board.click_on((1, 0))) == {(1, 0), (3, 0)}
-    assert after(bench, board.click_on((2, 0))) == {(2, 0)}
+    optics = Optics(">(/)")
+    assert after(optics, board.click_on((1, 0))) == {(1, 0), (3, 0)}
+    assert after(optics, board.click_on((2, 0))) == {(2, 0)}
 
 
 def test_a_click_off_the_board_changes_nothing():

@@ -15,10 +15,10 @@ spaces = gymnasium.spaces
 
 
 def controls(space, **options):
-    from framekeep.env_adapters.gym import Options
+    from framekeep.env_adapters.gym import GymOptions
     from framekeep.env_adapters.gym.controls import controls_for
 
-    return controls_for(space, [], Options(**options))
+    return controls_for(space, [], GymOptions(**options))
 
 
 @pytest.mark.parametrize("name", ["ALE/Breakout-v5", "MiniGrid-DoorKey-5x5-v0", "Pendulum-v1"])

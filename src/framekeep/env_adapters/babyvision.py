@@ -23,7 +23,7 @@ _WHERE = (
 )
 
 
-class Options(BaseModel):
+class BabyVisionOptions(BaseModel):
     """There are none."""
 
 
@@ -64,7 +64,7 @@ class Row(BaseModel):
 
 
 def resolve(name: str, settings: Settings) -> list[str]:
-    parse_options(Options, settings.env, "env.")
+    parse_options(BabyVisionOptions, settings.env, "env.")
     rows = read_rows(_data_folder(settings))
     if name == "all":
         return list(rows)

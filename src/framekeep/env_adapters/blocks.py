@@ -35,7 +35,7 @@ _SKY = (44, 56, 78)
 type Ids = NDArray[np.int32]
 
 
-class Scene:
+class BlockScene:
     """Draws grids of one size. An id buffer holds `4 * cell + face` per pixel, or -1 for sky."""
 
     def __init__(self, rows: int, columns: int, palette: Sequence[Colour]) -> None:
@@ -101,7 +101,7 @@ class Blocks:
 
     def __init__(self, game: Environment) -> None:
         self._game = game
-        self._scene = cache(lambda rows, columns: Scene(rows, columns, game.spec.palette))
+        self._scene = cache(lambda rows, columns: BlockScene(rows, columns, game.spec.palette))
 
     @property
     def spec(self) -> EnvSpec:

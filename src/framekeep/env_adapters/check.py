@@ -113,8 +113,10 @@ def _argument(param: Param, frame: Frame, rng: random.Random) -> Any:
 
 
 def _value(param: Param, frame: Frame, rng: random.Random) -> Any:
-    if param.kind in ("x", "y"):
-        return rng.randrange(frame.shape[param.kind == "x"])
+    if param.kind == "x":
+        return rng.randrange(frame.shape[1])
+    if param.kind == "y":
+        return rng.randrange(frame.shape[0])
     if param.kind == "boolean":
         return rng.random() < 0.5
     if param.kind == "text":

@@ -13,7 +13,7 @@ from framekeep.shared.settings import Settings
 from framekeep.shared.validation import parse_options
 
 
-class Options(BaseModel):
+class ImageOptions(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     question: str = ""
@@ -33,7 +33,7 @@ def resolve(name: str, settings: Settings) -> list[str]:
 
 
 def make(name: str, settings: Settings) -> Question:
-    options = parse_options(Options, settings.env, "env.")
+    options = parse_options(ImageOptions, settings.env, "env.")
     if not options.question:
         raise UsageError('A picture needs a question. Add --set env.question="...".')
     return Question(load_picture(Path(name)), options.question, options.answer)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from framekeep.inspect_tools.render.geometry import USUAL_SIDE, Rect
+from framekeep.inspect_tools.render.geometry import USUAL_SIDE, Box
 from framekeep.inspect_tools.render.recipes import animation_sheet, panel, sheet, turns_sheet
 from framekeep.inspect_tools.render.screens import Screen, Screens, View, taking_handles
 from framekeep.shared.errors import Refused
@@ -20,14 +20,14 @@ SMALL_CROP = 128
 """Crops whose longer side is at most this many picture pixels may be packed."""
 _FAR = 100_000
 
-Point = Annotated[list[int], Field(min_length=2, max_length=2)]
-Box = Annotated[list[int], Field(min_length=4, max_length=4)]
+MarkedPoint = Annotated[list[int], Field(min_length=2, max_length=2)]
+MarkedBox = Annotated[list[int], Field(min_length=4, max_length=4)]
 
 
 class Marks(Arguments):
-    points: list[Point] | None = None
-    boxes: list[Box] | None = None
-    path: list[Point] | None = None
+    points: list[MarkedPoint] | None = None
+    boxes: list[MarkedBox] | None = None
+    path: list[MarkedPoint] | None = None
 
 
 class RichView(View):
@@ -57,8 +57,8 @@ def inspect_tool(screens: Screens, *, rich: bool, handles: bool = False) -> Tool
         parts: list[Part] = []
         for view in args.views:
             screen = screens.of(view)
-            rect = screen.clip(view.region)
-            parts.append(_named(view, panel(screen, rect, _side(screen, rect))))
+            box = screen.clip(view.region)
+            parts.append(_named(view, panel(screen, box, _side(screen, box))))
         return parts
 
     def with_extras(args: RichInspect) -> list[Part]:
@@ -78,11 +78,11 @@ def inspect_tool(screens: Screens, *, rich: bool, handles: bool = False) -> Tool
     return replace(tool, arguments=taking_handles(tool.arguments)) if handles else tool
 
 
-def _side(screen: Screen, rect: Rect) -> int:
+def _side(screen: Screen, box: Box) -> int:
     """The whole picture comes as it was shown, and a crop with all its stored detail enlarged."""
-    if rect == screen.geometry.whole:
-        return max(rect.width, rect.height)
-    stored = max(screen.geometry.to_frame(rect)[2:])
+    if box == screen.geometry.whole:
+        return max(box.width, box.height)
+    stored = max(screen.geometry.to_frame(box)[2:])
     return max(USUAL_SIDE, stored, min(2 * stored, 2 * USUAL_SIDE))
 
 
@@ -92,7 +92,7 @@ def _named(view: View, picture: Picture) -> Picture:
 
 def _show(screens: Screens, view: RichView) -> list[Part]:
     screen = screens.of(view)
-    rect = screen.clip(view.region)
+    box = screen.clip(view.region)
     marks = _marks(view)
     if view.show and "turn" not in screen.address:
         raise Refused(f"`show` works on turns, and {screen.label} is a single picture.")
@@ -101,24 +101,24 @@ def _show(screens: Screens, view: RichView) -> list[Part]:
     if view.show == "turns":
         return [_named(view, turns_sheet(screens, view.since, screen, view.region, marks))]
     if view.show == "changes":
-        return _changes(screens, view, screen, rect)
+        return _changes(screens, view, screen, box)
     if view.since is not None:
         raise Refused('`since` needs `show`: "animation", "turns" or "changes".')
-    rulers = rect != screen.geometry.whole
-    return [_named(view, panel(screen, rect, _side(screen, rect), rulers=rulers, marks=marks))]
+    rulers = box != screen.geometry.whole
+    return [_named(view, panel(screen, box, _side(screen, box), rulers=rulers, marks=marks))]
 
 
-def _changes(screens: Screens, view: RichView, after: Screen, rect: Rect) -> list[Part]:
+def _changes(screens: Screens, view: RichView, after: Screen, box: Box) -> list[Part]:
     if view.since is None and not after.address["turn"]:
         raise Refused("No turn comes before t0. Give `since`, the turn to compare with.")
     before = screens.get(after.address["turn"] - 1 if view.since is None else view.since)
     if before.pixels.shape != after.pixels.shape:
         raise Refused(f"{before.label} and {after.label} differ in size. Inspect each by itself.")
-    if (before.cut(rect) == after.cut(rect)).all():
-        return [f"{before.label} and {after.label} are identical in {rect}."]
-    rulers, marks = rect != after.geometry.whole, _marks(view)
+    if (before.cut(box) == after.cut(box)).all():
+        return [f"{before.label} and {after.label} are identical in {box}."]
+    rulers, marks = box != after.geometry.whole, _marks(view)
     panels = [
-        panel(one, rect, USUAL_SIDE, rulers=rulers, marks=marks, against=other)
+        panel(one, box, USUAL_SIDE, rulers=rulers, marks=marks, against=other)
         for one, other in ((before, after), (after, before))
     ]
     return [_named(view, sheet(f"{before.label} beside {after.label}, changes outlined", panels))]
@@ -136,8 +136,8 @@ def _is_small(screens: Screens, view: RichView) -> bool:
     if view.region is None or view.show or view.since is not None:
         return False
     screen = screens.of(view)
-    rect = screen.clip(view.region)
-    return max(*rect[2:], *screen.geometry.to_frame(rect)[2:]) <= SMALL_CROP
+    box = screen.clip(view.region)
+    return max(*box[2:], *screen.geometry.to_frame(box)[2:]) <= SMALL_CROP
 
 
 def _pack(screens: Screens, views: Sequence[RichView]) -> Picture:

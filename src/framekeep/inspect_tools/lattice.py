@@ -10,8 +10,8 @@ from itertools import product
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Grid, Mask
-from framekeep.inspect_tools.changes.regions import as_grid
+from framekeep.inspect_tools.changes.facts import Mask
+from framekeep.inspect_tools.render.colours import Grid, as_grid
 from framekeep.shared.game import Frame
 
 MIN_PITCH = 3

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from framekeep.inspect_tools.lattice import Lattice, find_lattice
-from framekeep.inspect_tools.render.colours import Legend, as_numbers
-from framekeep.inspect_tools.render.geometry import Rect
+from framekeep.inspect_tools.render.colours import Legend, as_grid
+from framekeep.inspect_tools.render.geometry import Box
 from framekeep.inspect_tools.render.screens import Screen, Screens, View, taking_handles
 from framekeep.shared.errors import Refused
 from framekeep.shared.tools import Arguments, Tool
@@ -74,11 +74,11 @@ class _Reading:
 
     def read(self, view: PixelView) -> str:
         screen = self._screens.of(view)
-        rect, legend = screen.clip(view.region), self._screens.legend(screen)
-        title = f"{screen.label} {rect}" + (f": {view.label[:200]}" if view.label else "")
+        box, legend = screen.clip(view.region), self._screens.legend(screen)
+        title = f"{screen.label} {box}" + (f": {view.label[:200]}" if view.label else "")
         if isinstance(view, TileView) and view.tiles:
-            return "\n".join([title, *self._tile_map(screen, rect, legend)])
-        return "\n".join([title, *self._sample(screen, rect, legend, view)])
+            return "\n".join([title, *self._tile_map(screen, box, legend)])
+        return "\n".join([title, *self._sample(screen, box, legend, view)])
 
     def _spend(self, rows: int, columns: int) -> None:
         self._samples += rows * columns
@@ -88,13 +88,13 @@ class _Reading:
                 "Give fewer `rows` and `columns`, or a smaller region."
             )
 
-    def _sample(self, screen: Screen, rect: Rect, legend: Legend, view: PixelView) -> list[str]:
+    def _sample(self, screen: Screen, box: Box, legend: Legend, view: PixelView) -> list[str]:
         geometry = screen.geometry
-        cells = geometry.to_frame(rect)
+        cells = geometry.to_frame(box)
         rows, columns = view.rows or cells.height, view.columns or cells.width
         self._spend(rows, columns)
-        xs = [rect.x + (2 * i + 1) * rect.width // (2 * columns) for i in range(columns)]
-        ys = [rect.y + (2 * i + 1) * rect.height // (2 * rows) for i in range(rows)]
+        xs = [box.x + (2 * i + 1) * box.width // (2 * columns) for i in range(columns)]
+        ys = [box.y + (2 * i + 1) * box.height // (2 * rows) for i in range(rows)]
         # Without a count, each of the frame's own pixels is read once, wherever the region begins.
         across = [geometry.column(x) for x in xs]
         down = [geometry.row(y) for y in ys]
@@ -104,12 +104,12 @@ class _Reading:
         if view.rows is None:
             down = list(range(cells.y, cells.y + rows))
             ys = [geometry.centre(0, row)[1] for row in down]
-        numbers = as_numbers(screen.pixels[np.ix_(down, across)])
+        numbers = as_grid(screen.pixels[np.ix_(down, across)])
         grid = [[legend.symbol(number) for number in row] for row in numbers.tolist()]
         key = legend.explain(np.unique(numbers).tolist())
         return [*_table(screen, grid, enumerate(xs), enumerate(ys)), *([key] if key else [])]
 
-    def _tile_map(self, screen: Screen, rect: Rect, legend: Legend) -> list[str]:
+    def _tile_map(self, screen: Screen, box: Box, legend: Legend) -> list[str]:
         lattice = find_lattice(screen.pixels)
         if lattice is None:
             raise Refused(
@@ -119,12 +119,12 @@ class _Reading:
         centre = screen.geometry.centre
         xs = [centre(left + i * width + width // 2, 0)[0] for i in range(lattice.columns)]
         ys = [centre(0, top + i * height + height // 2)[1] for i in range(lattice.rows)]
-        columns = [(i, x) for i, x in enumerate(xs) if rect.x <= x < rect.x + rect.width]
-        rows = [(i, y) for i, y in enumerate(ys) if rect.y <= y < rect.y + rect.height]
+        columns = [(i, x) for i, x in enumerate(xs) if box.x <= x < box.x + box.width]
+        rows = [(i, y) for i, y in enumerate(ys) if box.y <= y < box.y + box.height]
         if not columns or not rows:
             raise Refused(f"The region holds no tile: {describe_lattice(screen, lattice)}.")
         self._spend(len(rows), len(columns))
-        numbers = as_numbers(screen.pixels)[top:, left:]
+        numbers = as_grid(screen.pixels)[top:, left:]
         names = _TileNames(legend)
         grid = [
             [names.of(numbers[r * height :, c * width :][:height, :width]) for c, _ in columns]
@@ -181,9 +181,9 @@ def _table(
 ) -> list[str]:
     """Rows of symbols, with each row's and column's index and picture coordinate."""
     indices, xs = zip(
-        *((c, screen.in_original(Rect(x, 0, 1, 1)).x) for c, x in columns), strict=True
+        *((c, screen.in_original(Box(x, 0, 1, 1)).x) for c, x in columns), strict=True
     )
-    rows = [(r, screen.in_original(Rect(0, y, 1, 1)).y) for r, y in rows]
+    rows = [(r, screen.in_original(Box(0, y, 1, 1)).y) for r, y in rows]
     where = f" (x and y are in {screen.origin.label})" if screen.origin else ""
     return [
         f"columns c{indices[0]}-c{indices[-1]} at x={' '.join(map(str, xs))}{where}",

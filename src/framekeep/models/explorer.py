@@ -13,8 +13,8 @@ import numpy as np
 from PIL import Image
 
 from framekeep.inspect_tools.changes.counter import CounterFinder, without_counters
-from framekeep.inspect_tools.changes.facts import Grid
-from framekeep.inspect_tools.changes.regions import as_grid, split
+from framekeep.inspect_tools.changes.regions import split
+from framekeep.inspect_tools.render.colours import Grid, as_grid
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason, RunStopped, UsageError
 from framekeep.shared.game import ActionSpec, Param, State
@@ -61,7 +61,7 @@ def find_targets(screen: Grid, picture: Picture) -> list[Target]:
     return sorted(targets, key=lambda target: (alike[target.look], -target.look[1]))[:MAX_TARGETS]
 
 
-class Move(NamedTuple):
+class Candidate(NamedTuple):
     """A call of `play`. Moves of one `kind`, such as clicks on look-alikes, are judged together."""
 
     action: str
@@ -73,7 +73,7 @@ def takes_a_point(action: ActionSpec) -> bool:
     return any(param.kind == "x" for param in _required(action))
 
 
-def moves_for(action: ActionSpec, targets: Sequence[Target]) -> list[Move]:
+def moves_for(action: ActionSpec, targets: Sequence[Target]) -> list[Candidate]:
     """Calls in which each value of each required argument appears, though not each combination.
 
     There are none for an action that needs free text and gives no example of it.
@@ -96,7 +96,7 @@ def moves_for(action: ActionSpec, targets: Sequence[Target]) -> list[Move]:
         chosen = {name: values[index % len(values)] for name, values in columns.items()}
         call = json.dumps({"action": action.name, **chosen})
         kind = (action.name, targets[index % len(targets)].look) if points["x"] else call
-        moves.append(Move(action.name, call, kind))
+        moves.append(Candidate(action.name, call, kind))
     return list(dict.fromkeys(moves))
 
 
@@ -141,11 +141,11 @@ class Node:
 
     lost: bool = False
     available: Collection[str] = ()
-    untried: list[Move] = field(default_factory=list)
-    edges: dict[Move, "Node"] = field(default_factory=dict)
+    untried: list[Candidate] = field(default_factory=list)
+    edges: dict[Candidate, "Node"] = field(default_factory=dict)
 
 
-type Route = list[tuple[Node, Move]]
+type Route = list[tuple[Node, Candidate]]
 """Moves, each with the screen on which it is to be played."""
 
 
@@ -159,17 +159,18 @@ class Navigator:
         self._route: Route = []
         self._repeats = 0
 
-    def learn(self, node: Node, move: Move, result: Node, *, new: bool) -> None:
+    def learn(self, node: Node, move: Candidate, result: Node, *, new: bool) -> None:
         """Note where a move led. Where the same move has led to two screens, the latest counts."""
         if move not in node.edges:
             node.untried.remove(move)
             self._tries[move.kind] += 1
-            self._finds[move.kind] += new
+            if new:
+                self._finds[move.kind] += 1
         if new:
             self._repeats = 0
         node.edges[move] = result
 
-    def choose(self, here: Node) -> Move | None:
+    def choose(self, here: Node) -> Candidate | None:
         """The next move, or None if no untried move can be reached and repeats find nothing."""
         if not self._on_route(here):
             self._route = (
@@ -197,10 +198,10 @@ class Navigator:
         self._repeats += 1
         return [(here, self._chance.choice(safe))] if safe and self._repeats <= REPEATS else []
 
-    def _is_dull(self, move: Move) -> bool:
+    def _is_dull(self, move: Candidate) -> bool:
         return self._tries[move.kind] >= PATIENCE and not self._finds[move.kind]
 
-    def _appeal(self, move: Move) -> float:
+    def _appeal(self, move: Candidate) -> float:
         """A random draw, weighted by how often this kind of move has found a new screen."""
         return self._chance.random() * (self._finds[move.kind] + 1) / (self._tries[move.kind] + 1)
 
@@ -223,7 +224,7 @@ LOST = b"lost"
 """Stands for every screen on which an attempt has ended."""
 
 
-class Search:
+class LevelSearch:
     """Explores one level at a time. The same seed and screens always give the same moves."""
 
     def __init__(self, seed: int) -> None:
@@ -231,9 +232,9 @@ class Search:
         self._finder = CounterFinder()
         self._nodes: dict[bytes, Node] = {}
         self._level: tuple[int, tuple[int, ...]] | None = None
-        self._last: tuple[Grid, Node, Move] | None = None
+        self._last: tuple[Grid, Node, Candidate] | None = None
 
-    def next_move(self, status: Status, screen: Grid) -> Move | None:
+    def next_move(self, status: Status, screen: Grid) -> Candidate | None:
         """Take in the result of the last move. None means that nothing is left to try."""
         self._forget_if_changed(status, screen)
         lost = status.state is State.GAME_OVER
@@ -262,7 +263,7 @@ class Search:
         if level != self._level or counters != self._finder.counters:
             self._level, self._nodes = level, {}
 
-    def _moves(self, status: Status, screen: Grid) -> list[Move]:
+    def _moves(self, status: Status, screen: Grid) -> list[Candidate]:
         actions = [action for action in status.actions if action.name in status.available]
         targets = find_targets(screen, status.picture) if any(map(takes_a_point, actions)) else []
         return [move for action in actions for move in moves_for(action, targets)]
@@ -275,7 +276,7 @@ class Explorer(Model):
     """Each move's reply keeps the status that it answered. To resume, it looks at those again."""
 
     def __init__(self, seed: int) -> None:
-        self._search = Search(seed)
+        self._search = LevelSearch(seed)
         self._to_review: deque[dict[str, Any]] = deque()
         self._calls = 0
 
@@ -300,7 +301,7 @@ class Explorer(Model):
             if reply.native is not None:
                 self._to_review.append(reply.native)
 
-    def _move(self, request: Request, status: Status) -> Move | None:
+    def _move(self, request: Request, status: Status) -> Candidate | None:
         screen = read_screen(request.png(status.picture), status.frame_size)
         return self._search.next_move(status, screen)
 

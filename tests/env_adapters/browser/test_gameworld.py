@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from framekeep.env_adapters.gameworld.catalog import Game, Task, read_entry
+from framekeep.env_adapters.gameworld.catalog import GameEntry, TaskEntry, read_entry
 from framekeep.env_adapters.gameworld.game import controls_of
-from framekeep.env_adapters.gameworld.judges import Verdict, judge_for
+from framekeep.env_adapters.gameworld.judges import TaskStatus, judge_for
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.shared.errors import Refused, UsageError
 from framekeep.shared.game import Action, State
@@ -109,23 +109,27 @@ def test_a_catalog_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     clean = OURS / "catalog/games/01_ledge.yaml"
     saved = tmp_path / "game.yaml"
     saved.write_text(clean.read_text(), encoding=encoding, newline="\r\n")
-    assert read_entry(Game, saved) == read_entry(Game, clean)
+    assert read_entry(GameEntry, saved) == read_entry(GameEntry, clean)
 
 
 @pytest.mark.parametrize(
     ("kind", "text", "words"),
     [
-        (Game, "game_roles: [", "not valid YAML"),
-        (Game, "updated: 2026-13-01", "not valid YAML"),
-        (Game, "", "the file: Input should be"),
-        (Game, "game_roles: [{}, {}]", "a name of its own"),
-        (Game, "game_roles: [computer_use_controls: {allowed_keys: [1, Jump]}]", "allowed_keys.1"),
+        (GameEntry, "game_roles: [", "not valid YAML"),
+        (GameEntry, "updated: 2026-13-01", "not valid YAML"),
+        (GameEntry, "", "the file: Input should be"),
+        (GameEntry, "game_roles: [{}, {}]", "a name of its own"),
         (
-            Task,
+            GameEntry,
+            "game_roles: [computer_use_controls: {allowed_keys: [1, Jump]}]",
+            "allowed_keys.1",
+        ),
+        (
+            TaskEntry,
             "{game_id: a, task_prompt: b, evaluator_config: {}}",
             "an objective or a score_field",
         ),
-        (Task, "#" * 2**21, "over 1 MiB"),
+        (TaskEntry, "#" * 2**21, "over 1 MiB"),
     ],
     ids=range(7),
 )
@@ -138,8 +142,8 @@ def test_a_bad_catalog_file_is_explained_in_one_line(tmp_path, kind, text, words
 
 def test_every_real_catalog_file_loads():
     catalog = folder_from("FRAMEKEEP_GAMEWORLD", "a checkout of GameWorld") / "catalog"
-    games = [read_entry(Game, file) for file in catalog.glob("games/*.yaml")]
-    tasks = [read_entry(Task, file) for file in catalog.glob("tasks/*/*.yaml")]
+    games = [read_entry(GameEntry, file) for file in catalog.glob("games/*.yaml")]
+    tasks = [read_entry(TaskEntry, file) for file in catalog.glob("tasks/*/*.yaml")]
     assert games and tasks
     assert all(len(controls_of(game.game_roles).actions()) > 1 for game in games)
-    assert all(judge_for(task).judge({}, steps_left=True) is Verdict.GO_ON for task in tasks)
+    assert all(judge_for(task).judge({}, steps_left=True) is TaskStatus.GO_ON for task in tasks)

@@ -2,10 +2,15 @@
 
 import pytest
 
-from framekeep.env_adapters.gameworld.catalog import Task
-from framekeep.env_adapters.gameworld.judges import Verdict, judge_for
+from framekeep.env_adapters.gameworld.catalog import TaskEntry
+from framekeep.env_adapters.gameworld.judges import TaskStatus, judge_for
 
-GO_ON, RESET, SUCCESS, FAILURE = Verdict.GO_ON, Verdict.RESET, Verdict.SUCCESS, Verdict.FAILURE
+GO_ON, RESET, SUCCESS, FAILURE = (
+    TaskStatus.GO_ON,
+    TaskStatus.RESET,
+    TaskStatus.SUCCESS,
+    TaskStatus.FAILURE,
+)
 CURRENT = {"objective": {"reach": {"a": 10, "b": {"start": 2, "target": 4}}}}
 OLDER = {"score_field": "a"}
 
@@ -17,7 +22,7 @@ def state(outcome=None, **values):
 def judged(config, states, steps_left=True, **task):
     """The verdict after the last state, and the progress."""
     entry = {"game_id": "", "task_prompt": "", "task_target_score_field": 10, **task}
-    judge = judge_for(Task.model_validate({**entry, "evaluator_config": config}))
+    judge = judge_for(TaskEntry.model_validate({**entry, "evaluator_config": config}))
     verdicts = [judge.judge(each, steps_left=steps_left) for each in states]
     return verdicts[-1], pytest.approx(judge.progress)
 

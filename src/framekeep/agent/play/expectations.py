@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from framekeep.inspect_tools.changes.reports import Reports
-from framekeep.inspect_tools.render.colours import as_numbers
-from framekeep.inspect_tools.render.screens import Region, Screen, Screens
+from framekeep.inspect_tools.render.colours import as_grid
+from framekeep.inspect_tools.render.screens import BoxArgument, Screen, Screens
 from framekeep.shared.errors import Refused
 from framekeep.shared.tools import COLOUR, Arguments
 
@@ -18,7 +18,7 @@ class Expect(Arguments):
     y: int | None = None
     changed: bool | None = None
     same_as: int | None = Field(None, description="An earlier turn")
-    region: Region | None = Field(None, description="For changed and same_as; default: all")
+    region: BoxArgument | None = Field(None, description="For changed and same_as; default: all")
 
 
 class Expectations:
@@ -34,7 +34,7 @@ class Expectations:
         if None in pixel and pixel != (None, None, None):
             raise Refused("In `expect`, `colour`, `x` and `y` go together.")
         if expect.x is not None and expect.y is not None:
-            screen.clip(Region(x=expect.x, y=expect.y, width=1, height=1))
+            screen.clip(BoxArgument(x=expect.x, y=expect.y, width=1, height=1))
         legend = self._screens.legend(screen)
         if expect.colour is not None and not legend.knows(expect.colour):
             known = legend.explain() or "#RRGGBB"
@@ -50,7 +50,7 @@ class Expectations:
             return "the picture changed size"
         if expect.colour is not None and expect.x is not None and expect.y is not None:
             row, column = now.geometry.row(expect.y), now.geometry.column(expect.x)
-            found = int(as_numbers(now.pixels[row : row + 1, column : column + 1])[0, 0])
+            found = int(as_grid(now.pixels[row : row + 1, column : column + 1])[0, 0])
             legend = self._screens.legend(now)
             if not legend.matches(found, expect.colour):
                 return f"({expect.x},{expect.y}) is {legend.name(found)}, not {expect.colour}"
@@ -67,7 +67,5 @@ class Expectations:
         """A region is compared exactly, and the whole picture apart from its counters."""
         if expect.region is None:
             return self._reports.same(turn, now.pixels, then.pixels)
-        rect = now.clip(expect.region)
-        return now.pixels.shape == then.pixels.shape and np.array_equal(
-            now.cut(rect), then.cut(rect)
-        )
+        box = now.clip(expect.region)
+        return now.pixels.shape == then.pixels.shape and np.array_equal(now.cut(box), then.cut(box))

@@ -4,7 +4,7 @@ from framekeep.inspect_tools import history
 from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.lattice import find_lattice
 from framekeep.inspect_tools.read_pixels import describe_lattice
-from framekeep.inspect_tools.render.colours import as_numbers
+from framekeep.inspect_tools.render.colours import as_grid
 from framekeep.inspect_tools.render.recipes import spread
 from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.notes.notebook import GUIDE, WORKING, Notebook
@@ -14,7 +14,7 @@ from framekeep.shared.settings import Settings
 
 RECENT_TURNS = 8
 RECENT_ATTEMPTS = 4
-LARGE_GLIMPSE = 0.02
+LARGE_TRANSIENT = 0.02
 """A frame of an animation is shown if this share of it is seen nowhere else."""
 
 
@@ -110,7 +110,7 @@ class Narrator:
     def _passing_frame(self, turn: Turn) -> list[Part]:
         """Something large that came and went would otherwise cost a call to see."""
         transient = self._reports.change(turn.number).transient if turn.frame_count > 1 else None
-        if transient is None or transient.share < LARGE_GLIMPSE:
+        if transient is None or transient.share < LARGE_TRANSIENT:
             return []
         passing = self._screens.get(turn.number, transient.frame)
         return ["Seen only during the animation:", *self._shown(passing)]
@@ -128,5 +128,5 @@ class Narrator:
         if self._settings.frames_as == "image":
             return [screen.picture]
         symbol = self._screens.legend(screen).symbol
-        rows = (" ".join(map(symbol, row)) for row in as_numbers(screen.pixels).tolist())
+        rows = (" ".join(map(symbol, row)) for row in as_grid(screen.pixels).tolist())
         return ["\n".join([f"[{screen.label}]", *rows])]

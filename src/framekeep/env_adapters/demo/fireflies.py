@@ -55,7 +55,7 @@ class Marsh(NamedTuple):
     text: str
 
 
-class Scene(NamedTuple):
+class MarshState(NamedTuple):
     walker: Cell
     swarm: int = 0
 
@@ -70,21 +70,25 @@ class Crossing:
         self._colour = marsh.colour
         [walker] = board.find(self._tiles, start)
         [self._home] = board.find(self._tiles, home)
-        self.start = Scene(walker)
+        self.start = MarshState(walker)
 
-    def play(self, state: Scene, action: Action) -> list[Scene]:
+    def play(self, state: MarshState, action: Action) -> list[MarshState]:
         ahead = board.beside(state.walker, board.KEYS[action.name])
         symbol = self._tiles.get(ahead, "#")
         if symbol == "#":
             return [state]
-        return [Scene(ahead, swarm) for swarm in _FLIGHT] if symbol == "L" else [Scene(ahead)]
+        return (
+            [MarshState(ahead, swarm) for swarm in _FLIGHT]
+            if symbol == "L"
+            else [MarshState(ahead)]
+        )
 
-    def outcome(self, state: Scene) -> State:
+    def outcome(self, state: MarshState) -> State:
         if self._tiles[state.walker] in ".x":
             return State.GAME_OVER
         return State.WIN if state.walker == self._home else State.PLAYING
 
-    def draw(self, state: Scene) -> Frame:
+    def draw(self, state: MarshState) -> Frame:
         frame = self._scenery.copy()
         for cell in board.find(self._tiles, "ox"):
             if state.swarm and _distance(cell, state.walker) <= state.swarm:

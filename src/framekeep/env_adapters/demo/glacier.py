@@ -36,7 +36,7 @@ _PENGUIN = art(
 _SPLASH = art("w..w..w .w...w. ..kkk.. wkwkwkw ..www.. .w...w. .......", k="black", w="white")
 
 
-class Scene(NamedTuple):
+class LakeState(NamedTuple):
     penguin: Cell
     fish: frozenset[Cell]
     holes: frozenset[Cell]
@@ -55,25 +55,25 @@ class Lake:
         [penguin] = board.find(self._tiles, "P")
         [self._igloo] = board.find(self._tiles, "H")
         fish, holes = (frozenset(board.find(self._tiles, symbol)) for symbol in "f~")
-        self.start = Scene(penguin, fish, holes)
+        self.start = LakeState(penguin, fish, holes)
 
-    def play(self, state: Scene, action: Action) -> list[Scene]:
+    def play(self, state: LakeState, action: Action) -> list[LakeState]:
         step = board.KEYS[action.name]
         slide = []
         while self._is_free(ahead := board.beside(state.penguin, step), state):
             broken = {state.penguin} if self._tiles[state.penguin] == "x" else set()
-            state = Scene(ahead, state.fish - {ahead}, state.holes | broken)
+            state = LakeState(ahead, state.fish - {ahead}, state.holes | broken)
             slide.append(state)
             if self._tiles[ahead] == "*" or self.outcome(state) is not State.PLAYING:
                 break
         return slide or [state]
 
-    def outcome(self, state: Scene) -> State:
+    def outcome(self, state: LakeState) -> State:
         if state.penguin in state.holes:
             return State.GAME_OVER
         return State.WIN if state.penguin == self._igloo else State.PLAYING
 
-    def draw(self, state: Scene) -> Frame:
+    def draw(self, state: LakeState) -> Frame:
         frame = self._scenery.copy()
         for cell in state.holes - self.start.holes:
             board.stamp(frame, cell, _TILES["~"])
@@ -90,7 +90,7 @@ class Lake:
             board.stamp(frame, cell, _TILES.get(symbol, _TILES["."]))
         return frame
 
-    def _is_free(self, cell: Cell, state: Scene) -> bool:
+    def _is_free(self, cell: Cell, state: LakeState) -> bool:
         if cell == self._igloo:
             return not state.fish
         return self._tiles.get(cell, "#") != "#"

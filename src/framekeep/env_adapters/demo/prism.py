@@ -78,7 +78,7 @@ class Ray(NamedTuple):
         return board.beside(self.cell, self.step)
 
 
-class ToolContext:
+class Optics:
     """A level. A click turns a mirror, and all the mirrors on the shared shaft turn together.
 
     A prism sends light out to both sides, and a filter gives it its own colour.
@@ -165,7 +165,7 @@ class ToolContext:
 
 
 LEVELS = (
-    ToolContext(r"""
+    Optics(r"""
         ........
         ...#..Y.
         ........
@@ -175,7 +175,7 @@ LEVELS = (
         ........
         #.....!.
     """),
-    ToolContext(r"""
+    Optics(r"""
         ..#.....
         .....#..
         >./..\.G
@@ -185,7 +185,7 @@ LEVELS = (
         ..#..!..
         ........
     """),
-    ToolContext(r"""
+    Optics(r"""
         .Y../..#
         ........
         .\..+...
@@ -195,7 +195,7 @@ LEVELS = (
         .!..#.M.
         ........
     """),
-    ToolContext(r"""
+    Optics(r"""
         #..#!...
         >..(../.
         ........
@@ -205,7 +205,7 @@ LEVELS = (
         ........
         .#..G..#
     """),
-    ToolContext(r"""
+    Optics(r"""
         .\.m.M.#
         ........
         .(..+./.

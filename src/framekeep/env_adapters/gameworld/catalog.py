@@ -52,7 +52,7 @@ class Role(_Entry):
     computer_use_controls: RoleControls = RoleControls()
 
 
-class Game(_Entry):
+class GameEntry(_Entry):
     game_rules: str = ""
     game_roles: list[Role] = Field(min_length=1)
     speed_multiplier: float = Field(1, gt=0, le=100)
@@ -98,7 +98,7 @@ class EvaluatorConfig(_Entry):
     no_progress_min_delta: float = 0
 
 
-class Task(_Entry):
+class TaskEntry(_Entry):
     game_id: str
     task_prompt: str
     game_url_suffix: str = ""
@@ -167,10 +167,10 @@ class Checkout:
             raise UsageError(unknown("GameWorld task or game", name, [*self._tasks, *games, "all"]))
         return found
 
-    def read(self, name: str) -> tuple[Path, Game, Task]:
+    def read(self, name: str) -> tuple[Path, GameEntry, TaskEntry]:
         """A task, its game, and the folder of that game's page."""
-        task = read_entry(Task, self._tasks[name])
-        game = read_entry(Game, self._home / "catalog/games" / f"{task.game_id}.yaml")
+        task = read_entry(TaskEntry, self._tasks[name])
+        game = read_entry(GameEntry, self._home / "catalog/games" / f"{task.game_id}.yaml")
         places = [self._home / "games", self._home, self._home.parent / "GameWorld-Games"]
         for place in places:
             if ((folder := place / "benchmark" / task.game_id) / PAGE).is_file():

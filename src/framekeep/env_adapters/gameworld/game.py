@@ -11,8 +11,8 @@ from framekeep.env_adapters.browser.chromium import BrowserOptions
 from framekeep.env_adapters.browser.controls import Controls, perform
 from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage
 from framekeep.env_adapters.browser.server import fingerprint
-from framekeep.env_adapters.gameworld.catalog import PAGE, Game, Role, Task
-from framekeep.env_adapters.gameworld.judges import GameState, Verdict, judge_for, value_at
+from framekeep.env_adapters.gameworld.catalog import PAGE, GameEntry, Role, TaskEntry
+from framekeep.env_adapters.gameworld.judges import GameState, TaskStatus, judge_for, value_at
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, EnvSpec, Frame, Observation, State
 
@@ -137,7 +137,7 @@ class GameApi:
 
 _USUAL_STEPS = 100
 _WAIT = Action("wait")
-_STATES = {Verdict.SUCCESS: State.WIN, Verdict.FAILURE: State.FINISHED}
+_STATES = {TaskStatus.SUCCESS: State.WIN, TaskStatus.FAILURE: State.FINISHED}
 
 
 class GameWorldOptions(BrowserOptions):
@@ -151,7 +151,9 @@ class GameWorldTask:
 
     spec: EnvSpec
 
-    def __init__(self, folder: Path, game: Game, task: Task, options: GameWorldOptions) -> None:
+    def __init__(
+        self, folder: Path, game: GameEntry, task: TaskEntry, options: GameWorldOptions
+    ) -> None:
         self._game = game
         self._task = task
         self._roles = game.game_roles
@@ -181,18 +183,18 @@ class GameWorldTask:
         judged = self._role is self._roles[0]
         self._spent += 1
         state = self._api.state()
-        verdict = Verdict.GO_ON
+        verdict = TaskStatus.GO_ON
         if judged or self._spent == self._budget:
             first_role_plays_again = self._budget - self._spent >= len(self._roles)
             verdict = self._judge.judge(state, steps_left=first_role_plays_again)
-        if verdict is Verdict.RESET and self._api.reset():
+        if verdict is TaskStatus.RESET and self._api.reset():
             frames.append(self._page.screenshot())
             words.append("That attempt was lost, and the game has started again.")
-        elif verdict is Verdict.RESET:
+        elif verdict is TaskStatus.RESET:
             words.append("That attempt was lost, and the game could not be started again.")
-            verdict = Verdict.FAILURE
-        elif verdict is Verdict.GO_ON and self._spent == self._budget:
-            verdict = Verdict.FAILURE
+            verdict = TaskStatus.FAILURE
+        elif verdict is TaskStatus.GO_ON and self._spent == self._budget:
+            verdict = TaskStatus.FAILURE
         return self._observe(frames, state, _STATES.get(verdict, State.PLAYING), " ".join(words))
 
     def close(self) -> None:

@@ -6,13 +6,13 @@ from statistics import fmean
 from typing import Any
 
 from framekeep.env_adapters.browser.page import is_number
-from framekeep.env_adapters.gameworld.catalog import Objective, Span, Task
+from framekeep.env_adapters.gameworld.catalog import Objective, Span, TaskEntry
 
 type GameState = Mapping[str, Any]
 """What the page's `gameAPI.getState()` returned."""
 
 
-class Verdict(Enum):
+class TaskStatus(Enum):
     GO_ON = auto()
     RESET = auto()
     SUCCESS = auto()
@@ -27,7 +27,7 @@ def value_at(state: GameState, path: str) -> Any:
     return value
 
 
-def judge_for(task: Task) -> "ObjectiveJudge | ScoreJudge":
+def judge_for(task: TaskEntry) -> "ObjectiveJudge | ScoreJudge":
     objective = task.evaluator_config.objective
     return ObjectiveJudge(objective) if objective else ScoreJudge(task)
 
@@ -40,7 +40,7 @@ class ObjectiveJudge:
         self._objective = objective
         self._episode = dict.fromkeys(objective.reach, 0.0)
 
-    def judge(self, state: GameState, *, steps_left: bool) -> Verdict:
+    def judge(self, state: GameState, *, steps_left: bool) -> TaskStatus:
         for path, span in self._objective.reach.items():
             if is_number(value := value_at(state, path)):
                 self._episode[path] = max(self._episode[path], _share(value, span))
@@ -48,12 +48,12 @@ class ObjectiveJudge:
         outcome = _outcome(state)
         if outcome == "fail" and steps_left:
             self._episode = dict.fromkeys(self._episode, 0.0)
-            return Verdict.RESET
+            return TaskStatus.RESET
         if outcome in ("fail", "aborted"):
-            return Verdict.FAILURE
+            return TaskStatus.FAILURE
         if min(self._episode.values()) == 1 and self._requirements_hold(state):
-            return Verdict.SUCCESS
-        return Verdict.FAILURE if outcome else Verdict.GO_ON
+            return TaskStatus.SUCCESS
+        return TaskStatus.FAILURE if outcome else TaskStatus.GO_ON
 
     def _requirements_hold(self, state: GameState) -> bool:
         pairs = ((value_at(state, path), want) for path, want in self._objective.require.items())
@@ -63,7 +63,7 @@ class ObjectiveJudge:
 class ScoreJudge:
     """The older schema: one score with a target. Reaching the target counts even in death."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: TaskEntry) -> None:
         self.progress = 0.0
         self._task = task
         self._config = task.evaluator_config
@@ -72,23 +72,23 @@ class ScoreJudge:
         self._last_improvement: float | None = None
         self._steps_since_improvement = 0
 
-    def judge(self, state: GameState, *, steps_left: bool) -> Verdict:
+    def judge(self, state: GameState, *, steps_left: bool) -> TaskStatus:
         self._count(self._read_score(state))
         if self.progress == 1:
-            return Verdict.SUCCESS
+            return TaskStatus.SUCCESS
         config = self._config
         outcome = _outcome(state)
         ended = bool(config.end_field) and value_at(state, config.end_field) == config.end_value
         ends_task = ended and config.end_field != "terminal.isTerminal"
         if outcome == "fail" and self._task.continue_on_fail and steps_left and not ends_task:
             self._previous = self._task.task_start_score_field
-            return Verdict.RESET
+            return TaskStatus.RESET
         if 0 < config.no_progress_patience <= self._steps_since_improvement:
-            return Verdict.FAILURE
+            return TaskStatus.FAILURE
         if not (outcome or ended):
-            return Verdict.GO_ON
+            return TaskStatus.GO_ON
         status = outcome if outcome in ("success", "fail") else config.terminal_status
-        return Verdict.SUCCESS if status == "success" and steps_left else Verdict.FAILURE
+        return TaskStatus.SUCCESS if status == "success" and steps_left else TaskStatus.FAILURE
 
     def _read_score(self, state: GameState) -> float | None:
         config = self._config

@@ -20,7 +20,7 @@ from framekeep.shared.validation import parse_options
 MAX_HOLD = 60
 
 
-class Options(BaseModel):
+class GymOptions(BaseModel):
     """The `env.` settings. docs/environments.md explains each."""
 
     hold: int = Field(1, ge=1, le=MAX_HOLD)
@@ -44,13 +44,13 @@ _QUIET_SDL = {
 
 
 def resolve(name: str, settings: Settings) -> list[str]:
-    parse_options(Options, settings.env, "env.")
+    parse_options(GymOptions, settings.env, "env.")
     module, colon, _ = name.rpartition(":")
     return [module + colon + _register(name)]
 
 
 def make(name: str, settings: Settings) -> "GymGame":
-    options = parse_options(Options, settings.env, "env.")
+    options = parse_options(GymOptions, settings.env, "env.")
     env_id = _register(name)
     import gymnasium
 

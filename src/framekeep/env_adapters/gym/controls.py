@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import spaces
 
-from framekeep.env_adapters.gym import MAX_HOLD, Options
+from framekeep.env_adapters.gym import MAX_HOLD, GymOptions
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Action, ActionSpec, Param
 
@@ -29,7 +29,7 @@ class Commands:
     """How the commands differ from what the player asked for."""
 
 
-class Controls(Protocol):
+class ActionMapping(Protocol):
     actions: Sequence[ActionSpec]
 
     def commands(self, action: Action) -> Commands: ...
@@ -125,7 +125,9 @@ class Axes:
         return bounds + (f"; changes by at most {self._rate[axis]:g} a step" if limited else "")
 
 
-def controls_for(space: spaces.Space[Any], known: Sequence[str], options: Options) -> Controls:
+def controls_for(
+    space: spaces.Space[Any], known: Sequence[str], options: GymOptions
+) -> ActionMapping:
     """`known` are the environment's own names, which are used if they fit the space."""
     hold = Param(
         "hold", "integer", "game steps to last", default=options.hold, minimum=1, maximum=MAX_HOLD
@@ -143,7 +145,7 @@ def controls_for(space: spaces.Space[Any], known: Sequence[str], options: Option
     return Switches(space, names, hold)
 
 
-def _names(count: int, noun: str, known: Sequence[str], options: Options) -> Sequence[str]:
+def _names(count: int, noun: str, known: Sequence[str], options: GymOptions) -> Sequence[str]:
     if not options.names:
         fits = len(known) == len(set(known)) == count
         return known if fits else [f"{noun}_{index}" for index in range(count)]

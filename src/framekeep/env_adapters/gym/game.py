@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from framekeep.env_adapters.gym import Options
+from framekeep.env_adapters.gym import GymOptions
 from framekeep.env_adapters.gym.controls import controls_for
 from framekeep.env_adapters.versions import source_version
 from framekeep.shared.errors import FramekeepError
@@ -64,7 +64,7 @@ class GymGame:
 
     spec: EnvSpec
 
-    def __init__(self, env: Env, options: Options) -> None:
+    def __init__(self, env: Env, options: GymOptions) -> None:
         self._env = env
         self._options = options
 

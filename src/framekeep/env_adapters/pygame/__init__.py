@@ -7,7 +7,7 @@
 import importlib.util
 from pathlib import Path
 
-from framekeep.env_adapters.pygame.game import Options, PygameGame
+from framekeep.env_adapters.pygame.game import PygameGame, PygameOptions
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.files import expanded
 from framekeep.shared.settings import Settings
@@ -21,7 +21,7 @@ def resolve(name: str, settings: Settings) -> list[str]:
 
 
 def make(name: str, settings: Settings) -> PygameGame:
-    options = parse_options(Options, settings.env, "env.")
+    options = parse_options(PygameOptions, settings.env, "env.")
     if not Path(name).is_file():
         raise UsageError(f"There is no file {name}. Name the script that starts the game.")
     if importlib.util.find_spec("pygame") is None:  # Only the child imports it.

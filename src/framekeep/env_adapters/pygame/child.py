@@ -15,12 +15,12 @@ import numpy as np
 
 from framekeep.env_adapters.contract import describe
 from framekeep.env_adapters.pygame import clock
-from framekeep.env_adapters.pygame.devices import Devices, Screen, post
+from framekeep.env_adapters.pygame.devices import Devices, Display, post
 from framekeep.env_adapters.pygame.wire import Advance, Report, Start, listen
 from framekeep.shared.processes import send, take_standard_streams
 
 
-class Host:
+class ScriptRunner:
     """Answers each Advance with a Report, from inside whichever call the game is waiting in."""
 
     def __init__(self, requests: IO[bytes], reports: IO[bytes]) -> None:
@@ -31,7 +31,7 @@ class Host:
         self._script = ModuleType("__main__")
         self._timeline = clock.Timeline()
         self._devices = Devices(self._timeline)
-        self._screen = Screen(self._timeline, self._devices, self._start.frame_ms)
+        self._screen = Display(self._timeline, self._devices, self._start.frame_ms)
         self._score: float | None = None
         self._opened = False
 
@@ -127,7 +127,7 @@ def _exit() -> NoReturn:
 
 
 def main() -> None:
-    Host(*take_standard_streams()).run()
+    ScriptRunner(*take_standard_streams()).run()
 
 
 if __name__ == "__main__":

@@ -186,7 +186,7 @@ def _silence() -> None:
 _SPINS_PER_FLIP = 20
 
 
-class Screen:
+class Display:
     """Keeps the last frame shown in each `frame_ms` of game time, unless it is a repeat."""
 
     def __init__(self, timeline: Timeline, devices: Devices, frame_ms: int) -> None:

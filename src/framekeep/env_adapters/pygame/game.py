@@ -95,7 +95,7 @@ _OPENING_TRIES = 300
 _DRAG_STEP_MS = 16
 
 
-class Options(BaseModel):
+class PygameOptions(BaseModel):
     """The `env.` settings. docs/environments.md explains each."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
@@ -123,7 +123,7 @@ class PygameGame:
 
     spec: EnvSpec
 
-    def __init__(self, file: Path, options: Options) -> None:
+    def __init__(self, file: Path, options: PygameOptions) -> None:
         self._file = file
         self._options = options
         self._process: GameProcess | None = None
@@ -176,7 +176,7 @@ class PygameGame:
         )
 
 
-def _actions(options: Options) -> list[ActionSpec]:
+def _actions(options: PygameOptions) -> list[ActionSpec]:
     seconds = Param(
         "seconds",
         "number",

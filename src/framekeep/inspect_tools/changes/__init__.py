@@ -5,9 +5,10 @@ A `Tracker` is fed every turn and returns a `Change`; `describe` puts that into 
 
 from framekeep.inspect_tools.changes.change import Change
 from framekeep.inspect_tools.changes.counter import Counter
-from framekeep.inspect_tools.changes.facts import Box, Diff, Move, Patch, Scroll, Transient
+from framekeep.inspect_tools.changes.facts import Diff, Move, Patch, Scroll, Transient
 from framekeep.inspect_tools.changes.text import Wording, describe, describe_counters
 from framekeep.inspect_tools.changes.tracker import Tracker
+from framekeep.inspect_tools.render.geometry import Box
 
 __all__ = [
     "Box",

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from framekeep.inspect_tools.changes.counter import Counter, without_counters
 from framekeep.inspect_tools.changes.diff import explain
-from framekeep.inspect_tools.changes.facts import Diff, Grid, Mask, Transient
+from framekeep.inspect_tools.changes.facts import Diff, Mask, Transient
 from framekeep.inspect_tools.changes.transient import find_transient
+from framekeep.inspect_tools.render.colours import Grid
 from framekeep.shared.game import Frame
 
 

@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Box, Grid, hull
+from framekeep.inspect_tools.changes.facts import hull
 from framekeep.inspect_tools.changes.regions import blobs
+from framekeep.inspect_tools.render.colours import Grid
+from framekeep.inspect_tools.render.geometry import Box
 
 TICKS_NEEDED = 3
 MAX_BLOBS = 60

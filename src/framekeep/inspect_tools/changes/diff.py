@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 
-from framekeep.inspect_tools.changes.facts import Diff, Grid, Mask, Move, Patch, hull
+from framekeep.inspect_tools.changes.facts import Diff, Mask, Move, Patch, hull
 from framekeep.inspect_tools.changes.moves import find_moves
 from framekeep.inspect_tools.changes.patches import find_patches, plain_patches
 from framekeep.inspect_tools.changes.scroll import find_scroll
+from framekeep.inspect_tools.render.colours import Grid
 
 MAX_FACTS = 5
 MAX_BESIDE_SCROLL = 2
@@ -21,25 +22,25 @@ def explain(before: Grid, after: Grid, changed: Mask) -> Diff:
         scroll, rest = scrolled
         return shortened(Diff(scroll, patches=plain_patches(rest)), MAX_BESIDE_SCROLL)
     moves, rest = find_moves(before, after, changed)
-    account = Diff(moves=_grouped(moves), patches=find_patches(before, after, rest))
-    return shortened(account, MAX_FACTS)
+    diff = Diff(moves=_grouped(moves), patches=find_patches(before, after, rest))
+    return shortened(diff, MAX_FACTS)
 
 
-def shortened(account: Diff, most: int) -> Diff:
+def shortened(diff: Diff, most: int) -> Diff:
     """The account with its first facts only: moves, and then patches.
 
     One fact is not left out alone, since to say so takes as many words as to give it.
     """
-    facts: list[tuple[Move, ...] | Patch] = [*account.moves, *account.patches]
-    if len(facts) + len(account.left_out) <= most + 1:
-        return account
+    facts: list[tuple[Move, ...] | Patch] = [*diff.moves, *diff.patches]
+    if len(facts) + len(diff.left_out) <= most + 1:
+        return diff
     left_out = [
         hull(fact.boxes if isinstance(fact, Patch) else (move.span for move in fact))
         for fact in facts[most:]
     ]
-    moves = account.moves[:most]
-    patches = account.patches[: most - len(moves)]
-    return Diff(account.scroll, moves, patches, (*left_out, *account.left_out))
+    moves = diff.moves[:most]
+    patches = diff.patches[: most - len(moves)]
+    return Diff(diff.scroll, moves, patches, (*left_out, *diff.left_out))
 
 
 def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:

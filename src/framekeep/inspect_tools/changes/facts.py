@@ -3,56 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import add
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-type Grid = NDArray[np.integer[Any]]
-"""A frame with one number for each pixel."""
+from framekeep.inspect_tools.render.geometry import Box
+
 type Mask = NDArray[np.bool_]
 type Colours = tuple[int, ...]
 """Distinct colours, the most used first."""
 type Spin = Literal["", "rotated cw", "rotated ccw", "rotated 180", "mirrored", "flipped"]
-
-
-class Box(NamedTuple):
-    """A rectangle of pixels."""
-
-    x: int
-    y: int
-    width: int
-    height: int
-
-    @property
-    def right(self) -> int:
-        return self.x + self.width
-
-    @property
-    def bottom(self) -> int:
-        return self.y + self.height
-
-    @property
-    def area(self) -> int:
-        return self.width * self.height
-
-    @property
-    def slices(self) -> tuple[slice, slice]:
-        """For indexing a frame: `frame[box.slices]`."""
-        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
-
-    def grown(self, margin: int) -> "Box":
-        """With a margin all round, except above or left of the frame."""
-        x, y = max(self.x - margin, 0), max(self.y - margin, 0)
-        return Box(x, y, self.right + margin - x, self.bottom + margin - y)
-
-    def shifted(self, dx: int, dy: int) -> "Box":
-        return Box(self.x + dx, self.y + dy, self.width, self.height)
-
-    def touches(self, other: "Box") -> bool:
-        """Whether the two overlap or meet, if only at a corner."""
-        x, y, width, height = other
-        return -width <= x - self.x <= self.width and -height <= y - self.y <= self.height
 
 
 def hull(boxes: Iterable[Box]) -> Box:

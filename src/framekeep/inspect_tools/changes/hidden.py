@@ -4,9 +4,11 @@ from itertools import product
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, bounds, overlap
+from framekeep.inspect_tools.changes.facts import Mask, Move, bounds, overlap
 from framekeep.inspect_tools.changes.matching import Piece, find_pieces
 from framekeep.inspect_tools.changes.regions import few_colours
+from framekeep.inspect_tools.render.colours import Grid
+from framekeep.inspect_tools.render.geometry import Box
 
 LEAST_SEEN = 9
 """Pixels that must be seen both before and after; also more than half of the shape."""

@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, Spin, hull
+from framekeep.inspect_tools.changes.facts import Mask, Move, Spin, hull
 from framekeep.inspect_tools.changes.regions import colours_of, split_frame
+from framekeep.inspect_tools.render.colours import Grid
+from framekeep.inspect_tools.render.geometry import Box
 
 MAX_PIECES = 160
 """With more changed pieces than this, no simple account will fit."""

@@ -5,10 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Box, Grid, Mask, Move, bounds, overlap
+from framekeep.inspect_tools.changes.facts import Mask, Move, bounds, overlap
 from framekeep.inspect_tools.changes.hidden import find_hidden_moves, without_hidden
 from framekeep.inspect_tools.changes.matching import SPECK, SPINS, match_objects
 from framekeep.inspect_tools.changes.regions import blobs, colours_of, floor_colours
+from framekeep.inspect_tools.render.colours import Grid
+from framekeep.inspect_tools.render.geometry import Box
 
 GROUND_RATIO = 3
 """A colour this many times as common as another is taken to lie behind it."""

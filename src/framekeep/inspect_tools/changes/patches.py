@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Box, Colours, Grid, Mask, Patch, bounds, hull
+from framekeep.inspect_tools.changes.facts import Colours, Mask, Patch, bounds, hull
 from framekeep.inspect_tools.changes.matching import find_pieces
 from framekeep.inspect_tools.changes.regions import (
     MAX_COLOURS,
@@ -15,6 +15,8 @@ from framekeep.inspect_tools.changes.regions import (
     few_colours,
     rough_boxes,
 )
+from framekeep.inspect_tools.render.colours import Grid
+from framekeep.inspect_tools.render.geometry import Box
 
 MAX_BLOBS = 120
 FRAGMENT_GAP = 1

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Box, Colours, Grid, Mask, bounds
-from framekeep.shared.game import Frame
+from framekeep.inspect_tools.changes.facts import Colours, Mask, bounds
+from framekeep.inspect_tools.render.colours import Grid
+from framekeep.inspect_tools.render.geometry import Box
 
 MAX_RUNS = 30_000
 """A grid with more horizontal runs of one value than this is too busy to split into regions."""
@@ -18,17 +19,6 @@ SAMPLE = 1000
 """Pixels enough to tell the main colours."""
 COARSE_CELLS = 24
 """Along the longer side, where only rough boxes are wanted."""
-
-
-def as_grid(frame: Frame) -> Grid:
-    """A copy of the frame with one number a pixel: its palette index, or 0xRRGGBB."""
-    if frame.ndim == 2:
-        return frame.copy()
-    packed = frame[..., 0].astype(np.int32)
-    for channel in (1, 2):
-        packed <<= 8
-        packed |= frame[..., channel]
-    return packed
 
 
 def colours_of(pixels: Grid) -> Colours:

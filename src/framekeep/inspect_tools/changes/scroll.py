@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Grid, Mask, Scroll, bounds, overlap
+from framekeep.inspect_tools.changes.facts import Mask, Scroll, bounds, overlap
+from framekeep.inspect_tools.render.colours import Grid
 
 LEAST_CHANGED = 0.04
 """The share of the frame that a scroll must change."""

@@ -7,16 +7,16 @@ from framekeep.inspect_tools.changes.change import Change
 from framekeep.inspect_tools.changes.counter import Counter
 from framekeep.inspect_tools.changes.diff import shortened
 from framekeep.inspect_tools.changes.facts import (
-    Box,
     Colours,
     Diff,
-    Grid,
     Move,
     Patch,
     Scroll,
     Transient,
     hull,
 )
+from framekeep.inspect_tools.render.colours import Grid
+from framekeep.inspect_tools.render.geometry import Box
 
 MAX_PLACES = 3
 """More places than these are counted, not listed."""
@@ -40,7 +40,7 @@ def describe(change: Change, wording: Wording, *, brief: bool = False) -> str:
     if change.before is None:
         return "the picture changed size" if change.resized else ""
     writer = _Writer(wording, brief)
-    parts = writer.account(shortened(change.account, BRIEF_FACTS) if brief else change.account)
+    parts = writer.parts(shortened(change.account, BRIEF_FACTS) if brief else change.account)
     if change.transient:
         parts.append(writer.transient(change.transient, alone=not parts and change.same_as is None))
     counters = ", ".join(dict.fromkeys(writer.counter(each, change) for each in change.ticked))
@@ -69,18 +69,18 @@ class _Writer:
     wording: Wording
     brief: bool
 
-    def account(self, account: Diff) -> list[str]:
-        parts = [self.scroll(account.scroll)] if account.scroll else []
-        parts += [self.moves(group) for group in account.moves]
-        patches = list(account.patches)
+    def parts(self, diff: Diff) -> list[str]:
+        parts = [self.scroll(diff.scroll)] if diff.scroll else []
+        parts += [self.moves(group) for group in diff.moves]
+        patches = list(diff.patches)
         while patches:
             patch = patches.pop(0)
             if other := next((each for each in patches if _is_swap(patch, each)), None):
                 patches.remove(other)
             parts.append(self.swap(patch, other) if other else self.patch(patch))
-        if account.left_out:
-            where = self.place(hull(account.left_out))
-            parts.append(f"{len(account.left_out)} more within {where}")
+        if diff.left_out:
+            where = self.place(hull(diff.left_out))
+            parts.append(f"{len(diff.left_out)} more within {where}")
         return parts
 
     def scroll(self, scroll: Scroll) -> str:

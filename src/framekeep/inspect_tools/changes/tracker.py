@@ -8,8 +8,7 @@ import numpy as np
 
 from framekeep.inspect_tools.changes.change import Change
 from framekeep.inspect_tools.changes.counter import Counter, CounterFinder, without_counters
-from framekeep.inspect_tools.changes.facts import Grid
-from framekeep.inspect_tools.changes.regions import as_grid
+from framekeep.inspect_tools.render.colours import Grid, as_grid
 from framekeep.shared.game import Frame
 
 MAX_STATES = 4096

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from framekeep.inspect_tools.render.geometry import Geometry, Rect
+from framekeep.inspect_tools.render.geometry import Box, Geometry
 from framekeep.shared.game import Colour, Frame, palette_bytes
 
 GRID_SHADE = 0.75
@@ -43,17 +43,17 @@ class Canvas:
         return 2 * self._count + list(Ink).index(ink) if self._indexed else ink.value
 
     def enlarge(
-        self, frame: Frame, geometry: Geometry, rect: Rect, size: tuple[int, int], *, grid: bool
+        self, frame: Frame, geometry: Geometry, box: Box, size: tuple[int, int], *, grid: bool
     ) -> Image.Image:
-        """The picture's rectangle `rect` at `size`. Nothing is smoothed unless it is shrunk."""
+        """The picture's rectangle `box` at `size`. Nothing is smoothed unless it is shrunk."""
         if frame.ndim == 2 and not self._indexed:
             frame = np.frombuffer(self._plain, np.uint8).reshape(-1, 3)[frame]
-        columns = _sources(rect.x, rect.width, size[0], geometry.frame_width, geometry.width)
-        rows = _sources(rect.y, rect.height, size[1], geometry.frame_height, geometry.height)
-        x, y, width, height = geometry.to_frame(rect)
+        columns = _sources(box.x, box.width, size[0], geometry.frame_width, geometry.width)
+        rows = _sources(box.y, box.height, size[1], geometry.frame_height, geometry.height)
+        x, y, width, height = geometry.to_frame(box)
         if frame.ndim == 3 and max(size) < max(width, height):
-            box = (x, y, x + width, y + height)
-            return Image.fromarray(frame).resize(size, Image.Resampling.BOX, box)
+            edges = (x, y, x + width, y + height)
+            return Image.fromarray(frame).resize(size, Image.Resampling.BOX, edges)
         pixels = frame.take(columns, axis=1).take(rows, axis=0)
         if grid and size[0] >= 2 * width:
             lines = (np.diff(rows, prepend=-1) != 0)[:, None] | (np.diff(columns, prepend=-1) != 0)

@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +12,23 @@ from framekeep.shared.game import Colour, Frame
 _SYMBOLS = string.digits + string.ascii_uppercase
 _RGB_SYMBOLS = string.ascii_uppercase
 
+type Grid = NDArray[np.integer[Any]]
+"""A frame with one number for each pixel."""
 
-def as_numbers(frame: Frame) -> NDArray[np.int32]:
-    """One number for each pixel: its palette index, or 0xRRGGBB."""
-    wide = frame.astype(np.int32)
-    return wide if frame.ndim == 2 else wide[..., 0] << 16 | wide[..., 1] << 8 | wide[..., 2]
+
+def as_grid(frame: Frame) -> Grid:
+    """A copy of the frame with one number a pixel: its palette index, or 0xRRGGBB."""
+    if frame.ndim == 2:
+        return frame.copy()
+    packed = frame[..., 0].astype(np.int32)
+    for channel in (1, 2):
+        packed <<= 8
+        packed |= frame[..., channel]
+    return packed
 
 
 class Legend:
-    """The colours of one kind of frame, by the numbers of `as_numbers`.
+    """The colours of one kind of frame, by the numbers of `as_grid`.
 
     A palette's colours have a symbol each, and so have those of a flat-coloured RGB opening
     frame. Any other colour is written as RRGGBB, which needs no legend.
@@ -36,7 +45,7 @@ class Legend:
     @classmethod
     def of_rgb(cls, opening: Frame) -> "Legend":
         step = max(1, max(opening.shape) // 256)
-        numbers, counts = np.unique(as_numbers(opening[::step, ::step]), return_counts=True)
+        numbers, counts = np.unique(as_grid(opening[::step, ::step]), return_counts=True)
         if opening.ndim == 2 or len(numbers) > len(_RGB_SYMBOLS):
             return cls((), {})
         commonest_first = numbers[np.argsort(-counts, kind="stable")].tolist()

@@ -14,7 +14,9 @@ MAX_PATCHES = 1568
 PATCH = 28
 
 
-class Rect(NamedTuple):
+class Box(NamedTuple):
+    """A rectangle of pixels."""
+
     x: int
     y: int
     width: int
@@ -22,6 +24,36 @@ class Rect(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height} at ({self.x},{self.y})"
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """For indexing a frame: `frame[box.slices]`."""
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    def grown(self, margin: int) -> "Box":
+        """With a margin all round, except above or left of the frame."""
+        x, y = max(self.x - margin, 0), max(self.y - margin, 0)
+        return Box(x, y, self.right + margin - x, self.bottom + margin - y)
+
+    def shifted(self, dx: int, dy: int) -> "Box":
+        return Box(self.x + dx, self.y + dy, self.width, self.height)
+
+    def touches(self, other: "Box") -> bool:
+        """Whether the two overlap or meet, if only at a corner."""
+        x, y, width, height = other
+        return -width <= x - self.x <= self.width and -height <= y - self.y <= self.height
 
 
 def patches(width: int, height: int) -> int:
@@ -60,8 +92,8 @@ class Geometry:
         return cls(width, height, *fitted(width, height, MAX_SIDE))
 
     @property
-    def whole(self) -> Rect:
-        return Rect(0, 0, self.width, self.height)
+    def whole(self) -> Box:
+        return Box(0, 0, self.width, self.height)
 
     def column(self, x: int) -> int:
         """The frame's column under the centre of the picture's column `x`."""
@@ -77,15 +109,15 @@ class Geometry:
             (2 * row + 1) * self.height // (2 * self.frame_height),
         )
 
-    def to_picture(self, x: int, y: int, width: int, height: int) -> Rect:
+    def to_picture(self, x: int, y: int, width: int, height: int) -> Box:
         """The part of the picture that covers a rectangle of the frame."""
         return _covering(
-            Rect(x, y, width, height), (self.frame_width, self.frame_height), self.whole[2:]
+            Box(x, y, width, height), (self.frame_width, self.frame_height), self.whole[2:]
         )
 
-    def to_frame(self, rect: Rect) -> Rect:
+    def to_frame(self, box: Box) -> Box:
         """The part of the frame that covers a rectangle of the picture."""
-        return _covering(rect, self.whole[2:], (self.frame_width, self.frame_height))
+        return _covering(box, self.whole[2:], (self.frame_width, self.frame_height))
 
 
 def on_picture(action: Action, params: Sequence[Param], geometry: Geometry) -> dict[str, Any]:
@@ -99,12 +131,12 @@ def on_picture(action: Action, params: Sequence[Param], geometry: Geometry) -> d
     given = dict(action.args)
     for param in params:
         if param.kind in ("x", "y") and param.name in given:
-            given[param.name] = moved(given[param.name], param.kind == "y")
+            given[param.name] = moved(given[param.name], "xy".index(param.kind))
     return given
 
 
-def _covering(rect: Rect, source: tuple[int, ...], target: tuple[int, ...]) -> Rect:
-    left, top = rect.x * target[0] // source[0], rect.y * target[1] // source[1]
-    right = -(-(rect.x + rect.width) * target[0] // source[0])
-    bottom = -(-(rect.y + rect.height) * target[1] // source[1])
-    return Rect(left, top, right - left, bottom - top)
+def _covering(box: Box, source: tuple[int, ...], target: tuple[int, ...]) -> Box:
+    left, top = box.x * target[0] // source[0], box.y * target[1] // source[1]
+    right = -(-(box.x + box.width) * target[0] // source[0])
+    bottom = -(-(box.y + box.height) * target[1] // source[1])
+    return Box(left, top, right - left, bottom - top)

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from framekeep.inspect_tools.render.canvas import LETTER_HEIGHT, LETTER_WIDTH
-from framekeep.inspect_tools.render.geometry import Rect, fitted
-from framekeep.inspect_tools.render.screens import Region, Screen, Screens
+from framekeep.inspect_tools.render.geometry import Box, fitted
+from framekeep.inspect_tools.render.screens import BoxArgument, Screen, Screens
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame
 from framekeep.shared.messages import Picture
@@ -25,7 +25,7 @@ GAP = 6
 
 def panel(
     screen: Screen,
-    rect: Rect,
+    box: Box,
     side: int,
     *,
     rulers: bool = False,
@@ -37,17 +37,17 @@ def panel(
     Rulers stand outside it, in the screen's own coordinates. What differs from `against` is
     outlined.
     """
-    margin = RULER_LEFT * rulers, RULER_TOP * rulers
-    width, height = fitted(rect.width, rect.height, side, margin)
-    cropped = rect != screen.geometry.whole
+    margin = (RULER_LEFT, RULER_TOP) if rulers else (0, 0)
+    width, height = fitted(box.width, box.height, side, margin)
+    cropped = box != screen.geometry.whole
     extras = {
-        "region": list(rect) if cropped else None,
+        "region": list(box) if cropped else None,
         "rulers": rulers,
         "marks": marks,
         "against": against.address if against else None,
     }
     return Picture(
-        f"{screen.label} {rect}" if cropped else screen.label,
+        f"{screen.label} {box}" if cropped else screen.label,
         width + margin[0],
         height + margin[1],
         {**screen.address, **{key: value for key, value in extras.items() if value}},
@@ -78,11 +78,11 @@ _ROOM = {4: 448, 9: 288, MAX_PANELS: PANEL_SIDE}
 DEFAULT_TURNS = 16
 MAX_TURNS = 512
 
-type Marks = Mapping[str, Any] | None
+type MarkData = Mapping[str, Any] | None
 
 
 def animation_sheet(
-    screens: Screens, since: int | None, last: Screen, region: Region | None, marks: Marks
+    screens: Screens, since: int | None, last: Screen, region: BoxArgument | None, marks: MarkData
 ) -> Picture:
     """The frames of `last`'s turn, from frame `since` up to it."""
     turn = last.address["turn"]
@@ -94,7 +94,7 @@ def animation_sheet(
 
 
 def turns_sheet(
-    screens: Screens, since: int | None, last: Screen, region: Region | None, marks: Marks
+    screens: Screens, since: int | None, last: Screen, region: BoxArgument | None, marks: MarkData
 ) -> Picture:
     """The last frames of the turns from `since` up to `last`'s."""
     end = last.address["turn"]
@@ -107,15 +107,15 @@ def turns_sheet(
 
 
 def _choose(
-    numbers: range, frame_of: Callable[[int], Frame], last: Screen, region: Region | None
+    numbers: range, frame_of: Callable[[int], Frame], last: Screen, region: BoxArgument | None
 ) -> list[int]:
     """Drop each frame that repeats the one before it in the region, then thin the rest evenly."""
     if not numbers:
         raise Refused(f"`since` comes after {last.label}, where the sheet ends.")
-    rect = last.clip(region)
+    box = last.clip(region)
     different, before = [], None
     for number in numbers:
-        part = replace(last, pixels=frame_of(number)).cut(rect)
+        part = replace(last, pixels=frame_of(number)).cut(box)
         if before is None or not np.array_equal(part, before):
             different.append(number)
         before = part
@@ -131,13 +131,15 @@ def spread(items: Sequence[int], most: int) -> list[int]:
     return [items[round(i * (len(items) - 1) / (most - 1))] for i in range(most)]
 
 
-def _sheet(chosen: list[Screen], among: int, region: Region | None, marks: Marks) -> Picture:
+def _sheet(
+    chosen: list[Screen], among: int, region: BoxArgument | None, marks: MarkData
+) -> Picture:
     room = next(side for count, side in _ROOM.items() if len(chosen) <= count)
     panels = []
     for screen in chosen:
-        rect = screen.clip(region)
-        side = min(room, max(PANEL_SIDE, *screen.geometry.to_frame(rect)[2:]))
-        drawn = panel(screen, rect, side, rulers=room > PANEL_SIDE, marks=marks)
+        box = screen.clip(region)
+        side = min(room, max(PANEL_SIDE, *screen.geometry.to_frame(box)[2:]))
+        drawn = panel(screen, box, side, rulers=room > PANEL_SIDE, marks=marks)
         panels.append(replace(drawn, label=screen.label))
     where = f", {chosen[0].clip(region)}" if region else ""
     if len(chosen) == among:

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from framekeep.inspect_tools.render.canvas import LETTER_HEIGHT, LETTER_WIDTH, Canvas, Ink
-from framekeep.inspect_tools.render.colours import as_numbers
-from framekeep.inspect_tools.render.geometry import Rect
+from framekeep.inspect_tools.render.colours import as_grid
+from framekeep.inspect_tools.render.geometry import Box
 from framekeep.inspect_tools.render.recipes import GAP, RULER_LEFT, RULER_TOP, cell_size
 from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.memory.record import Record
@@ -60,30 +60,30 @@ class Renderer:
 
     def _panel(self, canvas: Canvas, screen: Screen, picture: Picture) -> Image.Image:
         recipe = picture.recipe
-        rect = Rect(*recipe.get("region", screen.geometry.whole))
+        box = Box(*recipe.get("region", screen.geometry.whole))
         rulers = recipe.get("rulers", False)
         size = picture.width - RULER_LEFT * rulers, picture.height - RULER_TOP * rulers
-        image = canvas.enlarge(screen.pixels, screen.geometry, rect, size, grid=self._grid)
+        image = canvas.enlarge(screen.pixels, screen.geometry, box, size, grid=self._grid)
         if "against" in recipe:
-            _outline_changes(canvas, image, rect, screen, self._screen(recipe["against"]))
+            _outline_changes(canvas, image, box, screen, self._screen(recipe["against"]))
         if "marks" in recipe:
-            _draw_marks(canvas, image, rect, recipe["marks"])
-        return _with_rulers(canvas, image, screen.in_original(rect)) if rulers else image
+            _draw_marks(canvas, image, box, recipe["marks"])
+        return _with_rulers(canvas, image, screen.in_original(box)) if rulers else image
 
 
 def _outline_changes(
-    canvas: Canvas, image: Image.Image, rect: Rect, after: Screen, before: Screen
+    canvas: Canvas, image: Image.Image, box: Box, after: Screen, before: Screen
 ) -> None:
-    changed = Image.fromarray(as_numbers(after.pixels) != as_numbers(before.pixels)).convert("L")
+    changed = Image.fromarray(as_grid(after.pixels) != as_grid(before.pixels)).convert("L")
     across = after.geometry.frame_width / after.geometry.width
     down = after.geometry.frame_height / after.geometry.height
-    box = (
-        rect.x * across,
-        rect.y * down,
-        min((rect.x + rect.width) * across, changed.width),
-        min((rect.y + rect.height) * down, changed.height),
+    edges = (
+        box.x * across,
+        box.y * down,
+        min((box.x + box.width) * across, changed.width),
+        min((box.y + box.height) * down, changed.height),
     )
-    inside = np.asarray(changed.resize(image.size, Image.Resampling.BOX, box)) > 0
+    inside = np.asarray(changed.resize(image.size, Image.Resampling.BOX, edges)) > 0
     for ink in (Ink.MARK, Ink.MARK, Ink.TEXT):
         around = np.pad(inside, 1)
         grown = inside | around[2:, 1:-1] | around[:-2, 1:-1] | around[1:-1, 2:] | around[1:-1, :-2]
@@ -91,9 +91,9 @@ def _outline_changes(
         inside = grown
 
 
-def _draw_marks(canvas: Canvas, image: Image.Image, rect: Rect, marks: Mapping[str, Any]) -> None:
+def _draw_marks(canvas: Canvas, image: Image.Image, box: Box, marks: Mapping[str, Any]) -> None:
     def place(x: float, y: float) -> tuple[float, float]:
-        return (x - rect.x) * image.width / rect.width, (y - rect.y) * image.height / rect.height
+        return (x - box.x) * image.width / box.width, (y - box.y) * image.height / box.height
 
     for x, y, width, height in marks.get("boxes", []):
         corners = [(x, y), (x + width, y), (x + width, y + height), (x, y + height), (x, y)]
@@ -107,16 +107,16 @@ def _draw_marks(canvas: Canvas, image: Image.Image, rect: Rect, marks: Mapping[s
             canvas.write(image, int(x) + 8 + shift, int(y) - 20 + shift, str(number), ink)
 
 
-def _with_rulers(canvas: Canvas, inner: Image.Image, rect: Rect) -> Image.Image:
+def _with_rulers(canvas: Canvas, inner: Image.Image, box: Box) -> Image.Image:
     image = canvas.blank(inner.width + RULER_LEFT, inner.height + RULER_TOP)
     image.paste(inner, (RULER_LEFT, RULER_TOP))
     draw, ink = ImageDraw.Draw(image), canvas.ink(Ink.TEXT)
-    for value, offset in _ticks(rect.x, rect.width, inner.width):
+    for value, offset in _ticks(box.x, box.width, inner.width):
         x = RULER_LEFT + offset
         draw.line([(x, RULER_TOP - 8), (x, RULER_TOP - 1)], ink)
         width = LETTER_WIDTH * len(value)
         canvas.write(image, min(x - width // 2, image.width - width), 0, value)
-    for value, offset in _ticks(rect.y, rect.height, inner.height):
+    for value, offset in _ticks(box.y, box.height, inner.height):
         y = RULER_TOP + offset
         draw.line([(RULER_LEFT - 8, y), (RULER_LEFT - 1, y)], ink)
         top = min(y - LETTER_HEIGHT // 2, image.height - LETTER_HEIGHT)

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field, create_model
 
 from framekeep.inspect_tools.render.colours import Legend
-from framekeep.inspect_tools.render.geometry import Geometry, Rect
+from framekeep.inspect_tools.render.geometry import Box, Geometry
 from framekeep.memory.artifacts import ArtifactKind, find_artifact, load_artifact
 from framekeep.memory.record import Record
 from framekeep.shared.errors import Refused
@@ -21,7 +21,9 @@ from framekeep.shared.messages import Picture
 from framekeep.shared.tools import Arguments
 
 
-class Region(Arguments):
+class BoxArgument(Arguments):
+    """A box as a player gives it, in picture pixels. `Screen.clip` makes a Box of it."""
+
     x: int
     y: int
     width: int
@@ -34,7 +36,7 @@ class View(Arguments):
     label: str = ""
     turn: int | None = Field(None, description="Default: latest")
     frame: int | None = Field(None, description="Default: the turn's last")
-    region: Region | None = None
+    region: BoxArgument | None = None
 
 
 class WithHandle(Arguments):
@@ -75,7 +77,7 @@ class Screen:
     def picture(self) -> Picture:
         return Picture(self.label, self.geometry.width, self.geometry.height, self.address)
 
-    def clip(self, region: Region | None) -> Rect:
+    def clip(self, region: BoxArgument | None) -> Box:
         """The part of `region` that lies on the picture."""
         whole = self.geometry.whole
         if region is None:
@@ -88,24 +90,24 @@ class Screen:
                 f"The region holds no pixel of {self.label}: x runs from 0 to {whole.width - 1}, "
                 f"y from 0 to {whole.height - 1}, and width and height are at least 1."
             )
-        return Rect(left, top, right - left, bottom - top)
+        return Box(left, top, right - left, bottom - top)
 
-    def in_original(self, rect: Rect) -> Rect:
+    def in_original(self, box: Box) -> Box:
         """A rectangle of this picture in the coordinates of the one that it was cut from."""
         if self.origin is None:
-            return rect
+            return box
         x, y, width, height = self.origin.box
         across, down = width / self.geometry.width, height / self.geometry.height
-        return Rect(
-            int(x + rect.x * across),
-            int(y + rect.y * down),
-            max(1, round(rect.width * across)),
-            max(1, round(rect.height * down)),
+        return Box(
+            int(x + box.x * across),
+            int(y + box.y * down),
+            max(1, round(box.width * across)),
+            max(1, round(box.height * down)),
         )
 
-    def cut(self, rect: Rect) -> Frame:
+    def cut(self, box: Box) -> Frame:
         """The frame's pixels under a rectangle of the picture."""
-        x, y, width, height = self.geometry.to_frame(rect)
+        x, y, width, height = self.geometry.to_frame(box)
         return self.pixels[y : y + height, x : x + width]
 
 

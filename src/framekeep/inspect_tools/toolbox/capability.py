@@ -17,7 +17,7 @@ def _split(names: Any) -> Any:
     return names.replace(",", " ").split() if isinstance(names, str) else names
 
 
-Names = Annotated[list[str], BeforeValidator(_split)]
+NameList = Annotated[list[str], BeforeValidator(_split)]
 """A setting that is a list, or one text with commas."""
 
 
@@ -50,7 +50,9 @@ class Capability:
     """What a reader of the score must know of a run that has this tool."""
 
     def __init__(self, bench: ToolContext, backend: Any) -> None:
+        self.context = bench
         self.bench = bench
+        """Another public name for `context`."""
         self.backend = backend
 
     def run(self, args: Any) -> Sequence[Part]:

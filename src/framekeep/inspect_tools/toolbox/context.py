@@ -13,8 +13,8 @@ from PIL import Image
 from pydantic import Field
 
 from framekeep.inspect_tools.render.canvas import Canvas
-from framekeep.inspect_tools.render.geometry import Geometry, Rect
-from framekeep.inspect_tools.render.screens import Origin, Region, Screen, Screens, WithHandle
+from framekeep.inspect_tools.render.geometry import Box, Geometry
+from framekeep.inspect_tools.render.screens import BoxArgument, Origin, Screen, Screens, WithHandle
 from framekeep.inspect_tools.toolbox.vision.evidence import Found, draw_numbered, listing
 from framekeep.memory.artifacts import Artifact, ArtifactKind, add_artifact
 from framekeep.memory.recorder import Recorder
@@ -29,27 +29,27 @@ def origin_of(screen: Screen) -> Origin:
     return screen.origin or Origin(screen.label, whole[2:], whole)
 
 
-def cropped(screen: Screen, region: Region | None) -> Screen:
+def cropped(screen: Screen, region: BoxArgument | None) -> Screen:
     """The stored pixels under a region, as a screen that has no address until it is kept."""
-    rect = screen.clip(region)
-    if rect == screen.geometry.whole:
+    box = screen.clip(region)
+    if box == screen.geometry.whole:
         return screen
-    pixels = screen.cut(rect)
-    box = _place(screen, screen.geometry.to_frame(rect), screen.pixels.shape)
-    origin = replace(origin_of(screen), box=box)
-    return Screen(f"{screen.label} {rect}", {}, pixels, Geometry.of(pixels.shape, None), origin)
+    pixels = screen.cut(box)
+    place = _place(screen, screen.geometry.to_frame(box), screen.pixels.shape)
+    origin = replace(origin_of(screen), box=place)
+    return Screen(f"{screen.label} {box}", {}, pixels, Geometry.of(pixels.shape, None), origin)
 
 
-def to_original(screen: Screen, box: Sequence[float], shape: Sequence[int]) -> Rect:
+def to_original(screen: Screen, box: Sequence[float], shape: Sequence[int]) -> Box:
     """A box on an array of `shape` that spans the screen, in the original's coordinates."""
     x, y, width, height = _place(screen, box, shape)
     limit_x, limit_y = origin_of(screen).size
     left, top = min(max(round(x), 0), limit_x - 1), min(max(round(y), 0), limit_y - 1)
     right, bottom = min(round(x + width), limit_x), min(round(y + height), limit_y)
-    return Rect(left, top, max(1, right - left), max(1, bottom - top))
+    return Box(left, top, max(1, right - left), max(1, bottom - top))
 
 
-def extent(screen: Screen) -> Rect:
+def extent(screen: Screen) -> Box:
     """The part of the original that a screen shows."""
     return to_original(screen, (0, 0, 1, 1), (1, 1))
 
@@ -84,7 +84,7 @@ class Source(WithHandle):
 
     turn: int | None = Field(None, description="Default: latest")
     frame: int | None = None
-    region: Region | None = None
+    region: BoxArgument | None = None
 
 
 class ToolContext:

@@ -36,8 +36,8 @@ class Dispatch:
         self._renderer = renderer
         self._spent: Spending = []
         counted = partial(ask, self._spent) if ask else None
-        self._bench = ToolContext(choice.name, recorder, renderer.screens, settings, counted)
-        self._capability = capability = choice.capability(self._bench, choice.backend)
+        self._context = ToolContext(choice.name, recorder, renderer.screens, settings, counted)
+        self._capability = capability = choice.capability(self._context, choice.backend)
         for mark in capability.marks:
             recorder.mark(mark)
         self.tool = Tool(
@@ -45,8 +45,8 @@ class Dispatch:
         )
 
     def _run(self, args: Any) -> list[Part]:
-        recorder = self._bench.recorder
-        self._bench.kept.clear()
+        recorder = self._context.recorder
+        self._context.kept.clear()
         self._spent.clear()
         try:
             # A failed call keeps no artifact, but what it spent still counts.
@@ -75,7 +75,7 @@ class Dispatch:
 
     def _handles(self) -> list[str]:
         """A URL's handle stands beside it in the result, so it needs no descriptor."""
-        kept = [pair for pair in self._bench.kept.values() if pair[0].kind != ArtifactKind.URL]
+        kept = [pair for pair in self._context.kept.values() if pair[0].kind != ArtifactKind.URL]
         lines = [str(artifact) for artifact, new in kept if new]
         if known := [artifact.handle for artifact, new in kept if not new]:
             lines.append(f"As before: {', '.join(known)}")
@@ -83,5 +83,6 @@ class Dispatch:
 
 
 def _cut(text: str) -> str:
-    text = text[:MAX_TEXT] + f"\n(Cut at {MAX_TEXT:,} characters.)" * (len(text) > MAX_TEXT)
+    if len(text) > MAX_TEXT:
+        text = f"{text[:MAX_TEXT]}\n(Cut at {MAX_TEXT:,} characters.)"
     return text.encode(errors="replace").decode()

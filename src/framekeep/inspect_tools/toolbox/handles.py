@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from framekeep.inspect_tools.render.screens import Region
+from framekeep.inspect_tools.render.screens import BoxArgument
 from framekeep.inspect_tools.toolbox.capability import Capability
 from framekeep.inspect_tools.toolbox.context import Source, extent, origin_of
 from framekeep.inspect_tools.toolbox.vision.evidence import listing
@@ -19,7 +19,7 @@ PAGE = 20
 
 
 class CropArguments(Source):
-    region: Region
+    region: BoxArgument
 
 
 class Crop(Capability):
@@ -31,11 +31,11 @@ class Crop(Capability):
     example: ClassVar[Mapping[str, Any]] = {"region": {"x": 0, "y": 0, "width": 64, "height": 64}}
 
     def run(self, args: CropArguments) -> list[Part]:
-        screen = self.bench.look(args)
+        screen = self.context.look(args)
         origin, size = origin_of(screen), screen.geometry.whole[2:]
-        source = self.bench.screens.get(args.turn, args.frame, args.handle).label
+        source = self.context.screens.get(args.turn, args.frame, args.handle).label
         note = f"shows {extent(screen)} of {origin.label}"
-        return [self.bench.keep_picture(screen.pixels, source, note, size=size, origin=origin)]
+        return [self.context.keep_picture(screen.pixels, source, note, size=size, origin=origin)]
 
 
 class ListArguments(Arguments):
@@ -54,7 +54,7 @@ class Artifacts(Capability):
     def run(self, args: ListArguments) -> list[Part]:
         if args.handle:
             return self._show(args.handle, args.start)
-        artifacts = list_artifacts(self.bench.recorder, args.kind)[::-1]
+        artifacts = list_artifacts(self.context.recorder, args.kind)[::-1]
         _check_start(args.start, len(artifacts))
         end = args.start + PAGE
         lines = [str(artifact) for artifact in artifacts[args.start : end]]
@@ -63,10 +63,10 @@ class Artifacts(Capability):
         return ["\n".join(lines) or "There are none yet."]
 
     def _show(self, handle: str, start: int) -> list[Part]:
-        artifact = find_artifact(self.bench.recorder, handle)
+        artifact = find_artifact(self.context.recorder, handle)
         if artifact.kind == ArtifactKind.PICTURE:
-            return [str(artifact), self.bench.screens.get(handle=handle).picture]
-        value = load_artifact(self.bench.recorder, artifact)
+            return [str(artifact), self.context.screens.get(handle=handle).picture]
+        value = load_artifact(self.context.recorder, artifact)
         if artifact.kind == ArtifactKind.TABLE:
             _check_start(start, len(value))
             value = listing(value, handle, start)

@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from framekeep.inspect_tools.toolbox.capability import Backend, Names, Unavailable
+from framekeep.inspect_tools.toolbox.capability import Backend, NameList, Unavailable
 from framekeep.inspect_tools.toolbox.python import guest, sandbox
 from framekeep.shared.errors import Refused
 from framekeep.shared.processes import kill_group
@@ -41,7 +41,7 @@ class Interpreter(Backend):
     class Options(BaseModel):
         seconds: float = Field(30, gt=0, le=3600)
         megabytes: int = Field(2000, ge=200)
-        packages: Names = []
+        packages: NameList = []
         unsandboxed: bool = False
 
     def check(self) -> None:
@@ -82,7 +82,9 @@ class Interpreter(Backend):
             failure = f"The code may use at most {self.options.megabytes} MB."
         return Outcome(output, watch.reason or failure)
 
-    def _start(self, hidden: Sequence[Path]) -> contextlib.AbstractContextManager[sandbox.Process]:
+    def _start(
+        self, hidden: Sequence[Path]
+    ) -> contextlib.AbstractContextManager[sandbox.CodeProcess]:
         program = Path(guest.__file__).read_text(encoding="utf-8")
         if not self.isolated:
             return sandbox.unsandboxed(program)
@@ -94,7 +96,7 @@ def _installed(name: str) -> bool:
     return any(importlib.metadata.distributions(name=name))
 
 
-def _converse(process: sandbox.Process, job: dict[str, Any], serve: Serve) -> str:
+def _converse(process: sandbox.CodeProcess, job: dict[str, Any], serve: Serve) -> str:
     """Answer the code's requests until it ends. Returns why it failed, if it did."""
     assert process.stdin and process.stdout
     try:
@@ -126,7 +128,7 @@ def _answer(pipe: IO[bytes], message: dict[str, Any], serve: Serve) -> None:
 class _Watch:
     """Collects a process's output, and ends it when it has had its time or printed too much."""
 
-    def __init__(self, process: sandbox.Process, seconds: float) -> None:
+    def __init__(self, process: sandbox.CodeProcess, seconds: float) -> None:
         self.reason = ""
         self._process = process
         self._head, self._tail, self._count = b"", b"", 0

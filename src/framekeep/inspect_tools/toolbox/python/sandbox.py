@@ -74,7 +74,7 @@ def seccomp_filter(machine: str) -> bytes | None:
     return b"".join(struct.pack("=HBBI", *instruction) for instruction in program)
 
 
-type Process = subprocess.Popen[bytes]
+type CodeProcess = subprocess.Popen[bytes]
 
 PACKAGES = "/packages"
 _SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64")
@@ -107,7 +107,9 @@ def package_files(name: str) -> list[Path]:
 
 
 @contextlib.contextmanager
-def sandboxed(program: str, packages: Sequence[Path], hidden: Sequence[Path]) -> Iterator[Process]:
+def sandboxed(
+    program: str, packages: Sequence[Path], hidden: Sequence[Path]
+) -> Iterator[CodeProcess]:
     """Run a program under bubblewrap, with `packages` in PACKAGES.
 
     The `hidden` folders stay out of sight even if they lie among the system's libraries.
@@ -136,7 +138,7 @@ def sandboxed(program: str, packages: Sequence[Path], hidden: Sequence[Path]) ->
 
 
 @contextlib.contextmanager
-def unsandboxed(program: str) -> Iterator[Process]:
+def unsandboxed(program: str) -> Iterator[CodeProcess]:
     """Run a program with all the user's rights, but in an empty folder and environment."""
     env = {name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ}
     command = [sys.executable, "-I", "-u", "-X", "utf8", "-c", program]
@@ -148,7 +150,7 @@ def unsandboxed(program: str) -> Iterator[Process]:
 
 
 @contextlib.contextmanager
-def _running(command: Sequence[str | Path], **options: Any) -> Iterator[Process]:
+def _running(command: Sequence[str | Path], **options: Any) -> Iterator[CodeProcess]:
     process = subprocess.Popen(command, start_new_session=True, **_PIPES, **options)
     # Closing its input fails if it ended with some unread.
     with contextlib.suppress(BrokenPipeError), process:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, validate_call
 
-from framekeep.inspect_tools.render.geometry import Rect
+from framekeep.inspect_tools.render.geometry import Box
 from framekeep.inspect_tools.render.screens import Origin, Screen
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability
 from framekeep.inspect_tools.toolbox.context import ToolContext, origin_of
@@ -39,9 +39,9 @@ _NAME_KEPT = 60
 class Requests:
     """Serves one run of code."""
 
-    def __init__(self, bench: ToolContext) -> None:
+    def __init__(self, context: ToolContext) -> None:
         self.pictures: list[Picture] = []
-        self._bench = bench
+        self._context = context
         self._read: dict[str, None] = {}
         self._places: dict[tuple[int, ...], Origin | None] = {}
         """By width and height: where all that was read of that size lies, if in one place."""
@@ -58,16 +58,16 @@ class Requests:
         return self._served[message["request"]](**fields)
 
     def frame(self, turn: int | None, frame: int | None, raw: bool) -> Any:
-        return self._pixels(self._bench.screens.get(turn, frame), raw=raw)
+        return self._pixels(self._context.screens.get(turn, frame), raw=raw)
 
     def frame_count(self, turn: int | None) -> int:
-        return int(self._bench.screens.get(turn).address["frame"]) + 1
+        return int(self._context.screens.get(turn).address["frame"]) + 1
 
     def get(self, handle: str) -> Any:
-        artifact = find_artifact(self._bench.recorder, handle)
+        artifact = find_artifact(self._context.recorder, handle)
         if artifact.kind == ArtifactKind.PICTURE:
-            return self._pixels(self._bench.screens.get(handle=handle), raw=False)
-        value = load_artifact(self._bench.recorder, artifact)
+            return self._pixels(self._context.screens.get(handle=handle), raw=False)
+        value = load_artifact(self._context.recorder, artifact)
         self._read[handle] = None
         if artifact.kind == ArtifactKind.ARRAY:
             # A mask spans the original, and often has the size at which a crop is shown.
@@ -75,7 +75,7 @@ class Requests:
         return value
 
     def to_original(self, handle: str, x: float, y: float) -> list[float]:
-        screen = self._bench.screens.get(handle=handle)
+        screen = self._context.screens.get(handle=handle)
         left, top, width, height = origin_of(screen).box
         return [left + x * width / screen.geometry.width, top + y * height / screen.geometry.height]
 
@@ -83,15 +83,15 @@ class Requests:
         """A picture is taken for a drawing on those of its size that were read."""
         if len(self.pictures) >= MAX_PICTURES:
             raise Refused(f"One call shows at most {MAX_PICTURES} pictures.")
-        screens = self._bench.screens
+        screens = self._context.screens
         pixels = _as_frame(np.asarray(value), len(screens.palette))
         size, note = pixels.shape[1::-1], _short(name)
         origin = self._places.get(size)
         if origin and tuple(origin.box) != (0, 0, *size):
-            place = f"drawn over {Rect(*map(round, origin.box))} of {origin.label}"
+            place = f"drawn over {Box(*map(round, origin.box))} of {origin.label}"
             note = f"{note}, {place}" if note else place
         as_it_is = origin or size == screens.get().geometry.whole[2:]
-        picture = self._bench.keep_picture(
+        picture = self._context.keep_picture(
             pixels, self._source(), note, size=size if as_it_is else None, origin=origin
         )
         self.pictures.append(picture)
@@ -102,17 +102,17 @@ class Requests:
         if self._saved > MAX_RESULTS:
             raise Refused(f"One call saves at most {MAX_RESULTS} results.")
         if isinstance(value, np.ndarray):
-            return self._bench.keep_array(value, self._source(), _short(name))
+            return self._context.keep_array(value, self._source(), _short(name))
         items = value if isinstance(value, list) else [value]
         rows = [item if isinstance(item, dict) else {"value": item} for item in items]
-        return self._bench.keep_table(rows, self._source(), _short(name))
+        return self._context.keep_table(rows, self._source(), _short(name))
 
     def _pixels(self, screen: Screen, *, raw: bool) -> Frame:
         self._read[screen.label] = None
         size, origin = screen.geometry.whole[2:], origin_of(screen)
         if to_json(self._places.setdefault(size, origin)) != to_json(origin):
             self._places[size] = None
-        return screen.pixels if raw else self._bench.shown(screen)
+        return screen.pixels if raw else self._context.shown(screen)
 
     def _source(self) -> str:
         labels = list(self._read)
@@ -178,25 +178,25 @@ class Python(Capability):
     backends: ClassVar[Mapping[str, type[Backend]]] = {"bubblewrap": Interpreter}
     marks = (Mark.CODE,)
 
-    def __init__(self, bench: ToolContext, backend: Any) -> None:
-        super().__init__(bench, backend)
+    def __init__(self, context: ToolContext, backend: Any) -> None:
+        super().__init__(context, backend)
         self._guide = _GUIDE.format(packages=", ".join(backend.packages))
         self.description += f" {self._guide}"
-        if bench.ask:
+        if context.ask:
             self.arguments = CodeOrObjective
         if not backend.isolated:
-            bench.recorder.mark(Mark.NOT_ISOLATED)
+            context.recorder.mark(Mark.NOT_ISOLATED)
 
     def run(self, args: Code | CodeOrObjective) -> list[Part]:
         objective = args.objective if isinstance(args, CodeOrObjective) else ""
         if bool(args.code) == bool(objective):
             raise Refused("Give either `code` or `objective`.")
-        record = self.bench.recorder
+        record = self.context.recorder
         artifacts = list_artifacts(record)
         code = args.code or self._write(objective, artifacts)
         handles = [artifact.handle for artifact in _mentioned(code, artifacts)]
         job = {"code": code, "handles": handles, "last_turn": record.last_turn}
-        requests = Requests(self.bench)
+        requests = Requests(self.context)
         outcome = self.backend.execute(job, requests.serve, self._secret_folders())
         written = [f"```python\n{code[:_CODE_SHOWN]}\n```"] if objective else []
         if outcome.failure:
@@ -208,17 +208,17 @@ class Python(Capability):
 
     def _write(self, objective: str, artifacts: list[Artifact]) -> str:
         """Have a fresh context write the code from the descriptors."""
-        assert self.bench.ask
+        assert self.context.ask
         given = [*_mentioned(objective, artifacts), *artifacts[-DESCRIPTORS_GIVEN:]]
-        screen = self.bench.screens.get()
+        screen = self.context.screens.get()
         width, height = screen.geometry.whole[2:]
         lines = [
             f"The latest frame is {screen.label}, shown at {width}x{height}.",
-            f"Colours: {self.bench.screens.legend(screen).explain() or 'any RGB'}.",
+            f"Colours: {self.context.screens.legend(screen).explain() or 'any RGB'}.",
             *dict.fromkeys(map(str, given)),
             f"Objective: {objective}",
         ]
-        reply = self.bench.ask(_CODER + self._guide, "\n".join(lines))
+        reply = self.context.ask(_CODER + self._guide, "\n".join(lines))
         blocks = re.findall(r"^```(\w*)[ \t]*\r?\n(.*?)^```", reply.text, re.DOTALL | re.MULTILINE)
         if reply.stop != "done" or not blocks:
             raise Refused("No whole script came back for that objective. Give `code`.", "no_code")
@@ -227,8 +227,8 @@ class Python(Capability):
         return str(scripts[-1][1]).rstrip()
 
     def _secret_folders(self) -> list[Path]:
-        games = self.bench.settings.games_dir
-        return [self.bench.recorder.folder, Path.cwd(), *([games] if games else [])]
+        games = self.context.settings.games_dir
+        return [self.context.recorder.folder, Path.cwd(), *([games] if games else [])]
 
 
 def _mentioned(text: str, artifacts: list[Artifact]) -> list[Artifact]:

@@ -147,19 +147,19 @@ class CameraMotion(Capability):
     backends: ClassVar[Mapping[str, type[Backend]]] = {"opencv": Features}
 
     def run(self, args: MotionArguments) -> list[Part]:
-        bench = self.bench
-        screens = [bench.look(view) for view in args.views]
+        context = self.context
+        screens = [context.look(view) for view in args.views]
         parts: list[Part] = []
         rows = []
         for first, second in itertools.pairwise(screens):
-            pictures = [bench.shown(first), bench.shown(second)]
+            pictures = [context.shown(first), context.shown(second)]
             motion = self.backend.motion(pictures, [_camera(s, args.fov) for s in (first, second)])
             rows.append({"from": first.label, "to": second.label, **_facts(motion)})
             parts.append(f"{first.label} to {second.label}: {_in_words(motion)}")
             if len(motion.tracks):
                 note = f"each line runs from a dot to where that point is in {second.label}"
-                parts.append(bench.keep_overlay(first, _drawn(pictures[0], motion.tracks), note))
-        bench.keep_table(rows, ", ".join(screen.label for screen in screens), "null is unknown")
+                parts.append(context.keep_overlay(first, _drawn(pictures[0], motion.tracks), note))
+        context.keep_table(rows, ", ".join(screen.label for screen in screens), "null is unknown")
         return parts
 
 

@@ -37,17 +37,17 @@ class Depth(Capability):
     backends: ClassVar[Mapping[str, type[Backend]]] = {"transformers": DepthEstimator}
 
     def run(self, args: Source) -> list[Part]:
-        bench, screen = self.bench, self.bench.look(args)
-        values, metric = self.backend.depth(bench.shown(screen))
+        context, screen = self.context, self.context.look(args)
+        values, metric = self.backend.depth(context.shown(screen))
         values = np.asarray(values, np.float32)
         unit = "metres" if metric else "relative nearness, larger is nearer"
         note = f"{unit}; NaN outside the crop" if screen.origin else unit
-        bench.keep_array(spread_over_original(screen, values, np.nan), screen.label, note)
+        context.keep_array(spread_over_original(screen, values, np.nan), screen.label, note)
         nearness = resampled(-values if metric else values, *screen.geometry.whole[2:])
         return [
             f"Depth of {screen.label}: {np.nanmin(values):.3g} to {np.nanmax(values):.3g} "
             f"({unit}). Yellow is near and dark blue far.",
-            bench.keep_overlay(screen, _coloured(nearness), "depth map"),
+            context.keep_overlay(screen, _coloured(nearness), "depth map"),
         ]
 
 

@@ -93,4 +93,4 @@ def listing(rows: Sequence[Mapping[str, Any]], handle: str, start: int = 0) -> s
 
 def _cell(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=float)
-    return text[:_VALUE_SHOWN] + "..." * (len(text) > _VALUE_SHOWN)
+    return text if len(text) <= _VALUE_SHOWN else f"{text[:_VALUE_SHOWN]}..."

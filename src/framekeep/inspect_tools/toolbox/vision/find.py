@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from framekeep.inspect_tools.changes.regions import split
-from framekeep.inspect_tools.render.colours import as_numbers
-from framekeep.inspect_tools.render.geometry import Rect
+from framekeep.inspect_tools.render.colours import as_grid
+from framekeep.inspect_tools.render.geometry import Box
 from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability
 from framekeep.inspect_tools.toolbox.context import (
@@ -165,9 +165,9 @@ class Find(Capability):
     def run(self, args: FindArguments) -> list[Part]:
         if (args.like is None) == (args.colour is None):
             raise Refused("Give either `like` or `colour`.")
-        screen = self.bench.look(args)
+        screen = self.context.look(args)
         if args.like:
-            crop = self.bench.look(args.like)
+            crop = self.context.look(args.like)
             what, finder = f"like {crop.label}", self._like(crop, screen, args.similarity)
         else:
             what, finder = f"colour {args.colour}", self._coloured(screen, args)
@@ -179,18 +179,18 @@ class Find(Capability):
 
     def _report(self, screen: Screen, finder: Finder, what: str) -> list[Part]:
         found, labels = finder(screen)
-        parts = self.bench.report(screen, found, labels.shape, what)
+        parts = self.context.report(screen, found, labels.shape, what)
         if found:
             masks = spread_over_original(screen, labels, 0)
-            self.bench.keep_array(masks, screen.label, "masks: n where match n is, else 0")
+            self.context.keep_array(masks, screen.label, "masks: n where match n is, else 0")
         return parts
 
     def _like(self, crop: Screen, target: Screen, similarity: float | None) -> Finder:
-        pattern = _at_scale(self.bench.screens, crop, target)
+        pattern = _at_scale(self.context.screens, crop, target)
         least = similarity or (1 if crop.pixels.ndim == target.pixels.ndim == 2 else RGB_SIMILARITY)
 
         def finder(screen: Screen) -> tuple[list[Found], Labels]:
-            picture, found = self.bench.screens.rgb(screen.pixels), []
+            picture, found = self.context.screens.rgb(screen.pixels), []
             if pattern.shape[0] <= picture.shape[0] and pattern.shape[1] <= picture.shape[1]:
                 found = self.backend.like(picture, pattern, least)
             found = in_reading_order(found)
@@ -205,7 +205,7 @@ class Find(Capability):
         lowest, highest = [c - tolerance for c in colour], [c + tolerance for c in colour]
 
         def finder(screen: Screen) -> tuple[list[Found], Labels]:
-            picture = self.bench.screens.rgb(screen.pixels)
+            picture = self.context.screens.rgb(screen.pixels)
             mask = np.asarray(((picture >= lowest) & (picture <= highest)).all(axis=2))
             _, _, width, height = origin_of(screen).box
             return patches(mask, width * height / mask.size, args.min_area)
@@ -215,23 +215,23 @@ class Find(Capability):
     def _colour(self, word: str, target: Screen) -> bytes:
         if digits := re.fullmatch(r"#?([0-9a-fA-F]{6})", word.strip()):
             return bytes.fromhex(digits[1])
-        screens = self.bench.screens
+        screens = self.context.screens
         opening = screens.get(0)
         legend = screens.legend(opening)
         if not legend.knows(word):
             known = f", or one of {legend.explain()}" if legend.explain() else ""
             raise Refused(f"Unknown colour {word[:40]!r}. Give RRGGBB{known}.")
         indexed = opening.pixels.ndim == 2
-        numbers = range(len(screens.palette)) if indexed else np.unique(as_numbers(opening.pixels))
+        numbers = range(len(screens.palette)) if indexed else np.unique(as_grid(opening.pixels))
         return next(bytes.fromhex(legend.rgb(n)) for n in numbers if legend.matches(n, word))
 
     def _across(self, args: FindArguments, finder: Finder, what: str) -> list[Part]:
         """Search backwards from `turn`, so that a search that is cut short has the latest."""
-        screens = self.bench.screens
+        screens = self.context.screens
         first, last = (screens.get(turn).address["turn"] for turn in (args.since, args.turn))
         if first > last:
             raise Refused(f"`since` must be from 0 to {last}.")
-        seen: dict[bytes, list[tuple[Rect, Mapping[str, Any]]]] = {}
+        seen: dict[bytes, list[tuple[Box, Mapping[str, Any]]]] = {}
         rows: list[dict[str, Any]] = []
         turn, pixels = last + 1, 0
         while turn > first and pixels < MAX_PIXELS and len(rows) < MAX_ROWS:
@@ -249,13 +249,13 @@ class Find(Capability):
             return [f"{what}: none in {span}.{rest}"]
         latest = cropped(screens.get(rows[0]["turn"], rows[0]["frame"]), args.region)
         rows.sort(key=lambda row: (row["turn"], row["frame"]))
-        self.bench.keep_table(rows, span, what)
+        self.context.keep_table(rows, span, what)
         summary = f"{what}: {len(rows)} in {span}.{rest} Most in one frame: {_by_turn(rows)}."
         return [f"{summary} The latest frame with any:", *self._report(latest, finder, what)]
 
     def _frames(self, turn: int, args: FindArguments) -> Iterator[tuple[dict[str, int], Screen]]:
         """A turn's frames, last first."""
-        screens = self.bench.screens
+        screens = self.context.screens
         last = screens.get(turn)
         for index, pixels in reversed(list(enumerate(screens.record.frames(turn)))):
             alike = pixels.shape == last.pixels.shape

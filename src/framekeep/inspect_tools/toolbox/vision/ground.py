@@ -71,7 +71,7 @@ class Ground(Capability):
     backends: ClassVar[Mapping[str, type[Backend]]] = {"transformers": Detector}
 
     def run(self, args: GroundArguments) -> list[Part]:
-        screen = self.bench.look(args)
-        picture = self.bench.detailed(screen)
+        screen = self.context.look(args)
+        picture = self.context.detailed(screen)
         found = self.backend.ground(picture, args.phrase, args.min_score)
-        return self.bench.report(screen, found, picture.shape, repr(args.phrase))
+        return self.context.report(screen, found, picture.shape, repr(args.phrase))

@@ -54,6 +54,8 @@ class Ocr(Capability):
     backends: ClassVar[Mapping[str, type[Backend]]] = {"rapidocr": RapidOcr}
 
     def run(self, args: Source) -> list[Part]:
-        screen = self.bench.look(args)
-        picture = self.bench.detailed(screen)
-        return self.bench.report(screen, self.backend.read(picture), picture.shape, "lines of text")
+        screen = self.context.look(args)
+        picture = self.context.detailed(screen)
+        return self.context.report(
+            screen, self.backend.read(picture), picture.shape, "lines of text"
+        )

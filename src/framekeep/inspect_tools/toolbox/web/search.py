@@ -98,7 +98,7 @@ class Search(Capability):
             return ["Nothing was found."]
         rows = [
             {
-                "handle": self.bench.keep_url(result["url"]),
+                "handle": self.context.keep_url(result["url"]),
                 **{
                     key: " ".join(result[key].split())[:_SNIPPET]
                     for key in ("url", "title", "text")
@@ -111,8 +111,8 @@ class Search(Capability):
         return [untrusted(lines), *(self._picture(result["url"]) for result in shown)]
 
     def _picture(self, url: str) -> Part:
-        handle, limits = self.bench.keep_url(url), reach(self.bench.settings)
+        handle, limits = self.context.keep_url(url), reach(self.context.settings)
         try:
-            return keep_download(self.bench, fetch(url, limits.allow, limits.seconds), handle)
+            return keep_download(self.context, fetch(url, limits.allow, limits.seconds), handle)
         except FramekeepError as error:
             return f"{handle} is not shown: {error}"

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, Field, field_validator
 
 from framekeep.env_adapters.pictures import decode_picture
-from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Names, need
+from framekeep.inspect_tools.toolbox.capability import Backend, Capability, NameList, need
 from framekeep.inspect_tools.toolbox.context import ToolContext
 from framekeep.inspect_tools.toolbox.web.fetch import MAX_URL, Download, fetch, untrusted
 from framekeep.memory.artifacts import HANDLE, ArtifactKind, find_artifact, load_artifact
@@ -23,7 +23,7 @@ PAGE_CHARACTERS = 8_000
 class Reach(BaseModel):
     """How far fetching may go, whichever back end reads the pages."""
 
-    allow: Names = []
+    allow: NameList = []
     seconds: float = Field(20, gt=0, le=600)
 
     @field_validator("allow")
@@ -40,8 +40,8 @@ def reach(settings: Settings) -> Reach:
     return parse_options(Reach, values, "toolbox.visit.")
 
 
-def keep_download(bench: ToolContext, download: Download, source: str) -> Picture:
-    return bench.keep_picture(decode_picture(download.data, source), source)
+def keep_download(context: ToolContext, download: Download, source: str) -> Picture:
+    return context.keep_picture(decode_picture(download.data, source), source)
 
 
 class Trafilatura(Backend):
@@ -78,20 +78,22 @@ class Visit(Capability):
     marks = (Mark.WEB,)
 
     def run(self, args: VisitArguments) -> list[Part]:
-        url, record, limits = args.url.strip(), self.bench.recorder, reach(self.bench.settings)
+        url, record, limits = args.url.strip(), self.context.recorder, reach(self.context.settings)
         if HANDLE.fullmatch(url):
             url = load_artifact(record, find_artifact(record, url, ArtifactKind.URL))
         download = fetch(url, limits.allow, limits.seconds)
-        handle = self.bench.keep_url(download.url)
+        handle = self.context.keep_url(download.url)
         if download.media_type.startswith("image/"):
-            return [f"{handle} is {download.url}", keep_download(self.bench, download, handle)]
+            return [f"{handle} is {download.url}", keep_download(self.context, download, handle)]
         text = self._text(download)
         if not text:
             return [f"{handle} is {download.url}, which has no text to read. Scripts are not run."]
         if args.start >= len(text):
             raise Refused(f"`start` runs from 0 to {len(text) - 1}.")
         end = args.start + PAGE_CHARACTERS
-        more = f" Cut at {end} of {len(text)} characters: use start={end}." * (end < len(text))
+        more = ""
+        if end < len(text):
+            more = f" Cut at {end} of {len(text)} characters: use start={end}."
         return [f"{handle} is {download.url}\n{untrusted(text[args.start : end])}{more}"]
 
     def _text(self, download: Download) -> str:
