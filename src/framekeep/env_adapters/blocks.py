@@ -68,7 +68,7 @@ class BlockScene:
         return colours.take(ids, axis=0)
 
     def _project(self, storeys: NDArray[np.int_]) -> Ids:
-        """Later cells are nearer the camera, so the greatest id at a pixel is the one in view."""
+        """The id in view at each pixel: the greatest, as later cells are nearer the camera."""
         ids = np.full(self._height * self._width, -1, np.int32)
         for storey, (offsets, faces) in enumerate(self._stamps):
             cells = np.flatnonzero(storeys == storey).astype(np.int32)[:, None]

@@ -117,7 +117,7 @@ def _for_player(instructions: str) -> str:
 
 
 class GameStoreGame:
-    """The run's score is the highest that the game showed after any decision."""
+    """One game under the benchmark's protocol, scored by the best score after any decision."""
 
     spec: EnvSpec
 

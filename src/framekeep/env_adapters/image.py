@@ -22,7 +22,7 @@ class ImageOptions(BaseModel):
     @field_validator("answer", mode="before")
     @classmethod
     def _as_typed(cls, answer: object) -> object:
-        """`--set` has read an answer such as true or [1, 2] as JSON."""
+        """An answer as text again, where `--set` read one such as true or [1, 2] as JSON."""
         return json.dumps(answer, ensure_ascii=False) if isinstance(answer, bool | list) else answer
 
 

@@ -79,7 +79,7 @@ def inspect_tool(screens: Screens, *, rich: bool, handles: bool = False) -> Tool
 
 
 def _side(screen: Screen, box: Box) -> int:
-    """The whole picture comes as it was shown, and a crop with all its stored detail enlarged."""
+    """The longer side to draw at: the whole picture as shown, and a crop enlarged."""
     if box == screen.geometry.whole:
         return max(box.width, box.height)
     stored = max(screen.geometry.to_frame(box)[2:])

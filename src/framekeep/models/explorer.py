@@ -253,7 +253,7 @@ class LevelSearch:
         return move
 
     def _forget_if_changed(self, status: Status, screen: Grid) -> None:
-        """Known screens are no use in a new level, or once a step counter is recognised."""
+        """Forget the known screens on a new level, or when a step counter is recognised."""
         level = (status.levels_completed, screen.shape)
         counters = self._finder.counters
         if level != self._level:
@@ -273,7 +273,7 @@ FREE = Usage(cost=0.0)
 
 
 class Explorer(Model):
-    """Each move's reply keeps the status that it answered. To resume, it looks at those again."""
+    """The model `explorer`. Each reply stores the status that it answered, for `restore`."""
 
     def __init__(self, seed: int) -> None:
         self._search = LevelSearch(seed)

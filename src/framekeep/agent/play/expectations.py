@@ -64,7 +64,7 @@ class Expectations:
         return None
 
     def _same(self, expect: Expect, turn: int, now: Screen, then: Screen) -> bool:
-        """A region is compared exactly, and the whole picture apart from its counters."""
+        """Whether two screens match: exactly in a region, or else everywhere but in counters."""
         if expect.region is None:
             return self._reports.same(turn, now.pixels, then.pixels)
         box = now.clip(expect.region)

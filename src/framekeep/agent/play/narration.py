@@ -94,7 +94,7 @@ class Narrator:
         return " ".join(facts) or "No action is available."
 
     def _deciding_frame(self, turn: Turn, before: Turn) -> list[Part]:
-        """A winning move shows only the next level, and a losing one may show only its end."""
+        """Where to see how a level was won or lost, which the turn's last frame does not show."""
         how = 'inspect it with "show": "animation"' if self._settings.rich_views else "inspect it"
         if turn.levels_completed > before.levels_completed:
             if turn.frame_count == 1:
@@ -108,7 +108,7 @@ class Narrator:
         return []
 
     def _passing_frame(self, turn: Turn) -> list[Part]:
-        """Something large that came and went would otherwise cost a call to see."""
+        """The frame of the animation that shows something large which came and went, if any."""
         transient = self._reports.change(turn.number).transient if turn.frame_count > 1 else None
         if transient is None or transient.share < LARGE_TRANSIENT:
             return []

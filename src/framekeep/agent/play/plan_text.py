@@ -72,7 +72,7 @@ def _step(action: ActionSpec, arguments: str) -> dict[str, Any]:
 
 
 def _value(param: Param, text: str) -> str | list[str]:
-    """Values stay text here: the tool's model gives them their types."""
+    """An argument's text, or a list of texts. The tool's model gives them their types."""
     if param.items:
         return [_unquoted(item) for item in _ITEM.findall(text)]
     return _unquoted(text)

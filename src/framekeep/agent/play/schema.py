@@ -20,7 +20,7 @@ _LONG_EXAMPLE = 20
 
 
 class _Forgiving(Arguments):
-    """Takes calls whose meaning is plain, as each refusal costs a whole request."""
+    """Arguments that mend a call whose meaning is plain, since a refusal costs a request."""
 
     @model_validator(mode="before")
     @classmethod

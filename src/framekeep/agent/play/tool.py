@@ -33,8 +33,10 @@ class Plan:
 
 
 class Play:
-    """Every decision here is made from the record, so a call cut short by a crash can be made
-    again from its `start`: the steps that have landed are read back, and only the rest are sent.
+    """Validates and plays calls of `play`.
+
+    It decides from the record alone. A call that a crash cut short can be made again from its
+    `start`: the steps that landed are read back, and only the rest are sent.
     """
 
     def __init__(

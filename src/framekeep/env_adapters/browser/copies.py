@@ -88,7 +88,7 @@ class Copies:
 
 
 def check_libraries(folders: Iterable[Path], options: BrowserOptions, page: str) -> None:
-    """Before anything starts: is there a copy of each library in the games' script tags?"""
+    """Raise UsageError unless each library in the games' script tags has a local copy."""
     parser = _ScriptTags()
     copies = []
     for folder in folders:

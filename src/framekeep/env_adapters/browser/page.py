@@ -105,7 +105,7 @@ class GamePage:
 
     @property
     def replayable(self) -> bool:
-        """Other hosts and worker threads are beyond the clock's reach."""
+        """False if the page uses other hosts or worker threads, which our clock cannot drive."""
         return not (self._options.allow_hosts or self.evaluate("__framekeep.usesWorkers"))
 
     @property

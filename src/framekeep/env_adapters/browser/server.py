@@ -47,7 +47,7 @@ def headers_for(file: Path) -> dict[str, str]:
 
 
 def fingerprint(folder: Path) -> str:
-    """Changes whenever a file of the game does."""
+    """A short hash that changes whenever a file of the game does."""
     files = list(islice(_game_files(folder), MAX_FILES + 1))
     if len(files) > MAX_FILES or sum(file.stat().st_size for file in files) > MAX_BYTES:
         raise UsageError(
@@ -96,11 +96,11 @@ class GameServer(ThreadingTCPServer):
         self.server_close()
 
     def handle_error(self, request: socket.socket | tuple[bytes, socket.socket], _: Any) -> None:
-        """Chromium drops connections whenever it likes, and that is no news."""
+        """Print nothing: Chromium often drops connections."""
 
 
 class _Handler(BaseHTTPRequestHandler):
-    """Any other method is refused too, CONNECT among them: that stops HTTPS and WebSockets."""
+    """Serves the folder's files. Other methods are refused, so HTTPS and WebSockets fail."""
 
     server: GameServer
 

@@ -205,7 +205,7 @@ class GameWorldTask:
         return self._roles[self._spent % len(self._roles)]
 
     def _act(self, action: Action) -> tuple[list[Frame], list[str]]:
-        """Only now is it known whose action this is. Another role's key costs the step."""
+        """Play the action for the role whose turn it is. Another role's key only costs the step."""
         controls = controls_of([self._role])
         try:
             check_action(action, controls)

@@ -94,7 +94,7 @@ def _register(name: str) -> str:
 
 
 def _register_extras() -> None:
-    """Atari and MiniGrid join the registry when they are imported."""
+    """Import Atari and MiniGrid, if they are installed, which registers their environments."""
     with suppress(ImportError):
         ale = importlib.import_module("ale_py")
         ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)

@@ -60,7 +60,7 @@ def _built_in(env: Env) -> tuple[str, str]:
 
 
 class GymGame:
-    """The score is the episode's return. The observation vector is never shown."""
+    """One episode, scored by its return. The observation vector is never shown."""
 
     spec: EnvSpec
 
@@ -110,7 +110,7 @@ class GymGame:
         self._env.close()
 
     def _ending(self, reward: float, terminated: bool, info: Mapping[str, Any]) -> State:
-        """Gymnasium has no notion of winning, apart from these two conventions."""
+        """The state after a step. Gymnasium has no notion of a win, so two conventions decide."""
         mission_done = terminated and reward > 0 and hasattr(self._env.unwrapped, "mission")
         return State.WIN if info.get("is_success") or mission_done else State.FINISHED
 

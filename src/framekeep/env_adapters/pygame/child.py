@@ -77,7 +77,7 @@ class ScriptRunner:
         send(self._reports, Report(frames, self._timeline.now, self._score, sources, ended, crash))
 
     def _read_score(self) -> None:
-        """The variable may not exist yet, or any more; the last value read then stands."""
+        """Read the game's score variable. While it does not exist, the last value stands."""
         if self._start.score:
             try:
                 score = float(operator.attrgetter(self._start.score)(self._script))

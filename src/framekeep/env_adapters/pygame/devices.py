@@ -172,7 +172,7 @@ def _button_states(down: Iterable[int], count: int = 3) -> tuple[bool, ...]:
 
 
 def _silence() -> None:
-    """Sound plays in real time, so the game must not learn how far it has got."""
+    """Hide how far a sound has played: that follows real time, and would spoil a replay."""
     if pygame.mixer:
         vars(pygame.mixer).update(get_busy=lambda: False)
         vars(pygame.mixer.music).update(

@@ -29,7 +29,7 @@ _HEADLESS = {
 
 
 class GameProcess:
-    """The child ends by itself when its input closes, so it cannot outlive a killed parent."""
+    """The game's process. It exits when its input closes, so it cannot outlive its parent."""
 
     def __init__(self, start: Start, timeout: float) -> None:
         self._timeout = timeout
@@ -119,7 +119,7 @@ class PygameOptions(BaseModel):
 
 
 class PygameGame:
-    """The run is finished when the program exits."""
+    """A pygame program as an Environment. The run is finished when the program exits."""
 
     spec: EnvSpec
 

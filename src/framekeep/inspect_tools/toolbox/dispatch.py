@@ -65,7 +65,7 @@ class Dispatch:
                 recorder.add_usage(usage, seconds)
 
     def _checked(self, parts: Sequence[Part]) -> Iterator[Part]:
-        """What could not be sent must fail now, before the record holds it."""
+        """The parts, with text cut to length. Raises, before it is recorded, for a bad one."""
         for part in [parts] if isinstance(parts, str) else parts:
             if isinstance(part, Picture):
                 self._renderer.draw(part)
@@ -74,7 +74,7 @@ class Dispatch:
             yield _cut(part) if isinstance(part, str) else part
 
     def _handles(self) -> list[str]:
-        """A URL's handle stands beside it in the result, so it needs no descriptor."""
+        """The descriptors of what this call kept, less URLs, whose handles stand beside them."""
         kept = [pair for pair in self._context.kept.values() if pair[0].kind != ArtifactKind.URL]
         lines = [str(artifact) for artifact, new in kept if new]
         if known := [artifact.handle for artifact, new in kept if not new]:

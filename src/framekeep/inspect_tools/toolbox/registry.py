@@ -121,7 +121,7 @@ def _load[T](target: str, base: type[T]) -> type[T]:
 
 @contextlib.contextmanager
 def _explaining(context: str) -> Iterator[None]:
-    """Any failure but a wrong setting means that the tool is unavailable."""
+    """Raise any error but a UsageError as Unavailable, with `context` before its message."""
     try:
         yield
     except Unavailable as error:

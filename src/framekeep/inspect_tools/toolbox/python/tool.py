@@ -80,7 +80,7 @@ class Requests:
         return [left + x * width / screen.geometry.width, top + y * height / screen.geometry.height]
 
     def show(self, name: str, value: Any) -> str:
-        """A picture is taken for a drawing on those of its size that were read."""
+        """Keep and show a picture, placed over a screen of its size that the code has read."""
         if len(self.pictures) >= MAX_PICTURES:
             raise Refused(f"One call shows at most {MAX_PICTURES} pictures.")
         screens = self._context.screens
@@ -124,7 +124,7 @@ def _short(name: str) -> str:
 
 
 def _as_frame(array: NDArray[Any], colours: int) -> Frame:
-    """Palette indices and colours up to 255 are taken as they are. Others span black to white."""
+    """An array as a frame: palette indices and colours as they are, others scaled to greys."""
     if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
         raise Refused(f"`show` takes a PIL image or an HxW or HxWx3 array, not {array.shape}.")
     if 3 * array.shape[0] * array.shape[1] > MAX_BYTES:

@@ -106,7 +106,7 @@ def _fits(mask: Matrix | None, count: int) -> NDArray[np.bool_]:
 
 
 def _without_parallax(first: Matrix, second: Matrix, limit: float, tracks: Matrix) -> Motion:
-    """One plane explains the matches. If a turn of the camera does too, that much is known."""
+    """The motion where one plane explains the matches: a turn of the camera, if one fits."""
     a, b = (np.column_stack([rays, np.ones(len(rays))]) for rays in (first, second))
     a, b = (rays / np.linalg.norm(rays, axis=1, keepdims=True) for rays in (a, b))
     u, _, v = np.linalg.svd(a.T @ b)

@@ -282,7 +282,7 @@ def _density(screens: Screens, screen: Screen) -> NDArray[np.float64]:
 
 
 def _by_turn(rows: list[dict[str, Any]]) -> str:
-    """Such as "t0-t7 x3, t9 x2"."""
+    """The count of matches in each turn, as in "t0-t7 x3, t9 x2"."""
     counts: dict[int, dict[int, int]] = {}
     for row in rows:
         frames = counts.setdefault(row["turn"], {})

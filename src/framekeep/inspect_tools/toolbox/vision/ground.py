@@ -41,7 +41,7 @@ class Detector(Pipeline):
         return [_found(hit) for hit in sorted(hits, key=lambda hit: -hit["score"])]
 
     def _query(self, phrase: str) -> str:
-        """Grounding DINO was trained on lower-case phrases that end in a full stop."""
+        """The phrase as the model wants it: for Grounding DINO, in lower case with a full stop."""
         dino = "grounding-dino" in self.pipeline.model.config.model_type
         return f"{phrase.lower().rstrip('.')}." if dino else phrase
 

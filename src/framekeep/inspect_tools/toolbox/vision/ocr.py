@@ -39,7 +39,7 @@ class RapidOcr(Backend):
 
 
 def _padded(picture: Frame) -> Frame:
-    """RapidOCR enlarges the shorter side to a set length, so a thin strip would take gigabytes."""
+    """Pad a thin strip: RapidOCR enlarges the shorter side, which would take gigabytes."""
     height, width = picture.shape[:2]
     least = max(height, width) // _MAX_ASPECT
     paper = np.empty((max(height, least), max(width, least), 3), np.uint8)

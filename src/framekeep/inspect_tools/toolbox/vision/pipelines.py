@@ -11,7 +11,7 @@ from framekeep.shared.files import expanded
 
 
 class Pipeline(Backend):
-    """It has no default model, so that nothing is downloaded unasked."""
+    """A back end on a `transformers` model. It has no default, so nothing is fetched unasked."""
 
     advice: str
     """A setting that names a suitable model."""
