@@ -7,6 +7,7 @@ from typing import Any
 from framekeep.agent import prompts
 from framekeep.agent.context.ask import Throttle
 from framekeep.agent.game import Game
+from framekeep.agent.instructions import record_instructions
 from framekeep.agent.play.narration import Narrator
 from framekeep.agent.play.tool import PLAY, Play
 from framekeep.agent.toolset import make_tools
@@ -14,7 +15,7 @@ from framekeep.env_adapters.protocol import Environment
 from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.recorder import Recorder
-from framekeep.memory.schema import CallEvent
+from framekeep.memory.schema import PROMPT, TOOLS, CallEvent
 from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import CHECKPOINT, WRITERS
 from framekeep.shared.errors import EndReason, Failed, FramekeepError, Refused, unknown
@@ -53,12 +54,14 @@ class Controller:
         self._narrator = Narrator(screens, reports, self.notebook, settings)
         self._play = Play(self.game, screens, reports, self._narrator, plans=settings.plans)
         others = make_tools(recorder, screens, self.notebook, settings, model, throttle)
-        self._tools = {tool.name: tool for tool in others}
-        self.prompt = prompts.system_prompt(spec, settings)
-        self.tools = (self._play.spec, *(tool.spec for tool in others))
+        record_instructions(recorder, settings, self._play.spec, [tool.spec for tool in others])
+        self.prompt = recorder.get(PROMPT) or ""
+        self.tools = tuple(recorder.get(TOOLS) or ())
+        offered = {tool.name for tool in self.tools}
+        self._tools = {tool.name: tool for tool in others if tool.name in offered}
         self.examples: Mapping[str, Mapping[str, Any]] = {
             PLAY: self._play.example,
-            **{tool.name: tool.example for tool in others},
+            **{tool.name: tool.example for tool in self._tools.values()},
         }
         self.handoff_due = False
         """While set, every tool but the checkpoint is refused."""

@@ -47,7 +47,10 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
 
 
 def make_settings(values: Mapping[str, Any]) -> Settings:
-    """The preset that `values` names, changed by the rest of them. Their tools add to its own."""
+    """The preset that `values` names, changed by the rest of them. Their tools add to its own.
+
+    The result's `model_fields_set` names what `values` gave, and nothing that the preset did.
+    """
     name = str(values.get("preset", "default"))
     if name not in PRESETS:
         raise UsageError(unknown("preset", name, PRESETS))
@@ -57,4 +60,5 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
     settings = parse_options(Settings, {**preset, **values, "tools": added})
     tools = tuple(dict.fromkeys(filter(None, [*preset.get("tools", ()), *settings.tools])))
     games_dir = settings.games_dir and expanded(settings.games_dir).resolve()
-    return settings.model_copy(update={"tools": tools, "games_dir": games_dir})
+    resolved = dict(settings) | {"tools": tools, "games_dir": games_dir}
+    return Settings.model_construct(set(values), **resolved)

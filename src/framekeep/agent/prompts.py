@@ -46,20 +46,26 @@ NUDGES = {
 }
 
 
-def system_prompt(spec: EnvSpec, settings: Settings) -> str:
-    """The general prompt, or the user's own, and then the environment's objective and roles."""
+def general_prompt(spec: EnvSpec, settings: Settings) -> str:
+    """What comes before the objective: our words, or the user's own, and an empty line."""
     if spec.still:
-        general = [_QUESTION, _LOOK_CLOSER * settings.inspect, _COORDINATES]
+        sentences = {_QUESTION: True, _LOOK_CLOSER: settings.inspect, _COORDINATES: True}
     else:
-        general = [
-            _GAME,
-            _MEMORY * settings.inspect,
-            _PLANS * settings.plans,
-            _REPORTS * settings.reports,
-            _SHORT_REPORTS * (settings.reports and settings.plans and settings.inspect),
-            _NOTES * settings.notes,
-            _COORDINATES,
-            _GO_ON,
-        ]
+        sentences = {
+            _GAME: True,
+            _MEMORY: settings.inspect,
+            _PLANS: settings.plans,
+            _REPORTS: settings.reports,
+            _SHORT_REPORTS: settings.reports and settings.plans and settings.inspect,
+            _NOTES: settings.notes,
+            _COORDINATES: True,
+            _GO_ON: True,
+        }
+    ours = " ".join(sentence for sentence, applies in sentences.items() if applies)
+    return f"{settings.prompt or ours}\n\n"
+
+
+def system_prompt(general: str, spec: EnvSpec) -> str:
+    """The general prompt, and then the environment's objective and roles."""
     roles = [f"Role {name}: {instructions}" for name, instructions in spec.roles.items()]
-    return "\n\n".join([settings.prompt or " ".join(filter(None, general)), spec.objective, *roles])
+    return general + "\n\n".join([spec.objective, *roles])

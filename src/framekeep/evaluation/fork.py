@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from framekeep.agent.lifecycle.rebuild import opened
-from framekeep.agent.lifecycle.resume import as_recorded, restore_game
+from framekeep.agent.lifecycle.recorded import as_recorded
+from framekeep.agent.lifecycle.resume import restore_game
 from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import check_player

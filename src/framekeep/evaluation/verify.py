@@ -6,7 +6,8 @@ from pathlib import Path
 
 from framekeep.agent.game import environment_errors
 from framekeep.agent.lifecycle.rebuild import Difference, opened, replay
-from framekeep.agent.lifecycle.resume import played_elsewhere, recorded_settings
+from framekeep.agent.lifecycle.recorded import recorded_settings
+from framekeep.agent.lifecycle.resume import played_elsewhere
 from framekeep.env_adapters.registry import adapter_hook, environment_kind
 from framekeep.memory.record import Record
 from framekeep.memory.schema import Mark

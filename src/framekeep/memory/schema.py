@@ -11,11 +11,12 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import ConfigDict, PlainValidator, TypeAdapter
+from pydantic import AfterValidator, ConfigDict, PlainValidator, TypeAdapter
 
 from framekeep.shared.errors import EndReason
 from framekeep.shared.game import Action, ActionSpec, Colour, EnvSpec, Gap, Param
 from framekeep.shared.messages import Part, Reply, ToolResult, ToolSpec
+from framekeep.shared.settings import with_added_settings
 
 
 class Mark(StrEnum):
@@ -51,7 +52,7 @@ class Header:
     env: str
     """The environment's full name."""
     spec: Annotated[EnvSpec, PlainValidator(_read_spec)]
-    settings: Mapping[str, Any]
+    settings: Annotated[Mapping[str, Any], AfterValidator(with_added_settings)]
     marks: Sequence[str] = ()
     """Values of Mark."""
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
@@ -219,6 +220,8 @@ class Finding:
 HEADER = MetaKey("header", Header)
 PROMPT = MetaKey("prompt", str)
 TOOLS = MetaKey("tools", list[ToolSpec])
+PLAY_TEMPLATE = MetaKey("play_template", str)
+"""`play`'s description, with `{ends}` and `{actions}` in place of the game's own parts."""
 TOOLBOX = MetaKey("toolbox", dict[str, str])
 """The optional tools that the run has, each with its back end."""
 PENDING = MetaKey("pending", PendingAction)

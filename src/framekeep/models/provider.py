@@ -4,7 +4,6 @@ A provider subclasses `Provider` and says how its API spells a request, a messag
 """
 
 import os
-import re
 import textwrap
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +20,7 @@ from framekeep.models.wire import Draw, EventStream, JsonDict, json_bytes, merge
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.messages import Message, Reply, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
-from framekeep.shared.secrets import MIN_SECRET_IN_PATH
+from framekeep.shared.secrets import without_credentials
 from framekeep.shared.settings import Settings
 
 type Transport = httpx2.BaseTransport | None
@@ -32,8 +31,6 @@ TOOL_FIELDS = ("tool_choice", "parallel_tool_calls")
 CONNECT_SECONDS = 20
 DRAIN_SECONDS = 0.5
 MAX_MESSAGE = 400
-KEY_LIKE = r"\bsk-[\w*.-]{8,}"
-MIN_SECRET = 4
 
 
 @dataclass(frozen=True)
@@ -52,23 +49,6 @@ class Endpoint:
     def base_url(self) -> httpx2.URL:
         """The URL without its query, which the SDKs take apart."""
         return self.url.copy_with(query=None)
-
-    def redact(self, text: str) -> str:
-        """`text` without the key, and without whatever in the URL could be one."""
-        url = self.url
-        secrets = [
-            self.key,
-            url.username,
-            url.password,
-            url.userinfo.decode(),
-            url.query.decode(),
-            *url.params.values(),
-            *(part for part in url.path.split("/") if len(part) >= MIN_SECRET_IN_PATH),
-        ]
-        for secret in sorted(secrets, key=len, reverse=True):
-            if len(secret) >= MIN_SECRET:
-                text = text.replace(secret, "[key]")
-        return re.sub(KEY_LIKE, "[key]", text)
 
 
 def read_url(given: str | None, variable: str, default: str) -> httpx2.URL:
@@ -232,7 +212,8 @@ class Provider(Model):
             fault = ModelFault(Fault.SERVER, f"the reply is not in this API's format ({error!r})")
         else:
             return
-        words = "".join(c if c.isprintable() else " " for c in self.endpoint.redact(str(fault)))
+        message = without_credentials(str(fault), self.endpoint.key, str(self.endpoint.url))
+        words = "".join(c if c.isprintable() else " " for c in message)
         words = textwrap.shorten(words, MAX_MESSAGE).rstrip(".")
         message = f"{self.endpoint.name}: {words}. {advice(fault, self.endpoint.key_variable)}"
         usage = replace(fault.usage, cost=self.cost(fault.usage)) if fault.usage else None

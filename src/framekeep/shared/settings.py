@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 GUIDE_CHARACTERS = 65_536
+NOT_RECORDED = {"scorecard", "follows"}
 
 
 class SettingKind(Enum):
@@ -76,6 +77,8 @@ class Settings(BaseModel):
     env: Annotated[dict[str, Any], IDENTITY] = {}
     scorecard: Annotated[Path | None, PLUMBING] = None
     """Where the open ARC scorecard's address is kept. A sweep sets it for online play."""
+    follows: Annotated[tuple[Path, ...], PLUMBING, Added(before=[])] = ()
+    """Earlier runs of the same setup, whose wording a new run takes. A sweep sets it."""
 
     # The model
     model: Annotated[str, IDENTITY] = "explorer"
@@ -142,6 +145,12 @@ def added_settings() -> dict[str, Any]:
     }
 
 
+def with_added_settings(recorded: Mapping[str, Any]) -> dict[str, Any]:
+    """Recorded settings, with `Added.before` for each one that is newer than the record."""
+    added = {name: value for name, value in added_settings().items() if name not in NOT_RECORDED}
+    return added | dict(recorded)
+
+
 def completed(recorded: Mapping[str, Any]) -> dict[str, Any]:
-    """Recorded settings, with a value for each setting that did not exist when they were."""
-    return {**Settings().model_dump(mode="json"), **added_settings(), **recorded}
+    """`with_added_settings`, and the default for any other that they lack."""
+    return Settings().model_dump(mode="json", exclude=NOT_RECORDED) | with_added_settings(recorded)

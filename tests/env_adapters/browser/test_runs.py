@@ -6,7 +6,7 @@ from pathlib import Path
 
 import framekeep
 from framekeep.agent.lifecycle.open import open_session
-from framekeep.agent.lifecycle.resume import recorded_settings
+from framekeep.agent.lifecycle.recorded import recorded_settings
 from framekeep.agent.presets import make_settings
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record

@@ -3,7 +3,6 @@
 from enum import StrEnum
 
 from framekeep.agent.context.transcript import Transcript
-from framekeep.agent.lifecycle.resume import CONTEXT_LIMITS
 from framekeep.memory.schema import (
     CallEvent,
     Event,
@@ -15,6 +14,7 @@ from framekeep.memory.schema import (
 )
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.model import Fault
+from framekeep.shared.settings import CONTEXT, settings_of_kind
 
 HANDOFF = "handoff"
 """The purpose of a message that asks for the checkpoint."""
@@ -110,5 +110,5 @@ class LoopState:
         """Changed settings give the model, and the provider, a new chance."""
         if event.changed:
             self.failed_replies = self.rejected_contexts = 0
-        if event.changed.keys() & {"base_url", *CONTEXT_LIMITS}:
+        if event.changed.keys() & {"base_url", *settings_of_kind(CONTEXT)}:
             self.learned_limits = {}

@@ -15,6 +15,7 @@ from framekeep.agent.controller import Controller
 from framekeep.agent.game import checked, environment_errors
 from framekeep.agent.lifecycle import resume
 from framekeep.agent.lifecycle.rebuild import opened
+from framekeep.agent.lifecycle.recorded import as_recorded, continuing
 from framekeep.agent.play.actions import Move
 from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.contract import spec_problem
@@ -23,12 +24,12 @@ from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
-from framekeep.memory.schema import PROMPT, TOOLS, EndEvent, Header, Mark, ReplyEvent, StartEvent
+from framekeep.memory.schema import EndEvent, Header, Mark, ReplyEvent, StartEvent
 from framekeep.notes.notebook import GUIDE, Notebook
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped
 from framekeep.shared.model import Model
 from framekeep.shared.secrets import without_secrets
-from framekeep.shared.settings import Settings
+from framekeep.shared.settings import CONTEXT, Settings, settings_of_kind
 
 _PACKAGES = ("framekeep", "arc-agi", "arcengine", "numpy", "pillow", "anthropic", "openai")
 
@@ -63,16 +64,17 @@ def open_session(
             with Record(folder) as record:
                 record.check()
                 changed = resume.changed_settings(record, env, settings)
-                game: Environment = resume.EndedEnvironment(record.header.spec)
+                settings = continuing(settings, record.header.settings)
+                environment: Environment = resume.EndedEnvironment(record.header.spec)
                 if record.latest.available:
-                    game = stack.enter_context(opened(env, settings))
-                    landed = resume.restore_game(game, record, settings.seed)
+                    environment = stack.enter_context(opened(env, settings))
+                    landed = resume.restore_game(environment, record, settings.seed)
         else:
-            game = stack.enter_context(opened(env, settings))
-            _begin(game, env, folder, settings, marks)
+            environment = stack.enter_context(opened(env, settings))
+            _begin(environment, env, folder, settings, marks)
         recorder = stack.enter_context(Recorder.open(folder))
-        controller = Controller(game, recorder, settings, model, throttle)
-        _take_up(controller, settings, changed, marks)
+        controller = Controller(environment, recorder, settings, model, throttle)
+        _take_up(recorder, changed, marks)
         with _recording_the_end(controller):
             if landed and (pending := recorder.pending):
                 controller.game.record(Move(*pending), landed)
@@ -88,31 +90,30 @@ def _holds_run(folder: Path) -> bool:
 
 
 def _begin(
-    game: Environment, env: str, folder: Path, settings: Settings, marks: Sequence[Mark]
+    environment: Environment, env: str, folder: Path, settings: Settings, marks: Sequence[Mark]
 ) -> None:
     with environment_errors():
-        opening = game.reset(settings.seed)
-        if problem := spec_problem(game.spec):
+        opening = environment.reset(settings.seed)
+        if problem := spec_problem(environment.spec):
             raise FramekeepError(f"{problem}.")
-    implied = {Mark.GUIDE: bool(settings.guide), Mark.ONLINE: isinstance(game, Remote)}
+    implied = {Mark.GUIDE: bool(settings.guide), Mark.ONLINE: isinstance(environment, Remote)}
     marks = [*marks, *(mark for mark, applies in implied.items() if applies)]
-    header = Header(env, game.spec, resume.as_recorded(settings), marks)
+    recorded = as_recorded(settings)
+    if settings.follows:
+        # The two pool only if their records hide the same values.
+        with Record(settings.follows[0]) as earlier:
+            recorded["env"] = earlier.header.settings["env"]
+    header = Header(env, environment.spec, recorded, marks)
     with Recorder.creating(folder, header) as recorder:
-        recorder.add_turn(None, "", checked(game.spec, opening))
+        recorder.add_turn(None, "", checked(environment.spec, opening))
         Notebook(recorder).write(GUIDE, settings.guide or "")
 
 
-def _take_up(
-    controller: Controller, settings: Settings, changed: Mapping[str, Any], marks: Sequence[Mark]
-) -> None:
-    recorder = controller.recorder
+def _take_up(recorder: Recorder, changed: Mapping[str, Any], marks: Sequence[Mark]) -> None:
     with recorder.transaction():
-        if recorder.get(PROMPT) is None:
-            recorder.set(PROMPT, controller.prompt)
-            recorder.set(TOOLS, list(controller.tools))
         if changed:
-            recorder.amend_header(settings=resume.as_recorded(settings))
-        if changed.keys() & {"request", *resume.CONTEXT_LIMITS} and recorder.count(ReplyEvent):
+            recorder.amend_header(settings={**recorder.header.settings, **changed})
+        if changed.keys() & {"request", *settings_of_kind(CONTEXT)} and recorder.count(ReplyEvent):
             recorder.mark(Mark.CONTEXT_CHANGED)
         for mark in marks:
             recorder.mark(mark)

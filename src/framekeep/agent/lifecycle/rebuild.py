@@ -10,7 +10,9 @@ from framekeep.agent.game import checked, environment_errors, spec_of
 from framekeep.env_adapters.protocol import Closes, Environment
 from framekeep.env_adapters.registry import make_environment
 from framekeep.memory.record import Record
+from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Frame, Observation, Turn
+from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
 
 
@@ -28,6 +30,12 @@ class Difference:
 @contextlib.contextmanager
 def opened(name: str, settings: Settings) -> Iterator[Environment]:
     """The environment with this full name, closed afterwards."""
+    if key := next((key for key, value in settings.env.items() if HIDDEN in str(value)), None):
+        raise UsageError(
+            f"env.{key} is {HIDDEN} in the run's record, as it may be a key, and the game needs "
+            f"its value. Give the run's env settings again, as in --set env.{key}=VALUE, to "
+            "`framekeep run`, `start`, `verify` or `fork`."
+        )
     env = make_environment(name, settings)
     try:
         yield env

@@ -6,15 +6,13 @@ from typing import Any
 
 from framekeep.agent.game import environment_errors, spec_of
 from framekeep.agent.lifecycle.rebuild import replay
+from framekeep.agent.lifecycle.recorded import as_recorded, differences, recorded_settings
 from framekeep.env_adapters.protocol import Environment, Remote
 from framekeep.memory.record import Record
 from framekeep.memory.schema import CallEvent, Mark, ReplyEvent
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 from framekeep.shared.game import Action, EnvSpec, Observation
-from framekeep.shared.secrets import plain_url, without_secrets
-from framekeep.shared.settings import CONTEXT, IDENTITY, LIMIT, Settings, settings_of_kind
-
-CONTEXT_LIMITS = settings_of_kind(CONTEXT)
+from framekeep.shared.settings import IDENTITY, LIMIT, Settings, settings_of_kind
 
 
 @dataclass(frozen=True)
@@ -30,31 +28,21 @@ class EndedEnvironment:
         raise FramekeepError("The game has ended.")
 
 
-def as_recorded(settings: Settings) -> dict[str, Any]:
-    recorded: dict[str, Any] = without_secrets(
-        settings.model_dump(mode="json", exclude={"scorecard"})
-    )
-    return recorded | {"base_url": settings.base_url and plain_url(settings.base_url)}
-
-
-def recorded_settings(record: Record) -> Settings:
-    return Settings.model_validate(record.header.settings)
-
-
 def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, Any]:
     """The settings that differ from the run's. Raises UsageError if any makes it another run."""
     then = {"environment": record.header.env, **as_recorded(recorded_settings(record))}
-    now = {"environment": env, **as_recorded(settings)}
-    changed = {key: value for key, value in now.items() if value != then[key]}
+    changed = differences(settings, record.header.settings)
+    if env != record.header.env:
+        changed = {"environment": env, **changed}
     # A request that the provider rejected can be put right only by changing it.
     mendable = {"request"} if record.end_reason == EndReason.MODEL_ERROR else set()
     identity = {"environment", *settings_of_kind(IDENTITY)} - mendable
     if fixed := [key for key in changed if key in identity]:
-        differences = "; ".join(
-            f"{key} was {then[key]!r:.80}, not {now[key]!r:.80}" for key in fixed
+        listed = "; ".join(
+            f"{key} was {then[key]!r:.80}, not {changed[key]!r:.80}" for key in fixed
         )
         raise UsageError(
-            f"{record.folder} holds another run: {differences}. "
+            f"{record.folder} holds another run: {listed}. "
             "Give the same settings to go on with it, or another --out."
         )
     return changed

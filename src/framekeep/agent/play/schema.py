@@ -62,16 +62,26 @@ def play_model(spec: EnvSpec, step: type[Arguments] | None) -> type[Arguments]:
     return create_model("Play", __base__=_Forgiving if step else Arguments, **fields)
 
 
-def play_description(spec: EnvSpec, *, plans: bool) -> str:
-    actions = "; ".join(
+def play_template(spec: EnvSpec, *, plans: bool) -> str:
+    """`play`'s description, with `{ends}` and `{actions}` in place of the game's own parts."""
+    if spec.still:
+        return "Give your answer.{actions}"
+    how = f" {_PLANS}" if plans else ""
+    return f"Act in the game.{how}{{actions}}"
+
+
+def fill_play_template(template: str, spec: EnvSpec) -> str:
+    listed = "; ".join(
         f"{signature(action)}: {action.description}" if action.description else signature(action)
         for action in spec.actions
     )
-    if spec.still:
-        return f"Give your answer. {actions}."
+    actions = f" {listed}." if spec.still else f" Actions: {listed}."
     ends = "a new level, GAME_OVER," if spec.levels else "the game's end,"
-    how = f" {_PLANS.format(ends=ends)}" if plans else ""
-    return f"Act in the game.{how} Actions: {actions}."
+    return template.replace("{ends}", ends).replace("{actions}", actions)
+
+
+def play_description(spec: EnvSpec, *, plans: bool) -> str:
+    return fill_play_template(play_template(spec, plans=plans), spec)
 
 
 def example_call(spec: EnvSpec) -> dict[str, Any]:

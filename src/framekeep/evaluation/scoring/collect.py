@@ -9,7 +9,7 @@ from pathlib import Path
 from framekeep.env_adapters.registry import environment_kind
 from framekeep.evaluation.benchmarks import recording_benchmark, shared_benchmark
 from framekeep.evaluation.scoring.baselines import Baselines, baselines_for, read_baselines
-from framekeep.evaluation.scoring.fingerprint import settings_hash
+from framekeep.evaluation.scoring.fingerprint import request_hash, settings_hash
 from framekeep.evaluation.scoring.scores import (
     MISSING,
     OWN_BASELINES,
@@ -21,6 +21,7 @@ from framekeep.evaluation.scoring.scores import (
 from framekeep.evaluation.sweep.folders import MANIFEST, StoredJob, read_manifest
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
+from framekeep.memory.schema import PROMPT, Mark
 from framekeep.models.kinds import kind_of
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.messages import Usage
@@ -58,6 +59,7 @@ def collect(
 def score_runs(runs: Mapping[Path, StoredJob | None], baselines: Baselines) -> list[RunScore]:
     """Score each folder. A run that a sweep asked for is never dropped, even with no record."""
     scores = {folder: _score(folder, entry, baselines) for folder, entry in runs.items()}
+    scores |= _pooled_without_prompt(runs, scores)
     # A run with no record belongs with the runs that were asked for in the same way: with those
     # of its own game, or else with those that have an RHAE, which it must not escape.
     siblings: dict[tuple[str, ...], RunScore] = {}
@@ -75,6 +77,37 @@ def score_runs(runs: Mapping[Path, StoredJob | None], baselines: Baselines) -> l
                     scores[folder], setup=sibling.setup, measure=sibling.measure
                 )
     return list(scores.values())
+
+
+def _pooled_without_prompt(
+    runs: Mapping[Path, StoredJob | None], scores: Mapping[Path, RunScore]
+) -> dict[Path, RunScore]:
+    """A run that stopped before it had a prompt takes the setup of one asked for in the same way.
+
+    One in the same folder comes first.
+    """
+    stopped = []
+    for folder, score in scores.items():
+        if score.frames and (not score.actions or Mark.FORKED in score.marks):
+            with Record(folder) as record:
+                if record.get(PROMPT) is None:
+                    stopped.append(folder)
+    if not stopped:
+        return {}
+    requests: dict[Path, str] = {}
+    setups: dict[tuple[str, Path | None], str] = {}
+    for folder, job in runs.items():
+        if scores[folder].frames:
+            with Record(folder) as record:
+                request = requests[folder] = request_hash(record, job.settings if job else None)
+                if record.get(PROMPT) is not None:
+                    setups[request, folder.parent] = setups[request, None] = scores[folder].setup
+    pooled = {}
+    for folder in stopped:
+        request = requests[folder]
+        if setup := setups.get((request, folder.parent)) or setups.get((request, None)):
+            pooled[folder] = replace(scores[folder], setup=setup)
+    return pooled
 
 
 def _runs_under(path: Path) -> Iterator[tuple[Path, StoredJob | None]]:

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from framekeep.agent.lifecycle.open import needs_playing
-from framekeep.agent.lifecycle.resume import as_recorded
+from framekeep.agent.lifecycle.recorded import as_recorded
 from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import check_player
 from framekeep.env_adapters.registry import resolve_environments

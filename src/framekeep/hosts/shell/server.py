@@ -14,7 +14,7 @@ from multiprocessing.connection import Listener as SocketListener
 from pathlib import Path
 from typing import TextIO
 
-from framekeep.agent.lifecycle.resume import recorded_settings
+from framekeep.agent.lifecycle.recorded import recorded_settings
 from framekeep.hosts.external import open_player
 from framekeep.hosts.shell.client import ADDRESS, LAUNCH, Packet, receive, send
 from framekeep.hosts.shell.handler import ShellHandler

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from framekeep.agent.game import checked, environment_errors
-from framekeep.agent.lifecycle.resume import as_recorded
+from framekeep.agent.lifecycle.recorded import as_recorded
 from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.arc.files import read_document
