@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from framekeep.cli import options
-from framekeep.shared.errors import FramekeepError
+from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.secrets import without_secrets
 
 if TYPE_CHECKING:
@@ -18,16 +18,26 @@ def command(
     path: Annotated[Path, typer.Argument(metavar="RUN", help="A run, or a folder of runs.")],
     games_dir: options.GamesDir = None,
     as_json: options.Json = False,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="env.KEY=VALUE", help="A game's setting that the record hides."
+        ),
+    ] = None,
 ) -> None:
     """Play a run's actions again on a fresh game, and compare every frame."""
     from framekeep.evaluation.verify import verify_run
     from framekeep.memory.database import find_run, find_runs
 
     verifications, errors = [], []
+    given = options.gather(None, assignments)
+    env = given.pop("env", {})
+    if given or not isinstance(env, dict):
+        raise UsageError("verify uses the run's own settings. --set takes only env.KEY=VALUE.")
     folders = find_runs(path) or [find_run(path)]
     for folder in folders:
         try:
-            verifications.append(verify_run(folder, games_dir))
+            verifications.append(verify_run(folder, games_dir, env))
         except FramekeepError as error:
             if len(folders) == 1:
                 raise

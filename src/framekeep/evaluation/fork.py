@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from framekeep.agent.lifecycle.rebuild import opened
-from framekeep.agent.lifecycle.recorded import as_recorded
+from framekeep.agent.lifecycle.recorded import as_recorded, same_game_settings
 from framekeep.agent.lifecycle.resume import restore_game
 from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
@@ -28,7 +28,6 @@ from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
 
 _OF_THE_MODEL = ("effort", "base_url", "request", "max_output_tokens", "price")
-_OF_THE_GAME = ("seed", "env")
 _MAY_HOLD_KEYS = ("base_url", "request", "toolbox")
 _NOT_INHERITED = (Mark.GAP, Mark.CONTEXT_CHANGED)
 
@@ -101,8 +100,9 @@ def _settings(record: Record, given: Mapping[str, Any]) -> Settings:
                 f"{record.folder} does not keep its {key} whole, as that may hold a key. "
                 "Give that setting again."
             )
-    for key in _OF_THE_GAME:
-        if getattr(settings, key) != getattr(then, key):
+    same = {"seed": settings.seed == then.seed, "env": same_game_settings(settings, then.env)}
+    for key in same:
+        if not same[key]:
             raise UsageError(
                 f"A fork plays the same game as its parent, offline, so {key} stays "
                 f"{getattr(then, key)!r}. Leave that setting out."

@@ -1,8 +1,9 @@
 """Checking a record by playing its actions again on a fresh environment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from framekeep.agent.game import environment_errors
 from framekeep.agent.lifecycle.rebuild import Difference, opened, replay
@@ -13,6 +14,7 @@ from framekeep.memory.record import Record
 from framekeep.memory.schema import Mark
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import Gap
+from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
 
 
@@ -33,10 +35,13 @@ class Verification:
     """Turns from the first action that may not have been played. No replay can follow them."""
 
 
-def verify_run(folder: Path, games_dir: Path | None = None) -> Verification:
+def verify_run(
+    folder: Path, games_dir: Path | None = None, env: Mapping[str, Any] | None = None
+) -> Verification:
     """Compare a run with a fresh game. Raises FramekeepError if no turn can be compared.
 
-    `games_dir` stands in for the folder that the run was played from.
+    `games_dir` stands in for the folder that the run was played from. `env` holds values of the
+    game's settings that the record hides.
     """
     with Record(folder) as record:
         record.check()
@@ -49,7 +54,8 @@ def verify_run(folder: Path, games_dir: Path | None = None) -> Verification:
         compared = sum(not turn.gap for turn in record.turns(0, last))
         if not compared:
             raise FramekeepError(f"{folder} cannot be verified: it holds no frames to compare.")
-        differences, tolerated = _compare(record, local_settings(record, games_dir), last, unseen)
+        settings = _with_hidden_values(local_settings(record, games_dir), env or {})
+        differences, tolerated = _compare(record, settings, last, unseen)
         return Verification(
             env=record.header.env,
             path=str(folder),
@@ -71,6 +77,11 @@ def local_settings(record: Record, games_dir: Path | None = None) -> Settings:
         return settings
     offline = adapter_hook(environment_kind(record.header.env), "offline")
     return offline(settings) if offline else settings
+
+
+def _with_hidden_values(settings: Settings, env: Mapping[str, Any]) -> Settings:
+    given = {key: env[key] for key in env if HIDDEN in str(settings.env.get(key))}
+    return settings.model_copy(update={"env": settings.env | given})
 
 
 def why_not_replayable(record: Record) -> str:

@@ -8,7 +8,7 @@ import pytest
 from framekeep import ActionSpec
 from framekeep.agent.play import schema as play_schema
 from framekeep.evaluation.scoring.fingerprint import setup_hash
-from framekeep.memory.schema import TOOLS
+from framekeep.memory.schema import PLAY_TEMPLATE, TOOLS
 from framekeep.shared.messages import ToolSpec
 from tests.games import CORRIDOR, Corridor
 from tests.players import playing
@@ -47,12 +47,13 @@ def test_new_wording_in_the_prompt_or_a_tool_changes_it(setup, monkeypatch):
     assert len(hashes | {setup()}) == 4
 
 
-def test_questions_share_a_hash_whatever_their_answers(tmp_path):
+def test_questions_of_the_first_release_share_a_hash_whatever_their_answers(tmp_path):
     hashes = set()
     for number, about in enumerate(["a letter", "a number"]):
         spec = dataclasses.replace(Corridor.spec, still=True, actions=[ActionSpec("SAY", about)])
         tool = ToolSpec("play", play_schema.play_description(spec, plans=False), {})
         with playing(CORRIDOR, tmp_path / str(number)) as player:
             player.record.set(TOOLS, [tool])
+            player.record.set(PLAY_TEMPLATE, None)
             hashes.add(setup_hash(player.record))
     assert len(hashes) == 1

@@ -17,6 +17,7 @@ from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import check_player
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.evaluation.sweep import folders
+from framekeep.evaluation.sweep.earlier import following_earlier_runs
 from framekeep.evaluation.sweep.folders import StoredJob, read_manifest
 from framekeep.evaluation.sweep.throttle import NO_SIBLINGS, SiblingRuns
 from framekeep.memory.database import DATABASE
@@ -140,6 +141,9 @@ def make_plan(request: SweepRequest) -> SweepPlan:
         del earlier[name]
     parts = folders.parts(earlier, list(players), envs)
     names = folders.folder_names(earlier, envs)
+    for player, settings in players.items():
+        own = [Path(parts[player, env], names[env]).as_posix() for env in envs]
+        players[player] = following_earlier_runs(settings, out, earlier, own)
     # Repeats come last, so that a sweep which is cut short has covered every game.
     jobs = []
     for repeat, env, player in itertools.product(range(1, options.repeats + 1), envs, players):

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from framekeep.agent.lifecycle.recorded import continuing
 from framekeep.agent.lifecycle.resume import changed_settings
 from framekeep.hosts.external import place_run
 from framekeep.hosts.shell import client
 from framekeep.hosts.shell.client import connect
+from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.settings import Settings
@@ -28,6 +30,10 @@ def _serve(run: Path, env: str, settings: Settings, idle_seconds: float | None) 
         if not _needs_restart(run, env, settings):
             return
         client.stop(run)
+    if (run / DATABASE).exists():
+        # The order names every setting, as if the user had.
+        with Record(run) as record:
+            settings = continuing(settings, record.header.settings)
     order = {"cwd": str(Path.cwd()), "idle_seconds": idle_seconds}
     client.launch(run, {**order, "env": env, "settings": settings.model_dump(mode="json")})
 
