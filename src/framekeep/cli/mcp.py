@@ -29,7 +29,8 @@ def command(
 ) -> None:
     """Open or resume a run, and serve its tools over MCP."""
     from framekeep.agent.presets import make_settings
-    from framekeep.hosts.mcp import PLAYER, serve
+    from framekeep.hosts.mcp import serve_http, serve_stdio
+    from framekeep.models.kinds import MCP
 
     values = options.gather(
         config,
@@ -42,8 +43,8 @@ def command(
         guide=guide,
         seed=seed,
     )
-    settings = make_settings({**values, "model": PLAYER})
+    settings = make_settings({**values, "model": MCP})
     if http or port is not None:
-        serve.serve_http(env, out, settings, port or 0)
+        serve_http(env, out, settings, port or 0)
     else:
-        serve.serve_stdio(env, out, settings)
+        serve_stdio(env, out, settings)

@@ -30,8 +30,8 @@ def command(
     from framekeep.agent.presets import make_settings
     from framekeep.cli.quick_call import call
     from framekeep.hosts.external import BRIEFING
-    from framekeep.hosts.shell import PLAYER
     from framekeep.hosts.shell.opening import start_run
+    from framekeep.models.kinds import SHELL
 
     values = options.gather(
         config,
@@ -44,5 +44,5 @@ def command(
         guide=guide,
         seed=seed,
     )
-    run = start_run(env, out, make_settings({**values, "model": PLAYER}), idle_seconds)
+    run = start_run(env, out, make_settings({**values, "model": SHELL}), idle_seconds)
     call(run, BRIEFING.name, "{}", as_json=as_json)

@@ -3,10 +3,13 @@
 import contextlib
 import os
 import pickle
+import queue
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import IO, Any
 
 
@@ -35,9 +38,68 @@ def received(pipe: IO[bytes]) -> Iterator[Any]:
             yield pickle.load(pipe)
 
 
-def kill_group(process: subprocess.Popen[bytes]) -> None:
-    """End a process that was started in a session of its own, and whatever it started."""
-    if sys.platform != "win32" and process.returncode is None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
+def read_in_background[T](
+    items: Iterable[T], on_end: Callable[[], None] = lambda: None
+) -> queue.Queue[T | None]:
+    """A queue that gets each item as it comes. After the last, `on_end` runs and None is put."""
+    inbox: queue.Queue[T | None] = queue.Queue()
+
+    def read() -> None:
+        for item in items:
+            inbox.put(item)
+        on_end()
+        inbox.put(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    return inbox
+
+
+class ChildProcess(subprocess.Popen[bytes]):
+    """A process with pipes for its input and output, which its owner must `end`.
+
+    With `own_group`, it does not get the terminal's Ctrl-C, and whatever it starts ends with it.
+    `options` are those of Popen.
+    """
+
+    stdin: IO[bytes]
+    stdout: IO[bytes]
+
+    def __init__(
+        self, command: Sequence[str | Path], *, own_group: bool = True, **options: Any
+    ) -> None:
+        pipe = subprocess.PIPE
+        super().__init__(command, stdin=pipe, stdout=pipe, start_new_session=own_group, **options)
+        self._own_group = own_group
+
+    def send(self, message: object) -> None:
+        """Send a pickle. To a dead child it is lost: that shows in its output and exit status."""
+        with contextlib.suppress(OSError):
+            send(self.stdin, message)
+
+    def close_input(self) -> None:
+        with contextlib.suppress(OSError):
+            self.stdin.close()
+
+    def end(self, grace: float = 0, *, term_seconds: float = 0) -> None:
+        """Wait `grace` seconds for it to exit, then `term_seconds` after SIGTERM, then kill it."""
+        if grace:
+            self._wait_at_most(grace)
+        # Once it has been waited for, its number may be another process's.
+        if self.returncode is None and self._own_group:
+            self._kill_group(term_seconds)
+        self.kill()
+        self.wait()
+
+    def _kill_group(self, term_seconds: float) -> None:
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(self.pid)], capture_output=True)
+        else:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                if term_seconds:
+                    os.killpg(self.pid, signal.SIGTERM)
+                    self._wait_at_most(term_seconds)
+                os.killpg(self.pid, signal.SIGKILL)
+
+    def _wait_at_most(self, seconds: float) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.wait(seconds)

@@ -3,9 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from framekeep.shared.errors import UsageError, unknown
+
+
+def split_commas(value: Any) -> Any:
+    """Text such as `a, b` as a list of its stripped items. Any other value stays as it is."""
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+
+
+CommaSeparated = BeforeValidator(split_commas)
+"""Lets a list be written as `a,b` on the command line."""
 
 
 def parse_options[T: BaseModel](model: type[T], values: Mapping[str, Any], prefix: str = "") -> T:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, PositiveFloat, PositiveInt, field_validator
 from framekeep.env_adapters.protocol import Environment
 from framekeep.shared.errors import UsageError
 from framekeep.shared.settings import Settings
-from framekeep.shared.validation import parse_options
+from framekeep.shared.validation import parse_options, split_commas
 
 
 class EngineOptions(BaseModel):
@@ -39,7 +39,7 @@ class ArcOptions(EngineOptions):
     def _split_tags(cls, given: object) -> object:
         if isinstance(given, list):
             return given
-        return [tag.strip() for tag in str(given).split(",") if tag.strip()]
+        return [tag for tag in split_commas(str(given)) if tag]
 
     @property
     def online(self) -> bool:

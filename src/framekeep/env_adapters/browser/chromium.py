@@ -8,9 +8,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from framekeep.env_adapters.lists import CommaSeparated
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.files import expanded
+from framekeep.shared.validation import CommaSeparated
 
 
 def _absolute(path: Path) -> Path:

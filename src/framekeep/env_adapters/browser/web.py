@@ -11,12 +11,11 @@ from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls, Key, p
 from framekeep.env_adapters.browser.copies import check_libraries
 from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage, is_number
 from framekeep.env_adapters.browser.server import file_inside, fingerprint
-from framekeep.env_adapters.lists import CommaSeparated
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, State
 from framekeep.shared.settings import Settings
-from framekeep.shared.validation import parse_options
+from framekeep.shared.validation import CommaSeparated, parse_options
 
 _RESTART = ActionSpec("restart", "loads the game again", restarts=True)
 _ASK = """([expression, convert]) => {

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BaseModel, Field
 
 from framekeep.env_adapters.contract import describe
-from framekeep.env_adapters.lists import CommaSeparated
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.settings import Settings
-from framekeep.shared.validation import parse_options
+from framekeep.shared.validation import CommaSeparated, parse_options
 
 MAX_HOLD = 60
 

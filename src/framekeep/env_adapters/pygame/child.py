@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import queue
 import random
 import signal
 import sys
@@ -16,15 +17,15 @@ import numpy as np
 from framekeep.env_adapters.contract import describe
 from framekeep.env_adapters.pygame import clock
 from framekeep.env_adapters.pygame.devices import Devices, Display, post
-from framekeep.env_adapters.pygame.wire import Advance, Report, Start, listen
-from framekeep.shared.processes import send, take_standard_streams
+from framekeep.env_adapters.pygame.wire import Advance, Report, Start
+from framekeep.shared.processes import read_in_background, received, send, take_standard_streams
 
 
 class ScriptRunner:
     """Answers each Advance with a Report, from inside whichever call the game is waiting in."""
 
     def __init__(self, requests: IO[bytes], reports: IO[bytes]) -> None:
-        self._inbox = listen(requests, closed=_exit)
+        self._inbox: queue.Queue[Any] = read_in_background(received(requests), on_end=_exit)
         self._reports = reports
         self._start: Start = self._inbox.get()
         self._file = Path(self._start.file)

@@ -2,22 +2,20 @@
 
 import os
 import queue
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from framekeep.env_adapters.lists import CommaSeparated
-from framekeep.env_adapters.pygame.wire import BUTTONS, KEYS, Advance, Input, Report, Start, listen
+from framekeep.env_adapters.pygame.wire import BUTTONS, KEYS, Advance, Input, Report, Start
 from framekeep.env_adapters.versions import source_version
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, unknown
 from framekeep.shared.game import POINT, Action, ActionSpec, EnvSpec, Observation, Param, State
-from framekeep.shared.processes import kill_group, send
+from framekeep.shared.processes import ChildProcess, read_in_background, received
+from framekeep.shared.validation import CommaSeparated
 
 _HEADLESS = {
     "SDL_VIDEODRIVER": "dummy",
@@ -34,22 +32,17 @@ class GameProcess:
     def __init__(self, start: Start, timeout: float) -> None:
         self._timeout = timeout
         self._prints = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
-        self._child = subprocess.Popen(
+        self._child = ChildProcess(
             [sys.executable, "-P", "-m", "framekeep.env_adapters.pygame.child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
             stderr=self._prints,
             env=os.environ | _HEADLESS,
-            start_new_session=True,
         )
-        assert self._child.stdin and self._child.stdout
-        self._requests = self._child.stdin
-        self._reports = listen(self._child.stdout)
-        self._send(start)
+        self._reports = read_in_background(received(self._child.stdout))
+        self._child.send(start)
 
     def advance(self, request: Advance) -> Report:
         """Let the game run. Raises RunStopped if it crashes or hangs."""
-        self._send(request)
+        self._child.send(request)
         try:
             report: Report | None = self._reports.get(timeout=self._timeout)
         except queue.Empty:
@@ -65,15 +58,9 @@ class GameProcess:
 
     def close(self) -> None:
         """End the game and whatever it started."""
-        kill_group(self._child)
-        self._child.wait()
-        with suppress(OSError):
-            self._requests.close()
+        self._child.end()
+        self._child.close_input()
         self._prints.close()
-
-    def _send(self, message: Start | Advance) -> None:
-        with suppress(OSError):  # A dead child is noticed, with its cause, when no report comes.
-            send(self._requests, message)
 
     def _last_words(self) -> str:
         self._prints.seek(max(0, self._prints.seek(0, os.SEEK_END) - 300))

@@ -1,14 +1,11 @@
 """The messages between Framekeep and a game's process, and the names of keys and buttons."""
 
-import queue
 import string
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import IO, Any, Literal
+from typing import Any, Literal
 
 from framekeep.shared.game import Frame
-from framekeep.shared.processes import received
 
 # A player's name for a key: pygame's name for it (after K_), and the character that it types.
 KEYS = {
@@ -65,17 +62,3 @@ class Report:
     """The game's own Python files; only in the report with its first frame."""
     ended: bool = False
     crash: str = ""
-
-
-def listen(pipe: IO[bytes], closed: Callable[[], None] = lambda: None) -> "queue.Queue[Any]":
-    """Collect a pipe's messages in the background. At its end, call `closed` and add None."""
-    inbox: queue.Queue[Any] = queue.Queue()
-
-    def read() -> None:
-        for message in received(pipe):
-            inbox.put(message)
-        closed()
-        inbox.put(None)
-
-    threading.Thread(target=read, daemon=True).start()
-    return inbox

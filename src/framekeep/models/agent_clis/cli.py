@@ -1,11 +1,9 @@
 """The base of an agent CLI's driver, and the child process that it runs."""
 
 import contextlib
-import os
 import queue
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -18,6 +16,7 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.mcp_server import Http
 from framekeep.shared.messages import Part, Reply
 from framekeep.shared.model import Fault, ModelFault, Request
+from framekeep.shared.processes import ChildProcess, read_in_background
 from framekeep.shared.settings import Settings
 
 SERVER = "game"
@@ -40,19 +39,10 @@ class CliProcess:
     def __init__(self, command: Sequence[str], env: Mapping[str, str], cwd: Path) -> None:
         self._log = cwd.parent / "stderr.log"
         with self._log.open("wb") as log:
-            self._child = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                cwd=cwd,
-                env=env,
-                start_new_session=True,
-            )
+            self._child = ChildProcess(command, stderr=log, cwd=cwd, env=env)
         self._guard = None if sys.platform == "win32" else _guard(self._child.pid)
-        self._lines: queue.Queue[bytes | None] = queue.Queue()
+        self._lines = read_in_background(self._child.stdout, on_end=self._child.stdout.close)
         self._input: queue.Queue[bytes | None] = queue.Queue()
-        threading.Thread(target=self._read, daemon=True).start()
         threading.Thread(target=self._write, daemon=True).start()
 
     def send(self, data: bytes) -> None:
@@ -75,36 +65,12 @@ class CliProcess:
     def end(self, grace: float = 0) -> None:
         """Give it `grace` seconds to exit, and then end it with its children."""
         self.close_input()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._child.wait(grace)
-        if self._child.returncode is None:
-            self._kill()
+        self._child.end(grace, term_seconds=1)
         if self._guard:
             with self._guard:
                 self._guard.kill()
 
-    def _kill(self) -> None:
-        if sys.platform == "win32":
-            pid = str(self._child.pid)
-            subprocess.run(["taskkill", "/T", "/F", "/PID", pid], capture_output=True)
-            self._child.kill()
-        else:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._child.pid, signal.SIGTERM)
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    self._child.wait(1)
-                os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.wait()
-
-    def _read(self) -> None:
-        assert self._child.stdout
-        with self._child.stdout as output:
-            for line in output:
-                self._lines.put(line)
-        self._lines.put(None)
-
     def _write(self) -> None:
-        assert self._child.stdin
         with contextlib.suppress(OSError), self._child.stdin as pipe:
             for data in iter(self._input.get, None):
                 pipe.write(data)

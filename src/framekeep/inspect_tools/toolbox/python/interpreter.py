@@ -16,7 +16,6 @@ from pydantic import BaseModel, Field, ValidationError
 from framekeep.inspect_tools.toolbox.capability import Backend, NameList, Unavailable
 from framekeep.inspect_tools.toolbox.python import guest, sandbox
 from framekeep.shared.errors import Refused
-from framekeep.shared.processes import kill_group
 
 OUTPUT_SHOWN = 8_000
 """Bytes: half from the start of the output, and half from its end."""
@@ -98,7 +97,6 @@ def _installed(name: str) -> bool:
 
 def _converse(process: sandbox.CodeProcess, job: dict[str, Any], serve: Serve) -> str:
     """Answer the code's requests until it ends. Returns why it failed, if it did."""
-    assert process.stdin and process.stdout
     try:
         guest.send(process.stdin, job)
         while message := guest.receive(process.stdout):
@@ -141,7 +139,7 @@ class _Watch:
 
     def finish(self) -> str:
         self._timer.cancel()
-        kill_group(self._process)
+        self._process.end()
         self._reader.join(_DRAIN_SECONDS)
         left_out = self._count - len(self._head) - len(self._tail)
         gap = f"\n({left_out:,} bytes left out)\n".encode() if left_out else b""
@@ -149,7 +147,7 @@ class _Watch:
 
     def _stop(self, when: str) -> None:
         self.reason = self.reason or f"The code was stopped {when}."
-        kill_group(self._process)
+        self._process.end()
 
     def _read(self, descriptor: int) -> None:
         half = OUTPUT_SHOWN // 2

@@ -19,7 +19,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from framekeep.shared.processes import kill_group
+from framekeep.shared.processes import ChildProcess
 
 _ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 # Each call's number on x86_64, then on aarch64.
@@ -79,7 +79,6 @@ type CodeProcess = subprocess.Popen[bytes]
 PACKAGES = "/packages"
 _SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64")
 _NOBODY = "65534"
-_PIPES: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 _PROBE_SECONDS = 30
 
 
@@ -151,13 +150,13 @@ def unsandboxed(program: str) -> Iterator[CodeProcess]:
 
 @contextlib.contextmanager
 def _running(command: Sequence[str | Path], **options: Any) -> Iterator[CodeProcess]:
-    process = subprocess.Popen(command, start_new_session=True, **_PIPES, **options)
+    process = ChildProcess(command, stderr=subprocess.PIPE, **options)
     # Closing its input fails if it ended with some unread.
     with contextlib.suppress(BrokenPipeError), process:
         try:
             yield process
         finally:
-            kill_group(process)
+            process.end()
 
 
 def _libraries(folders: Sequence[Path], hidden: Sequence[Path]) -> Iterator[str | Path]:
