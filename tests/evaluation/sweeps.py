@@ -38,6 +38,23 @@ class AlsoHangs(Hangs):
     pass
 
 
+class HangsElsewhere(Corridor):
+    """Never returns from the method that HANGS_IN names."""
+
+    def __init__(self):
+        if os.environ["HANGS_IN"] == "__init__":
+            time.sleep(600)
+
+    def validate(self, action):
+        time.sleep(600)
+
+
+class Slow(Corridor):
+    def step(self, action):
+        time.sleep(float(os.environ.get("STEP_SECONDS", 0)))
+        return super().step(action)
+
+
 class Dies(Corridor):
     def step(self, action):
         if self.place == 2:

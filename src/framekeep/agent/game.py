@@ -12,6 +12,7 @@ from framekeep.memory.schema import EndEvent, Mark
 from framekeep.notes.notebook import WORKING, Notebook
 from framekeep.shared.errors import EndReason, FramekeepError, Refused, RunStopped, UsageError
 from framekeep.shared.game import Action, EnvSpec, Observation, State, Turn
+from framekeep.shared.game_clock import game_time
 from framekeep.shared.settings import Settings
 
 
@@ -137,10 +138,12 @@ def checked(spec: EnvSpec, observation: Observation) -> Observation:
 def environment_errors(hook: str = "", passing: type[Exception] = RunStopped) -> Iterator[None]:
     """End the run as `environment_error` if the block, which calls the game's `hook`, raises.
 
-    RunStopped, UsageError and errors of the type `passing` are raised as they are.
+    RunStopped, UsageError and errors of the type `passing` are raised as they are. The block is
+    timed as one question to the game.
     """
     try:
-        yield
+        with game_time():
+            yield
     except (RunStopped, UsageError, passing):
         raise
     except (Exception, SystemExit) as error:

@@ -13,6 +13,7 @@ from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Frame, Observation, Turn
 from framekeep.shared.secrets import HIDDEN
+from framekeep.shared.game_clock import game_time
 from framekeep.shared.settings import Settings
 
 
@@ -36,12 +37,13 @@ def opened(name: str, settings: Settings) -> Iterator[Environment]:
             f"its value. Give the run's env settings again, as in --set env.{key}=VALUE, to "
             "`framekeep run`, `start`, `verify` or `fork`."
         )
-    env = make_environment(name, settings)
+    with game_time():
+        env = make_environment(name, settings)
     try:
         yield env
     finally:
         # All is recorded by now, and a game that failed half set up must not hide why.
-        with contextlib.suppress(Exception, SystemExit):
+        with contextlib.suppress(Exception, SystemExit), game_time():
             if isinstance(env, Closes):
                 env.close()
 

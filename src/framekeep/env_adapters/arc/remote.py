@@ -20,6 +20,7 @@ from framekeep.env_adapters.arc.rules import SPEC, observe
 from framekeep.env_adapters.arc.server import ArcServer, Lost, Rejected
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError, unknown
 from framekeep.shared.game import Action, Frame, Gap, Observation, State, Turn
+from framekeep.shared.game_clock import pause
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 
@@ -240,7 +241,7 @@ class RemoteGame:
         if self._options.mode != "online":
             return None
         # The server may still be busy with the action.
-        time.sleep(self._settings.retry_seconds)
+        pause(self._settings.retry_seconds)
         if (card := read_card(self._server, self._place.card_id)) is None:
             return None
         return parse(Card, card, "The ARC server's scorecard").run(self._place.guid)

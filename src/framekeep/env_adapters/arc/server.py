@@ -17,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 from framekeep.env_adapters.arc.options import read_arc_options
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.files import replace_file
+from framekeep.shared.game_clock import pause
 from framekeep.shared.secrets import HIDDEN, without_secrets
 from framekeep.shared.settings import Settings
 
@@ -152,7 +153,7 @@ class ArcServer:
         if isinstance(error, _NotTaken) and error.wait:
             self._hold_back_all(wait)
         log.warning("warning: %s Trying again in %.0f s.", error, wait)
-        time.sleep(wait)
+        pause(wait)
 
     def _send(self, path: str, body: dict[str, Any] | None) -> Any:
         headers = {"X-API-Key": self.key, "Content-Type": "application/json", **self._take_turn()}
@@ -191,7 +192,7 @@ class ArcServer:
             now = time.time()
             due = max(session.paced_until, now)
             session.paced_until = due + interval
-        time.sleep(max(0, due - now - 60 * _BURST))
+        pause(max(0, due - now - 60 * _BURST))
         cookies = "; ".join(f"{name}={value}" for name, value in session.cookies.items())
         return {"Cookie": cookies.replace(HIDDEN, self.key)} if cookies else {}
 

@@ -21,8 +21,6 @@ class Progress:
     retries: int
     last_event: Event | None
     last_start: float
-    acting: bool
-    """An action was sent, and its result has not come."""
 
     def just[E: Event](self, type: type[E]) -> E | None:
         """The newest event, if it is of this type."""
@@ -64,5 +62,4 @@ def _progress(record: Record) -> Progress:
         retries=record.count(RetryEvent),
         last_event=record.newest_event,
         last_start=start.time if start else 0.0,
-        acting=record.pending is not None,
     )

@@ -1,7 +1,7 @@
 """Playing a job in a worker process, which is replaced if its game crashes or hangs.
 
-Jobs go down one pipe and results come up another. The worker stops when its pipe closes, which
-the system sees to however its parent dies.
+Jobs go down one pipe. Up another come their results, and a boolean whenever the game's time starts
+or stops. The worker stops when its pipe closes, which the system sees to however its parent dies.
 """
 
 import _thread
@@ -26,19 +26,29 @@ from framekeep.agent.runner import play_run
 from framekeep.evaluation.review.diagnosis import store_diagnosis
 from framekeep.evaluation.sweep.folders import wait_until_free
 from framekeep.evaluation.sweep.plan import Job
-from framekeep.evaluation.sweep.progress import Progress, Watcher
+from framekeep.evaluation.sweep.progress import Watcher
 from framekeep.evaluation.sweep.throttle import SweepThrottle
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.recorder import Recorder
-from framekeep.memory.schema import EndEvent, ReplyEvent
+from framekeep.memory.schema import EndEvent
+from framekeep.shared import game_clock
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.processes import received, send, take_standard_streams
 from framekeep.shared.secrets import without_secrets
 
 CRASH_LOG = "crash.txt"
+MAX_TRIES = 3
+"""A run whose process dies is resumed in a new one, until it has died this often."""
+GRACE_SECONDS = 1.0
+"""How long a worker has to record its end and close its game."""
 _HANDOVER_SECONDS = 10
 """How long the last holder of a run, whose supervisor was killed, may need to let go."""
+_POLL_SECONDS = 0.05
+_START = (
+    "import json, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+    f"sys.path[:] = json.loads(sys.argv[1]); import {__name__} as worker; worker.serve()"
+)
 
 
 @dataclass(frozen=True)
@@ -78,23 +88,30 @@ def _crash(folder: Path, error: Exception) -> RunFailure:
     return RunFailure(EndReason.CRASHED, message)
 
 
-GRACE_SECONDS = 1.0
-"""How long a worker has to record its end and close its game."""
-
-_START = (
-    "import json, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
-    f"sys.path[:] = json.loads(sys.argv[1]); import {__name__} as worker; worker.serve()"
-)
-
-
 class Worker:
+    """The handle on a process that plays one job after another."""
+
     def __init__(self, cwd: str | None = None) -> None:
         command = [sys.executable, "-P", "-c", _START, json.dumps(sys.path, default=str)]
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=cwd)
         self._results: queue.SimpleQueue[RunFailure | None] = queue.SimpleQueue()
-        arguments = (self._process.stdout, self._results)
-        threading.Thread(target=_read_all, args=arguments, daemon=True).start()
+        self._game_asked_at: float | None = None
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        for message in received(self._process.stdout):
+            if isinstance(message, bool):
+                self._game_asked_at = time.monotonic() if message else None
+            else:
+                self._results.put(message)
+
+    @property
+    def game_silence(self) -> float:
+        """The seconds for which the game has owed an answer. Zero while it owes none."""
+        asked_at = self._game_asked_at
+        return 0.0 if asked_at is None else time.monotonic() - asked_at
 
     @property
     def exit_status(self) -> int | None:
@@ -125,6 +142,12 @@ def serve() -> None:
     incoming, outgoing = take_standard_streams()
     jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
     watcher = Watcher()
+
+    def report_game_time(running: bool) -> None:
+        with contextlib.suppress(OSError):  # The parent is gone, which `_follow_parent` handles.
+            send(outgoing, running)
+
+    game_clock.listeners.append(report_game_time)
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
         _on_stop_signals(_interrupt_once)
         threading.Thread(target=_follow_parent, args=(incoming, jobs), daemon=True).start()
@@ -135,7 +158,8 @@ def serve() -> None:
 
 
 def _follow_parent(incoming: IO[bytes], jobs: queue.SimpleQueue[Job]) -> None:
-    _read_all(incoming, jobs)
+    for job in received(incoming):
+        jobs.put(job)
     if sys.platform == "win32":
         _thread.interrupt_main()
     else:  # A real signal also ends a wait for the network.
@@ -154,23 +178,12 @@ def _on_stop_signals(handler: Any) -> None:
         signal.signal(number, handler)
 
 
-def _read_all(pipe: IO[bytes], into: queue.SimpleQueue[Any]) -> None:
-    for message in received(pipe):
-        into.put(message)
-
-
-MAX_TRIES = 3
-"""A run whose process dies is resumed in a new one, until it has died this often."""
-_POLL_SECONDS = 0.05
-_LOOK_SECONDS = 1.0
-
-
 class _Died(Exception):
     pass
 
 
 class Supervisor:
-    """Keeps one worker, and replaces it when it is lost."""
+    """Keeps one worker, and replaces it when it dies or its game hangs."""
 
     def __init__(
         self, hang_seconds: float, cancelled: Callable[[], bool], cwd: str | None = None
@@ -197,7 +210,6 @@ class Supervisor:
     def _try(self, job: Job) -> RunFailure | None:
         if not self._cancelled():
             worker = self._worker = self._worker or Worker(self._cwd)
-            watchdog = _Watchdog(job, self._hang_seconds)
             worker.send(job)
         while not self._cancelled():
             status = worker.exit_status
@@ -205,7 +217,7 @@ class Supervisor:
                 return worker.result(_POLL_SECONDS)
             if status is not None:
                 raise _Died(status)
-            if watchdog.hung():
+            if worker.game_silence > self._hang_seconds:
                 self.close()
                 message = (
                     f"The game did not answer for {self._hang_seconds:g} s. "
@@ -214,31 +226,6 @@ class Supervisor:
                 return _recorded(job, RunFailure(EndReason.ENVIRONMENT_ERROR, message))
         self.close()
         return RunFailure(EndReason.INTERRUPTED, "")
-
-
-class _Watchdog:
-    """Times the game and the tools. A model's silence is timed by its provider."""
-
-    def __init__(self, job: Job, hang_seconds: float) -> None:
-        self._hang_seconds = hang_seconds
-        self._job = job
-        self._watcher = Watcher()
-        self._before = self._seen = self._watcher.read(job.folder)
-        self._changed = self._looked = time.monotonic()
-
-    def hung(self) -> bool:
-        now = time.monotonic()
-        if now - self._looked < _LOOK_SECONDS:
-            return False
-        self._looked = now
-        if (progress := self._watcher.read(self._job.folder)) != self._seen:
-            self._seen, self._changed = progress, now
-        return now - self._changed > self._hang_seconds and self._games_turn(progress)
-
-    def _games_turn(self, progress: Progress | None) -> bool:
-        if progress is None or progress == self._before:
-            return True
-        return bool(progress.acting or progress.just(ReplyEvent) or progress.just(EndEvent))
 
 
 def _recorded(job: Job, failure: RunFailure) -> RunFailure:
