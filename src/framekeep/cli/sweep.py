@@ -19,6 +19,7 @@ from framekeep.evaluation.report.text import as_text
 from framekeep.evaluation.sweep.execute import Ended, SweepResult, play_sweep
 from framekeep.evaluation.sweep.plan import SweepPlan
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError
+from framekeep.shared.grouping import group_by
 from framekeep.shared.secrets import without_secrets
 
 INTERRUPTED = 130
@@ -97,11 +98,12 @@ def _print_next_steps(plan: SweepPlan) -> None:
 
 
 def _tell_failures(plan: SweepPlan, outcome: SweepResult) -> int:
-    by_message: dict[str, list[str]] = {}
-    for name, failure in outcome.failures.items():
-        if failure.reason != EndReason.MAX_TOTAL_COST:
-            by_message.setdefault(failure.message, []).append(name)
-    for message, names in by_message.items():
+    faults = {
+        name: failure.message
+        for name, failure in outcome.failures.items()
+        if failure.reason != EndReason.MAX_TOTAL_COST
+    }
+    for message, names in group_by(faults, lambda name: faults[name]).items():
         shown = ", ".join(names[:_MAX_NAMES_SHOWN])
         if len(names) > _MAX_NAMES_SHOWN:
             shown += f" and {len(names) - _MAX_NAMES_SHOWN} more"
@@ -114,7 +116,7 @@ def _tell_failures(plan: SweepPlan, outcome: SweepResult) -> int:
         say(f"To go on: {_same_command(plan)}")
     if any(failure.wrong_call for failure in failures):
         return 2
-    return 1 if by_message else 0
+    return 1 if faults else 0
 
 
 def _same_command(plan: SweepPlan) -> str:

@@ -27,6 +27,7 @@ from framekeep.env_adapters.arc.responses import (
 from framekeep.env_adapters.protocol import Environment
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Action, Frame, Observation, State, Turn
+from framekeep.shared.grouping import group_by
 
 UNKNOWN = "UNKNOWN"
 """The name of an action that was played, but not logged."""
@@ -201,9 +202,8 @@ class RecordedPlay:
 
 def read_plays(path: Path, *, keep_frames: bool = False) -> list[RecordedPlay]:
     """Every play in a recording."""
-    by_session: dict[tuple[str, str], list[RecordedStep]] = {}
-    for step in read_steps(path, keep_frames=keep_frames):
-        by_session.setdefault((step.game_id, step.guid), []).append(step)
+    steps = read_steps(path, keep_frames=keep_frames)
+    by_session = group_by(steps, lambda step: (step.game_id, step.guid))
     plays = [play for steps in by_session.values() for play in split(_unknown_named(steps))]
     if not plays:
         raise UsageError(f"{path} holds no action that a game took: every line's frame is empty.")

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
@@ -17,6 +16,7 @@ from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import VERDICTS
 from framekeep.shared.errors import FramekeepError, RunStopped, UsageError
+from framekeep.shared.grouping import group_by
 from framekeep.shared.messages import UserMessage
 from framekeep.shared.model import Model, Request
 
@@ -83,12 +83,12 @@ def summarise(verdicts: Sequence[Verdict], judge: str) -> dict[str, Any]:
     Where every question has the same number of repeats, they are read as passes over the whole
     set, and `deviation` is the sample standard deviation of the passes' model-judged scores.
     """
-    questions = list(_grouped(verdicts, lambda verdict: verdict.env).values())
+    questions = list(group_by(verdicts, lambda verdict: verdict.env).values())
     deviation = None
     if len(questions[0]) > 1 and len({len(repeats) for repeats in questions}) == 1:
         passes = zip(*questions, strict=True)
         deviation = stdev(_percent(each, "model_judged") for each in passes)
-    subtypes = _grouped((v for v in verdicts if v.subtype), lambda verdict: str(verdict.subtype))
+    subtypes = group_by((v for v in verdicts if v.subtype), lambda verdict: str(verdict.subtype))
     return {
         "judge": judge,
         "questions": len(questions),
@@ -128,15 +128,6 @@ def _decide(folder: Path, model: Model, request: Request, budget: Budget) -> boo
     return words == {"true"}
 
 
-def _grouped(
-    verdicts: Iterable[Verdict], key: Callable[[Verdict], str]
-) -> dict[str, list[Verdict]]:
-    groups = defaultdict(list)
-    for verdict in verdicts:
-        groups[key(verdict)].append(verdict)
-    return groups
-
-
 def _percent(verdicts: Iterable[Verdict], field: str) -> float:
-    questions = _grouped(verdicts, lambda verdict: verdict.env).values()
+    questions = group_by(verdicts, lambda verdict: verdict.env).values()
     return 100 * fmean(fmean(getattr(verdict, field) for verdict in runs) for runs in questions)

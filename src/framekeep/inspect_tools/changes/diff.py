@@ -1,12 +1,11 @@
 """Puts the differences between two frames into an account short enough to read."""
 
-from collections import defaultdict
-
 from framekeep.inspect_tools.changes.facts import Diff, Mask, Move, Patch, hull
 from framekeep.inspect_tools.changes.moves import find_moves
 from framekeep.inspect_tools.changes.patches import find_patches, plain_patches
 from framekeep.inspect_tools.changes.scroll import find_scroll
 from framekeep.inspect_tools.render.colours import Grid
+from framekeep.shared.grouping import group_by
 
 MAX_FACTS = 5
 MAX_BESIDE_SCROLL = 2
@@ -44,9 +43,7 @@ def shortened(diff: Diff, most: int) -> Diff:
 
 
 def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
-    alike = defaultdict(list)
-    for move in moves:
-        alike[move.offset, move.spin, move.partly_hidden].append(move)
+    alike = group_by(moves, lambda move: (move.offset, move.spin, move.partly_hidden))
     groups: list[tuple[Move, ...]] = []
     for group in alike.values():
         unlike = len({frozenset(move.colours) for move in group}) > 1

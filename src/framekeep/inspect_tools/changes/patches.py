@@ -1,6 +1,6 @@
 """Sorts changed pixels that no move explains into appeared, vanished, recoloured and changed."""
 
-from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache
 
@@ -17,6 +17,7 @@ from framekeep.inspect_tools.changes.regions import (
 )
 from framekeep.inspect_tools.render.colours import Grid
 from framekeep.inspect_tools.render.geometry import Box
+from framekeep.shared.grouping import group_by
 
 MAX_BLOBS = 120
 FRAGMENT_GAP = 1
@@ -62,10 +63,10 @@ def _recoloured_shapes(
 
 
 def _grouped(patches: list[Patch]) -> list[Patch]:
-    alike: dict[object, list[Patch]] = defaultdict(list)
-    for patch in _joined(patches):
-        key = (patch.kind, frozenset(patch.old), frozenset(patch.new)) if patch.old else patch
-        alike[key].append(patch)
+    def likeness(patch: Patch) -> Hashable:
+        return (patch.kind, frozenset(patch.old), frozenset(patch.new)) if patch.old else patch
+
+    alike = group_by(_joined(patches), likeness)
     return [
         replace(group[0], boxes=tuple(patch.boxes[0] for patch in group))
         for group in alike.values()
