@@ -12,8 +12,8 @@ from framekeep.env_adapters.registry import make_environment
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Frame, Observation, Turn
-from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.game_clock import game_time
+from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
 
 

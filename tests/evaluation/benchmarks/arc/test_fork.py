@@ -12,6 +12,7 @@ from framekeep.evaluation.scoring.scores import score_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.artifacts import ArtifactKind, add_artifact, list_artifacts, load_artifact
 from framekeep.memory.record import Record
+from framekeep.memory.schema import PARENT
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.messages import Usage
 from tests.env_adapters.arc import kit
@@ -42,7 +43,7 @@ def test_a_fork_holds_nothing_from_after_its_turn(parent, tmp_path):
         assert (fork.note("GUIDE.md"), fork.note("WORKING.md")) == ("Walk right.", "One step in.")
         assert fork.usage().input_tokens == 0 and not list(fork.events()) and not fork.pending
         assert fork.header.marks == ["forked"] and fork.header.id != original.header.id
-        assert (fork.get("parent")["id"], fork.get("parent")["turn"]) == (original.header.id, 4)
+        assert (fork.get(PARENT)["id"], fork.get(PARENT)["turn"]) == (original.header.id, 4)
     assert b"HINDSIGHT" not in (folder / "run.sqlite").read_bytes()
     assert (parent / "run.sqlite").read_bytes() == before
 

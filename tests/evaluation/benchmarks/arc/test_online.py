@@ -292,6 +292,7 @@ def test_processes_share_one_rate_limit(site, tmp_path, monkeypatch):
         sleep = staticmethod(lambda seconds: clock.insert(0, clock[0] + seconds))
 
     monkeypatch.setattr("framekeep.env_adapters.arc.server.time", Time)
+    monkeypatch.setattr("framekeep.shared.game_clock.time", Time)
     servers = [ArcServer(make_settings(values)) for _ in range(2)]
     for server in servers * 20:
         server.ask("games")

@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field, ValidationError
 from framekeep.inspect_tools.toolbox.capability import Backend, NameList, Unavailable
 from framekeep.inspect_tools.toolbox.python import guest, sandbox
 from framekeep.shared.errors import Refused
+from framekeep.shared.processes import ChildProcess
 
 OUTPUT_SHOWN = 8_000
 """Bytes: half from the start of the output, and half from its end."""
@@ -81,9 +82,7 @@ class Interpreter(Backend):
             failure = f"The code may use at most {self.options.megabytes} MB."
         return Outcome(output, watch.reason or failure)
 
-    def _start(
-        self, hidden: Sequence[Path]
-    ) -> contextlib.AbstractContextManager[sandbox.CodeProcess]:
+    def _start(self, hidden: Sequence[Path]) -> contextlib.AbstractContextManager[ChildProcess]:
         program = Path(guest.__file__).read_text(encoding="utf-8")
         if not self.isolated:
             return sandbox.unsandboxed(program)
@@ -95,7 +94,7 @@ def _installed(name: str) -> bool:
     return any(importlib.metadata.distributions(name=name))
 
 
-def _converse(process: sandbox.CodeProcess, job: dict[str, Any], serve: Serve) -> str:
+def _converse(process: ChildProcess, job: dict[str, Any], serve: Serve) -> str:
     """Answer the code's requests until it ends. Returns why it failed, if it did."""
     try:
         guest.send(process.stdin, job)
@@ -126,7 +125,7 @@ def _answer(pipe: IO[bytes], message: dict[str, Any], serve: Serve) -> None:
 class _Watch:
     """Collects a process's output, and ends it when it has had its time or printed too much."""
 
-    def __init__(self, process: sandbox.CodeProcess, seconds: float) -> None:
+    def __init__(self, process: ChildProcess, seconds: float) -> None:
         self.reason = ""
         self._process = process
         self._head, self._tail, self._count = b"", b"", 0

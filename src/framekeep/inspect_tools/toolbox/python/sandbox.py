@@ -74,8 +74,6 @@ def seccomp_filter(machine: str) -> bytes | None:
     return b"".join(struct.pack("=HBBI", *instruction) for instruction in program)
 
 
-type CodeProcess = subprocess.Popen[bytes]
-
 PACKAGES = "/packages"
 _SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64")
 _NOBODY = "65534"
@@ -108,7 +106,7 @@ def package_files(name: str) -> list[Path]:
 @contextlib.contextmanager
 def sandboxed(
     program: str, packages: Sequence[Path], hidden: Sequence[Path]
-) -> Iterator[CodeProcess]:
+) -> Iterator[ChildProcess]:
     """Run a program under bubblewrap, with `packages` in PACKAGES.
 
     The `hidden` folders stay out of sight even if they lie among the system's libraries.
@@ -137,7 +135,7 @@ def sandboxed(
 
 
 @contextlib.contextmanager
-def unsandboxed(program: str) -> Iterator[CodeProcess]:
+def unsandboxed(program: str) -> Iterator[ChildProcess]:
     """Run a program with all the user's rights, but in an empty folder and environment."""
     env = {name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ}
     command = [sys.executable, "-I", "-u", "-X", "utf8", "-c", program]
@@ -149,7 +147,7 @@ def unsandboxed(program: str) -> Iterator[CodeProcess]:
 
 
 @contextlib.contextmanager
-def _running(command: Sequence[str | Path], **options: Any) -> Iterator[CodeProcess]:
+def _running(command: Sequence[str | Path], **options: Any) -> Iterator[ChildProcess]:
     process = ChildProcess(command, stderr=subprocess.PIPE, **options)
     # Closing its input fails if it ended with some unread.
     with contextlib.suppress(BrokenPipeError), process:
