@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from framekeep.agent.play.actions import Move
+from framekeep.agent.play.actions import LabelledAction
 from framekeep.env_adapters.contract import allowed_actions, observation_problem, spec_problem
 from framekeep.env_adapters.protocol import Environment, Remote, Validates
 from framekeep.memory.recorder import Recorder
@@ -71,14 +71,14 @@ class Game:
         """Whether the game has twice ended the run by failing on this action after `turn`."""
         return turn.number == self._stuck_at and action == self._fatal_action
 
-    def act(self, move: Move) -> Turn:
+    def act(self, move: LabelledAction) -> Turn:
         """Play a valid move. It is recorded before it is sent, and its result before it is seen."""
         self._recorder.announce(self.latest.number + 1, move.action, move.label)
         with environment_errors():
             observation = self._env.step(move.action)
         return self.record(move, observation)
 
-    def record(self, move: Move, observation: Observation) -> Turn:
+    def record(self, move: LabelledAction, observation: Observation) -> Turn:
         observation = checked(self.spec, observation)
         with self._recorder.transaction():
             turn = self._recorder.add_turn(move.action, move.label, observation)

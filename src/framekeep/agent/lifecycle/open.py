@@ -16,7 +16,7 @@ from framekeep.agent.game import checked, environment_errors
 from framekeep.agent.lifecycle import resume
 from framekeep.agent.lifecycle.rebuild import opened
 from framekeep.agent.lifecycle.recorded import as_recorded, continuing
-from framekeep.agent.play.actions import Move
+from framekeep.agent.play.actions import LabelledAction
 from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.contract import spec_problem
 from framekeep.env_adapters.protocol import Environment, Remote
@@ -77,7 +77,7 @@ def open_session(
         _take_up(recorder, changed, marks)
         with _recording_the_end(controller):
             if landed and (pending := recorder.pending):
-                controller.game.record(Move(*pending), landed)
+                controller.game.record(LabelledAction(*pending), landed)
             controller.notebook.publish()
             yield controller
 

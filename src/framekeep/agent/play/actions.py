@@ -33,7 +33,7 @@ _TYPES: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Move:
+class LabelledAction:
     """A valid action, and its label: how the player would write it in a plan."""
 
     action: Action
@@ -60,7 +60,7 @@ def signature(action: ActionSpec) -> str:
     return f"{action.name}({','.join(names)})" if names else action.name
 
 
-def make_move(action: ActionSpec, given: Mapping[str, Any], geometry: Geometry) -> Move:
+def make_move(action: ActionSpec, given: Mapping[str, Any], geometry: Geometry) -> LabelledAction:
     """Check arguments of the right types against the action, and map points onto the frame."""
     if extra := set(given) - {param.name for param in action.params}:
         raise Refused(f"{action.name} takes no {min(extra)}. Write {signature(action)}.")
@@ -72,7 +72,7 @@ def make_move(action: ActionSpec, given: Mapping[str, Any], geometry: Geometry) 
             args[param.name] = param.default
         elif param.required:
             raise Refused(f"{action.name} needs {param.name}. Write {signature(action)}.")
-    return Move(Action(action.name, args), _label(action, given))
+    return LabelledAction(Action(action.name, args), _label(action, given))
 
 
 def label_of(action: Action, spec: EnvSpec, shape: tuple[int, ...], scale: int | None) -> str:

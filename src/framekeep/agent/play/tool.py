@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from framekeep.agent.game import Game
-from framekeep.agent.play.actions import Move, find_action, make_move
+from framekeep.agent.play.actions import LabelledAction, find_action, make_move
 from framekeep.agent.play.expectations import Expect, Expectations
 from framekeep.agent.play.narration import Narrator
 from framekeep.agent.play.plan_text import parse_plan
@@ -22,7 +22,7 @@ from framekeep.shared.tools import parse_arguments, schema_of
 
 @dataclass(frozen=True)
 class Step:
-    move: Move
+    move: LabelledAction
     expect: Expect | None = None
 
 
@@ -130,7 +130,7 @@ class Play:
             raise Refused(f"The game fails on {move.label} here. Choose another.", "game_fails")
         return Step(move, expect)
 
-    def _act(self, move: Move, before: Turn) -> Turn:
+    def _act(self, move: LabelledAction, before: Turn) -> Turn:
         if before.number < self._game.latest.number:
             return self._screens.record.turn(before.number + 1)
         return self._game.act(move)
