@@ -1,4 +1,7 @@
-"""End reasons: each stored one is read back, and a run that ends that way is given it."""
+"""End reasons: each stored one is read back, and a run that ends that way is given it.
+
+The command then exits with the status that docs/runs.md gives for the reason.
+"""
 
 import json
 import sqlite3
@@ -51,3 +54,46 @@ def test_a_run_ends_with_its_reason(tmp_path, keys, reason, answer, settings):
         model = {"model": MODELS["anthropic"], "base_url": server.url("anthropic")}
         summary = framekeep.run("py:tests.promises.plugin:Steps", out=tmp_path, **model, **settings)
     assert summary["runs"][0]["end_reason"] == reason
+
+
+STOPPING_GAME = """
+class {reason}(Steps):
+    def step(self, action):
+        raise RunStopped(EndReason("{reason}"), "Stopped by {reason}.")
+"""
+
+
+@pytest.mark.parametrize(
+    ("status", "reasons"),
+    [
+        (
+            0,
+            "win game_over finished max_actions max_level_actions max_tokens max_cost max_time "
+            "max_idle_calls no_tool_calls bad_calls max_argument_bytes player_done paused "
+            "max_total_cost",
+        ),
+        (
+            1,
+            "model_error context_too_small replay_refused environment_error crashed "
+            "scorecard_closed",
+        ),
+        # Each of these may stop the other runs of its sweep.
+        (1, "auth"),
+        (1, "quota"),
+        (1, "disk_full"),
+    ],
+)
+def test_run_exits_with_the_status_of_its_reasons(tmp_path, status, reasons):
+    reasons, games = reasons.split(), tmp_path / "stopping.py"
+    games.write_text(
+        "from framekeep.shared.errors import EndReason, RunStopped\n"
+        "from tests.promises.plugin import Steps\n"
+        + "".join(STOPPING_GAME.format(reason=reason) for reason in reasons)
+    )
+    envs = [f"py:{games}:{reason}" for reason in reasons]
+    result = command("run", *envs, "--jobs", 1, "--out", tmp_path / "runs", "--json")
+    assert {run["end_reason"] for run in result.json["runs"]} == set(reasons)
+    assert result.status == status
+    # One failure gives a sweep its status, so each must be told as one.
+    told = [reason for reason in reasons if f"Stopped by {reason}." in result.err]
+    assert told == (reasons if status else [])
