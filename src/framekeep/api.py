@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from framekeep.evaluation.scoring.scores import RunScore, score_run
 from framekeep.evaluation.scoring.summary import summarise
+from framekeep.inspect_tools.changes import Change
+from framekeep.inspect_tools.changes.reports import Reports
+from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.database import find_run
 from framekeep.memory.record import NoteVersion, Record
 from framekeep.shared.game import Frame, Turn
@@ -54,6 +58,18 @@ class Run:
         """Every frame of every turn, in order."""
         for turn in range(self._record.last_turn + 1):
             yield from self._record.frames(turn)
+
+    def changes(self, turn: int) -> Change:
+        """The facts of a turn's change report, whether or not the player was given it.
+
+        `.moves` holds the moves that the full report states, and `.scroll` the scene's shift or
+        None. A new level has neither. Asking for turns in order is quickest.
+        """
+        return self._reports.change(self._record.turn(turn).number)
+
+    @cached_property
+    def _reports(self) -> Reports:
+        return Reports(Screens(self._record))
 
     @property
     def guide(self) -> str:

@@ -74,4 +74,4 @@ def test_something_large_in_one_actions_animation_is_shown(tmp_path, plan, setti
 def test_a_plan_ends_with_the_counter(tmp_path):
     with playing(STAGE, tmp_path) as player:
         lines = player.play(plan="BLINK*5").text.splitlines()
-        assert lines[4:6] == ["t5: only animation f1", "Now: counter 59/64."]
+        assert lines[4:6] == ["t5: no lasting change", "Now: counter 59/64."]

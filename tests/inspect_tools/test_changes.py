@@ -104,8 +104,9 @@ def test_what_does_not_fit_is_counted():
     before, after = (
         scene(*((pair[end], 6 * n, 5, 2, 10 - n) for n, pair in enumerate(pairs))) for end in (0, 1)
     )
-    assert report(before, after).endswith("; 4 more within 160x40 at 240,40")
-    assert report(before, after, brief=True).endswith("; 7 more within 304x64 at 96,40")
+    turns = before, after, before, after
+    assert report(*turns).endswith("; 4 more within 160x40 at 240,40; same as t1")
+    assert report(*turns, brief=True).endswith("; 7 more within 304x64 at 96,40; same as t1")
 
 
 def test_one_fact_is_never_left_out_alone():

@@ -50,7 +50,7 @@ class Controller:
         self.notebook = Notebook(recorder)
         self.game = Game(env, recorder, self.notebook, settings)
         screens = self.renderer.screens
-        reports = Reports(screens)
+        reports = Reports(screens, follow=settings.reports)
         self._narrator = Narrator(screens, reports, self.notebook, settings)
         self._play = Play(self.game, screens, reports, self._narrator, plans=settings.plans)
         others = make_tools(recorder, screens, self.notebook, settings, model, throttle)

@@ -92,7 +92,9 @@ def _effects(record: Record) -> Iterator[tuple[int, list[str]]]:
         restarted = turn.action is not None and turn.action.name in restarting
         new_level = turn.levels_completed != before.levels_completed
         old_screen, screen = screen, record.frame(turn.number)
-        change = tracker.observe(turn.number, [screen], new_level=new_level, restarted=restarted)
+        change = tracker.observe(
+            turn.number, [screen], new_level=new_level, restarted=restarted, forget=True
+        )
         effects = ["attempt"] if at_start and not restarted else []
         if turn.state == State.GAME_OVER:
             effects.append("death")

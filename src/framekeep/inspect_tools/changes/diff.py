@@ -1,45 +1,55 @@
 """Puts the differences between two frames into an account short enough to read."""
 
-from framekeep.inspect_tools.changes.facts import Diff, Mask, Move, Patch, hull
-from framekeep.inspect_tools.changes.moves import find_moves
-from framekeep.inspect_tools.changes.patches import find_patches, plain_patches
+from dataclasses import replace
+
+from framekeep.inspect_tools.changes.facts import Diff, Move, Patch, Step, answers, hull, is_first
+from framekeep.inspect_tools.changes.habits import Habits
+from framekeep.inspect_tools.changes.objects import Objects, follow
+from framekeep.inspect_tools.changes.patches import plain_patches
 from framekeep.inspect_tools.changes.scroll import find_scroll
-from framekeep.inspect_tools.render.colours import Grid
 from framekeep.shared.grouping import group_by
 
 MAX_FACTS = 5
 MAX_BESIDE_SCROLL = 2
+MAX_EXTRA = 6
+"""Facts that are new, or answer to the player, may lengthen a report by this many phrases."""
 FEW = 3
 """Up to this many different objects that moved the same way are each named."""
 
 
-def explain(before: Grid, after: Grid, changed: Mask) -> Diff:
-    """An account of the pixels in `changed`."""
-    if not changed.any():
-        return Diff()
-    if scrolled := find_scroll(before, after, changed):
+def explain(step: Step, objects: Objects, habits: Habits) -> tuple[Diff, Objects]:
+    """A whole account of the step's changed pixels, and the objects as they are after it."""
+    if not step.changed.any():
+        return Diff(), objects
+    if scrolled := find_scroll(step.before, step.after, step.changed):
         scroll, rest = scrolled
-        return shortened(Diff(scroll, patches=plain_patches(rest)), MAX_BESIDE_SCROLL)
-    moves, rest = find_moves(before, after, changed)
-    diff = Diff(moves=_grouped(moves), patches=find_patches(before, after, rest))
-    return shortened(diff, MAX_FACTS)
+        return Diff(scroll, patches=plain_patches(rest)), objects.shifted(scroll.dx, scroll.dy)
+    moves, patches, objects = follow(step, objects)
+    groups = _grouped([habits.marked(move) for move in moves])
+    return Diff(moves=groups, patches=tuple(map(habits.marked, patches))), objects
 
 
-def shortened(diff: Diff, most: int) -> Diff:
-    """The account with its first facts only: moves, and then patches.
+def shortened(diff: Diff, most: int = MAX_FACTS) -> Diff:
+    """The account with its first facts only, and any more that are new or answer to the player.
 
     One fact is not left out alone, since to say so takes as many words as to give it.
     """
-    facts: list[tuple[Move, ...] | Patch] = [*diff.moves, *diff.patches]
-    if len(facts) + len(diff.left_out) <= most + 1:
+    facts = diff.facts
+    most = min(most, MAX_BESIDE_SCROLL) if diff.scroll else most
+    leading = sum(answers(fact) or is_first(fact) for fact in facts)
+    most = min(max(most, leading), most + MAX_EXTRA)
+    if len(facts) + len(diff.left_out) <= most + 1 or len(facts) <= most:
         return diff
     left_out = [
         hull(fact.boxes if isinstance(fact, Patch) else (move.span for move in fact))
         for fact in facts[most:]
     ]
-    moves = diff.moves[:most]
-    patches = diff.patches[: most - len(moves)]
-    return Diff(diff.scroll, moves, patches, (*left_out, *diff.left_out))
+    return replace(
+        diff,
+        moves=tuple(fact for fact in facts[:most] if not isinstance(fact, Patch)),
+        patches=tuple(fact for fact in facts[:most] if isinstance(fact, Patch)),
+        left_out=(*left_out, *diff.left_out),
+    )
 
 
 def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
@@ -47,5 +57,6 @@ def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
     groups: list[tuple[Move, ...]] = []
     for group in alike.values():
         unlike = len({frozenset(move.colours) for move in group}) > 1
-        groups += [(move,) for move in group] if unlike and len(group) <= FEW else [tuple(group)]
+        apart = unlike and len(group) <= FEW and len(moves) <= MAX_FACTS
+        groups += [(move,) for move in group] if apart else [tuple(group)]
     return tuple(sorted(groups, key=lambda group: -sum(move.size for move in group)))

@@ -1,6 +1,6 @@
 """What a report can state. Places are frame pixels; a colour is a palette index or 0xRRGGBB."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import add
 from typing import Literal
@@ -8,12 +8,17 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from framekeep.inspect_tools.render.colours import Grid
 from framekeep.inspect_tools.render.geometry import Box
+from framekeep.shared.game import Frame
 
 type Mask = NDArray[np.bool_]
 type Colours = tuple[int, ...]
 """Distinct colours, the most used first."""
 type Spin = Literal["", "rotated cw", "rotated ccw", "rotated 180", "mirrored", "flipped"]
+
+LEAST_SHOWN = 0.005
+"""The share of the frame that a new animation must cover for its frame to be shown."""
 
 
 def hull(boxes: Iterable[Box]) -> Box:
@@ -37,6 +42,24 @@ def overlap(shape: tuple[int, ...], dx: int, dy: int) -> tuple[tuple[slice, slic
 
 
 @dataclass(frozen=True, eq=False)
+class Step:
+    """Two frames to be compared, and what came between them."""
+
+    before: Grid
+    after: Grid
+    changed: Mask
+    """The pixels to account for."""
+    animation: Sequence[Frame] = ()
+    action: str = ""
+    """Equal for actions that should have like effects: all clicks, wherever they fall, are one."""
+    point: tuple[int, int] | None = None
+    """The column and row that the action pointed at."""
+
+    def points_at(self, box: Box) -> bool:
+        return self.point is not None and box.touches(Box(*self.point, 1, 1))
+
+
+@dataclass(frozen=True, eq=False)
 class Move:
     """The pixels of `mask` within `source` are now found within `target`."""
 
@@ -52,10 +75,29 @@ class Move:
     """Colours that it uncovered, other than those it now hides."""
     partly_hidden: bool = False
     """Some of its pixels, fewer than those seen both times, show at only one end of the move."""
+    id: int = 0
+    """The object's number, which it keeps for as long as it is followed."""
+    answers: bool = False
+    """It was pointed at, or has so far gone one way for each action."""
+    first: bool = False
+    """Nothing of these colours has moved before in this level."""
+
+    @property
+    def dx(self) -> int:
+        return self.target.x - self.source.x
+
+    @property
+    def dy(self) -> int:
+        return self.target.y - self.source.y
 
     @property
     def offset(self) -> tuple[int, int]:
-        return self.target.x - self.source.x, self.target.y - self.source.y
+        return self.dx, self.dy
+
+    @property
+    def turned(self) -> bool:
+        """Whether it was rotated, mirrored or flipped."""
+        return bool(self.spin)
 
     @property
     def size(self) -> int:
@@ -70,11 +112,22 @@ class Move:
 class Patch:
     """One or more places that changed in the same way, other than by a move."""
 
-    kind: Literal["appeared", "vanished", "recoloured", "changed"]
+    kind: Literal[
+        "appeared", "vanished", "hidden", "emerged", "grew", "shrank", "recoloured", "changed"
+    ]
     boxes: tuple[Box, ...]
     old: Colours = ()
     new: Colours = ()
     """The colours of the changed pixels. Both are empty where there are too many to name."""
+    sizes: tuple[Box, Box] | None = None
+    """The whole of what grew or shrank, before and after."""
+    other: Box | None = None
+    """The cover that it went under or came out from; or, if it changed, what it now looks like."""
+    cover: Colours = ()
+    answers: bool = False
+    """It was pointed at, or befell an object that answers to the player's actions."""
+    first: bool = False
+    """This kind of change has not befallen these colours before in this level."""
 
 
 @dataclass(frozen=True)
@@ -96,14 +149,30 @@ class Transient:
     """The most used."""
     share: float
     """How much of the frame those pixels are."""
+    first: bool = False
+    """No animation of this level has shown the like."""
+
+    @property
+    def worth_showing(self) -> bool:
+        """Whether the player should be given the frame."""
+        return self.first and self.share >= LEAST_SHOWN
+
+
+type Fact = tuple[Move, ...] | Patch
+"""What one phrase states: objects that moved in the same way, or a patch."""
+
+
+def is_first(fact: Fact) -> bool:
+    return fact.first if isinstance(fact, Patch) else any(move.first for move in fact)
+
+
+def answers(fact: Fact) -> bool:
+    return fact.answers if isinstance(fact, Patch) else any(move.answers for move in fact)
 
 
 @dataclass(frozen=True)
 class Diff:
-    """Everything that differs between two frames, the most telling first.
-
-    Each changed pixel is in one of these.
-    """
+    """Everything that differs between two frames. Each changed pixel is in one of these."""
 
     scroll: Scroll | None = None
     moves: tuple[tuple[Move, ...], ...] = ()
@@ -111,3 +180,9 @@ class Diff:
     patches: tuple[Patch, ...] = ()
     left_out: tuple[Box, ...] = ()
     """A box for each fact that has no room: a report gives their number and their hull."""
+
+    @property
+    def facts(self) -> list[Fact]:
+        """The moves and patches: what answers to the player, then what is new, then the rest."""
+        facts: list[Fact] = [*self.moves, *self.patches]
+        return sorted(facts, key=lambda fact: 0 if answers(fact) else 1 if is_first(fact) else 2)

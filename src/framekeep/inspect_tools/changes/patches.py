@@ -112,7 +112,7 @@ def _joined(patches: list[Patch]) -> list[Patch]:
             old, new = (*other.old, *patch.old), (*other.new, *patch.new)
             named = bool(other.old and patch.old) and len({*old, *new}) <= MAX_COLOURS
             colours = [tuple(dict.fromkeys(side)) if named else () for side in (old, new)]
-            patch = Patch("changed", (hull(other.boxes + patch.boxes),), *colours)
+            patch = Patch("changed", (hull(other.boxes + patch.boxes),), colours[0], colours[1])
         done.append(patch)
     return done
 

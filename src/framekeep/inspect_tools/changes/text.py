@@ -9,6 +9,7 @@ from framekeep.inspect_tools.changes.diff import shortened
 from framekeep.inspect_tools.changes.facts import (
     Colours,
     Diff,
+    Fact,
     Move,
     Patch,
     Scroll,
@@ -33,18 +34,22 @@ class Wording:
     """From (x, y, width, height) in the frame to the same in the picture."""
     colour: Callable[[int], str]
     """Names a palette index, or 0xRRGGBB."""
+    shift: Callable[[int, int], tuple[int, int]] | None = None
+    """From (dx, dy) in the frame to the same in the picture. By default `box` gives it."""
 
 
 def describe(change: Change, wording: Wording, *, brief: bool = False) -> str:
     """The report on one line. It is empty for a new level, which gets no comparison."""
     if change.before is None:
         return "the picture changed size" if change.resized else ""
-    writer = _Writer(wording, brief)
+    writer = Writer(wording, brief)
     parts = writer.parts(shortened(change.account, BRIEF_FACTS) if brief else change.account)
     if change.transient:
         parts.append(writer.transient(change.transient, alone=not parts and change.same_as is None))
     counters = ", ".join(dict.fromkeys(writer.counter(each, change) for each in change.ticked))
     if not parts and change.same_as is None:
+        if change.effective and not change.refilled:
+            return "; ".join(filter(None, ("no lasting change", "" if brief else counters)))
         return f"no change except {counters}" if counters else "no change"
     if brief and not (change.newly or change.refilled):
         counters = ""
@@ -59,39 +64,46 @@ def describe(change: Change, wording: Wording, *, brief: bool = False) -> str:
 
 def describe_counters(change: Change, wording: Wording) -> str:
     """Where the counters stand, which brief reports leave to be said once at the end."""
-    writer = _Writer(wording, brief=False)
+    writer = Writer(wording, brief=False)
     readings = dict.fromkeys(writer.reading(counter, change.after) for counter in change.counters)
     return ", ".join(f"counter {reading}" for reading in readings)
 
 
 @dataclass(frozen=True)
-class _Writer:
+class Writer:
+    """Words facts. Every place, size and shift goes through `corners`, `size` and `shift`."""
+
     wording: Wording
     brief: bool
 
     def parts(self, diff: Diff) -> list[str]:
         parts = [self.scroll(diff.scroll)] if diff.scroll else []
-        parts += [self.moves(group) for group in diff.moves]
-        patches = list(diff.patches)
-        while patches:
-            patch = patches.pop(0)
-            if other := next((each for each in patches if _is_swap(patch, each)), None):
-                patches.remove(other)
-            parts.append(self.swap(patch, other) if other else self.patch(patch))
+        facts = diff.facts
+        while facts:
+            fact = facts.pop(0)
+            patches = (each for each in facts if isinstance(each, Patch))
+            if isinstance(fact, Patch) and (
+                other := next((each for each in patches if _is_swap(fact, each)), None)
+            ):
+                facts.remove(other)
+                parts.append(self.swap(fact, other))
+            else:
+                parts.append(self.fact(fact))
         if diff.left_out:
             where = self.place(hull(diff.left_out))
             parts.append(f"{len(diff.left_out)} more within {where}")
         return parts
 
+    def fact(self, fact: Fact) -> str:
+        return self.patch(fact) if isinstance(fact, Patch) else self.moves(fact)
+
     def scroll(self, scroll: Scroll) -> str:
-        source = Box(max(-scroll.dx, 0), max(-scroll.dy, 0), 1, 1)
-        target = Box(max(scroll.dx, 0), max(scroll.dy, 0), 1, 1)
-        return f"scene shifted {self.shift(source, target)}"
+        return f"scene shifted {self.shift(scroll.dx, scroll.dy)}"
 
     def moves(self, group: Sequence[Move]) -> str:
         move, targets = group[0], [each.target for each in group]
         what = self.names(_merged(each.colours for each in group))
-        shift = self.shift(move.source, move.target)
+        shift = self.shift(move.dx, move.dy)
         went = f"moved {shift}" if shift and not self.brief else shift
         how = ", ".join(filter(None, (move.spin, went)))
         if move.partly_hidden:
@@ -167,11 +179,14 @@ class _Writer:
             return " and ".join(map(self.place, boxes))
         return f"in {len(boxes)} places within {self.place(hull(boxes))}"
 
-    def shift(self, source: Box, target: Box) -> str:
-        (x, y), (to_x, to_y) = self.wording.box(*source)[:2], self.wording.box(*target)[:2]
+    def shift(self, dx: int, dy: int) -> str:
+        if self.wording.shift:
+            across, down = self.wording.shift(dx, dy)
+        else:
+            across, down = self.wording.box(abs(dx), abs(dy), 1, 1)[:2]
         return _words(
-            f"{'right' if to_x > x else 'left'} {abs(to_x - x)}" if to_x != x else "",
-            f"{'down' if to_y > y else 'up'} {abs(to_y - y)}" if to_y != y else "",
+            f"{'right' if dx > 0 else 'left'} {abs(across)}" if dx else "",
+            f"{'down' if dy > 0 else 'up'} {abs(down)}" if dy else "",
         )
 
 

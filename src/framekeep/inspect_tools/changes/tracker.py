@@ -1,4 +1,4 @@
-"""Follows a run turn by turn, remembering its counters and the pictures it has shown."""
+"""Follows a run turn by turn, remembering its objects, its counters and its pictures."""
 
 import hashlib
 from collections import deque
@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.change import Change
+from framekeep.inspect_tools.changes.change import Change, Memory
 from framekeep.inspect_tools.changes.counter import Counter, CounterFinder, without_counters
+from framekeep.inspect_tools.changes.objects import Objects
 from framekeep.inspect_tools.render.colours import Grid, as_grid
 from framekeep.shared.game import Frame
 
@@ -16,6 +17,11 @@ MAX_STATES = 4096
 RECENT_PIXELS = 2_000_000
 """Frames up to this total are kept, to be known again once a counter is recognised."""
 MAX_RECENT = 64
+MEMORY_TURNS = 500
+"""Objects and habits are forgotten at each level, and before each turn that this divides, so that
+no report depends on following more turns than these."""
+IDS_A_TURN = 1000
+"""Objects' numbers start from this times the turn at which the memory began."""
 
 
 class Tracker:
@@ -25,6 +31,7 @@ class Tracker:
         self._finder = CounterFinder()
         self._recent: deque[tuple[int, Grid]] = deque()
         self._states: dict[bytes, tuple[int, bytes]] = {}
+        self._last: Change | None = None
 
     @property
     def counters(self) -> tuple[Counter, ...]:
@@ -38,8 +45,15 @@ class Tracker:
         *,
         new_level: bool = False,
         restarted: bool = False,
+        action: str = "",
+        point: tuple[int, int] | None = None,
+        forget: bool = False,
     ) -> Change:
-        """Takes a turn's frames, the last being the one the player is shown."""
+        """Takes a turn's frames, the last being the one the player is shown.
+
+        `action` names what was played, and `point` is the column and row that it pointed at. With
+        `forget`, the earlier turns' objects and habits are not worked out, which is much quicker.
+        """
         after = as_grid(frames[-1])
         before = self._recent[-1][1] if self._recent else None
         resized = before is not None and (before.shape, before.dtype) != (after.shape, after.dtype)
@@ -48,15 +62,27 @@ class Tracker:
         if before is None or new_level or resized:
             self._begin(after)
             self._remember(turn, after)
-            return Change(None, after, resized=resized and not new_level)
+            self._last = Change(None, after, resized=resized and not new_level, memory=_blank(turn))
+            return self._last
         newly = () if restarted else self._new_counters(before, after)
         same_as, exactly = self._remember(turn, after)
         if not restarted and self._same(before, after):
             same_as, exactly = None, False
-        animation = tuple(frames[:-1])
-        return Change(
-            before, after, animation, self.counters, newly, same_as, exactly, restarted=restarted
+        last = None if forget or turn % MEMORY_TURNS == 0 else self._last
+        self._last = Change(
+            before,
+            after,
+            tuple(frame.copy() for frame in frames[:-1]),
+            self.counters,
+            newly,
+            same_as,
+            exactly,
+            restarted=restarted,
+            action=action,
+            point=point,
+            memory=last.learnt() if last else _blank(turn),
         )
+        return self._last
 
     def same_picture(self, first: Frame, second: Frame) -> bool:
         """Whether two frames are equal apart from the counters recognised so far."""
@@ -92,6 +118,10 @@ class Tracker:
         if len(self._states) > MAX_STATES:
             del self._states[next(iter(self._states))]
         return (None, False) if first == turn else (first, its_strips == strips)
+
+
+def _blank(turn: int) -> Memory:
+    return Memory(Objects(next_id=turn * IDS_A_TURN + 1))
 
 
 def _digest(data: bytes) -> bytes:

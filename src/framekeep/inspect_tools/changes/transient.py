@@ -1,57 +1,84 @@
 """Finds what showed only during an action's animation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from framekeep.inspect_tools.changes.counter import Counter, without_counters
-from framekeep.inspect_tools.changes.facts import Colours, Diff, Transient, bounds, hull
+from framekeep.inspect_tools.changes.facts import Colours, Diff, Mask, Step, Transient, bounds
+from framekeep.inspect_tools.changes.habits import Amounts, Habits
 from framekeep.inspect_tools.changes.regions import few_colours, main_colours
 from framekeep.inspect_tools.render.colours import Grid, as_grid
 from framekeep.inspect_tools.render.geometry import Box
-from framekeep.shared.game import Frame
 
-MAX_EXPECTED = 16
+MAX_COLOURS = 16
+MANY = -1
+"""Stands for all the colours of a frame's passing pixels, where there are more than that."""
+
+
+@dataclass(frozen=True)
+class _Passing:
+    """The pixels of one frame that match neither end and are not a reported change under way."""
+
+    frame: int
+    mask: Mask
+    values: Grid
+    amounts: Amounts
 
 
 def find_transient(
-    before: Grid,
-    after: Grid,
-    animation: Sequence[Frame],
-    counters: tuple[Counter, ...],
-    diff: Diff,
-) -> Transient | None:
-    """The frame with most pixels that match neither end and are not the account under way."""
-    before, after = without_counters(before, counters), without_counters(after, counters)
+    step: Step, counters: tuple[Counter, ...], diff: Diff, habits: Habits
+) -> tuple[Transient | None, Amounts]:
+    """The frame with most that this action does not always show; and all that was shown."""
+    most: dict[int, int] = {}
+    best, best_rank, best_colours = None, (False, 0), []
+    for passing in _passing_frames(step, counters, diff):
+        amounts = passing.amounts
+        most |= {colour: max(n, most.get(colour, 0)) for colour, n in amounts.items()}
+        unusual = [c for c, n in amounts.items() if not habits.always_shows(step.action, c, n)]
+        unseen = [colour for colour in unusual if not habits.has_shown(colour, amounts[colour])]
+        rank = bool(unseen), sum(amounts[colour] for colour in unseen or unusual)
+        if rank > best_rank:
+            best, best_rank, best_colours = passing, rank, unseen or unusual
+    if best is None:
+        return None, most
+    mask, values = best.mask, best.values
+    if MANY not in best.amounts:
+        meant = np.isin(values, best_colours)
+        mask[mask.copy()], values = meant, values[meant]
+    first, count = best_rank
+    return Transient(best.frame, bounds(mask), main_colours(values), count / mask.size, first), most
+
+
+def _passing_frames(step: Step, counters: tuple[Counter, ...], diff: Diff) -> Iterator[_Passing]:
+    before, after = (without_counters(grid, counters) for grid in (step.before, step.after))
     expected = _under_way(diff, before, after)
-    best, most = None, 0
-    for number, frame in enumerate(animation):
+    for number, frame in enumerate(step.animation):
         if frame.shape[:2] != after.shape:
             continue
-        grid = as_grid(frame)
-        plain = without_counters(grid, counters)
-        passing = (plain != before) & (plain != after)
-        if np.count_nonzero(passing) <= most:
-            continue
+        grid = without_counters(as_grid(frame), counters)
+        mask = (grid != before) & (grid != after)
         for box, colours in expected:
-            for colour in colours:
-                passing[box.slices] &= grid[box.slices] != colour
-        if (count := int(np.count_nonzero(passing))) > most:
-            best, most = (number, grid, passing), count
-    if best is None:
-        return None
-    number, grid, passing = best
-    return Transient(number, bounds(passing), main_colours(grid[passing]), most / passing.size)
+            if (inside := mask[box.slices]).any():
+                for colour in colours:
+                    inside &= grid[box.slices] != colour
+        if mask.any():
+            values = as_grid(frame)[mask]
+            colours = few_colours(values, MAX_COLOURS)
+            amounts = {colour: int(np.count_nonzero(values == colour)) for colour in colours}
+            yield _Passing(number, mask, values, amounts or {MANY: values.size})
 
 
 def _under_way(diff: Diff, before: Grid, after: Grid) -> list[tuple[Box, Colours]]:
     """Places, each with the colours that a change half done would put there."""
     if diff.scroll:
         whole = Box(0, 0, after.shape[1], after.shape[0])
-        return [(whole, few_colours(np.concatenate([before, after]).ravel(), MAX_EXPECTED))]
-    expected = [(hull(patch.boxes), patch.old + patch.new) for patch in diff.patches]
+        return [(whole, few_colours(np.concatenate([before, after]).ravel(), MAX_COLOURS))]
+    expected = [(box, patch.old + patch.new) for patch in diff.patches for box in patch.boxes]
     for group in diff.moves:
         for move in group:
-            colours = few_colours(before[move.source.slices].ravel(), MAX_EXPECTED)
-            expected.append((move.span, colours))
+            colours = few_colours(before[move.source.slices].ravel(), MAX_COLOURS)
+            expected.append((move.span.grown(min(move.source[2:])), move.colours))
+            expected.append((move.span, tuple(set(colours) - set(move.colours))))
     return expected

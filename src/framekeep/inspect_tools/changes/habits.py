@@ -1,0 +1,89 @@
+"""What a level's actions have done so far, by which the new is told from the usual."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+
+from framekeep.inspect_tools.changes.facts import Colours, Diff, Move, Patch, Step
+
+type Amounts = Mapping[int, int]
+"""For each colour, the most pixels of it that one frame of an animation showed in passing."""
+
+USES_KEPT = 4
+USES_FOR_A_HABIT = 2
+LEEWAY = 2
+"""An animation repeats another if it shows at most this many times as much of each colour."""
+
+
+@dataclass(frozen=True)
+class Use:
+    """What one use of an action did."""
+
+    offsets: frozenset[tuple[int, int]]
+    """The ways that the scene, and the objects that answer to the player, went."""
+    passing: Amounts
+
+
+@dataclass(frozen=True)
+class Habits:
+    events: frozenset[Hashable] = frozenset()
+    colours: frozenset[int] = frozenset()
+    """Those that some patch has named."""
+    passing: Amounts = field(default_factory=dict)
+    """Over all animations."""
+    uses: Mapping[str, tuple[Use, ...]] = field(default_factory=dict)
+    """The latest of each action, oldest first."""
+
+    def marked[F: (Move, Patch)](self, fact: F) -> F:
+        """The fact, with `first` set if nothing like it has happened."""
+        return fact if _event(fact) in self.events else replace(fact, first=True)
+
+    def unseen(self, colours: Colours, step: Step) -> Colours:
+        """Those of these colours that the level had not shown before the step."""
+        return tuple(c for c in colours if c not in self.colours and c not in step.before)
+
+    def departs(self, step: Step, diff: Diff) -> bool:
+        """Whether nothing went the way that something did on the action's last two uses."""
+        uses = self.uses.get(step.action, ())[-USES_FOR_A_HABIT:]
+        if len(uses) < USES_FOR_A_HABIT or step.point is not None:
+            return False
+        usual = frozenset.intersection(*(use.offsets for use in uses))
+        return bool(usual) and usual.isdisjoint(_offsets(diff, all_moves=True))
+
+    def always_shows(self, action: str, colour: int, amount: int) -> bool:
+        """Whether this much of the colour passed on at least half of the action's latest uses."""
+        uses = self.uses.get(action, ())
+        times = sum(amount <= LEEWAY * use.passing.get(colour, 0) for use in uses)
+        return times > 0 and times * 2 >= len(uses)
+
+    def has_shown(self, colour: int, amount: int) -> bool:
+        return amount <= LEEWAY * self.passing.get(colour, 0)
+
+    def after(self, step: Step, diff: Diff, passing: Amounts) -> "Habits":
+        facts: list[Move | Patch] = [move for group in diff.moves for move in group]
+        facts += diff.patches
+        named = (colour for patch in diff.patches for colour in patch.old + patch.new)
+        most = {colour: max(n, self.passing.get(colour, 0)) for colour, n in passing.items()}
+        uses = (*self.uses.get(step.action, ()), Use(_offsets(diff, all_moves=False), passing))
+        return Habits(
+            self.events.union(map(_event, facts)),
+            self.colours.union(named),
+            {**self.passing, **most},
+            {**self.uses, step.action: uses[-USES_KEPT:]},
+        )
+
+
+def _event(fact: Move | Patch) -> Hashable:
+    """What makes two facts the same kind of event."""
+    if isinstance(fact, Move):
+        return "moved", frozenset(fact.colours)
+    if fact.kind in ("vanished", "hidden", "shrank"):
+        return fact.kind, frozenset(fact.old)
+    return fact.kind, frozenset(fact.new + fact.old if fact.kind == "changed" else fact.new)
+
+
+def _offsets(diff: Diff, *, all_moves: bool) -> frozenset[tuple[int, int]]:
+    """A scroll counts as a move of the camera, which goes against the scene."""
+    offsets = {m.offset for group in diff.moves for m in group if all_moves or m.answers}
+    if diff.scroll:
+        offsets.add((-diff.scroll.dx, -diff.scroll.dy))
+    return frozenset(offsets)
