@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from framekeep.agent.context.policies import Context, ContextPolicy, Handoff, Rolling
     from framekeep.api import Run, open_run, run
     from framekeep.env_adapters.check import check_environment
     from framekeep.env_adapters.protocol import Environment
@@ -31,8 +32,19 @@ if TYPE_CHECKING:
         State,
         Turn,
     )
-    from framekeep.shared.messages import Reply, ToolCall, Usage
-    from framekeep.shared.model import Model, Request
+    from framekeep.shared.messages import (
+        Message,
+        Part,
+        Picture,
+        Reply,
+        ToolCall,
+        ToolResult,
+        ToolSpec,
+        Usage,
+        UserMessage,
+    )
+    from framekeep.shared.model import Fault, Model, ModelFault, Request, Status
+    from framekeep.shared.settings import Settings
     from framekeep.shared.tools import Arguments
 
 __all__ = [
@@ -44,25 +56,39 @@ __all__ = [
     "Bench",
     "Capability",
     "Colour",
+    "Context",
+    "ContextPolicy",
     "EnvSpec",
     "Environment",
+    "Fault",
     "Found",
     "FramekeepError",
+    "Handoff",
+    "Message",
     "Model",
+    "ModelFault",
     "Observation",
     "Param",
+    "Part",
+    "Picture",
     "Refused",
     "Reply",
     "Request",
+    "Rolling",
     "Run",
+    "Settings",
     "Source",
     "State",
+    "Status",
     "ToolCall",
     "ToolContext",
+    "ToolResult",
+    "ToolSpec",
     "Turn",
     "Unavailable",
     "Usage",
     "UsageError",
+    "UserMessage",
     "check_environment",
     "open_run",
     "run",
@@ -76,8 +102,10 @@ _HOMES = (
     "shared.model",
     "env_adapters.protocol",
     "shared.tools",
+    "shared.settings",
     "env_adapters.check",
     "inspect_tools.toolbox",
+    "agent.context.policies",
     "api",
 )
 

@@ -1,7 +1,7 @@
 """The Python counterparts of the commands."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,9 +13,16 @@ from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.database import find_run
 from framekeep.memory.record import NoteVersion, Record
+from framekeep.shared import user_code
+from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Frame, Turn
 
 type PathLike = str | os.PathLike[str]
+type Env = str | type
+"""A game's name, or its class."""
+
+_METHOD_OF = {"envs": "step", "model": "reply", "context_policy": "make_room"}
+"""The settings that may be a class or an object, each with the method that marks one."""
 
 
 class Run:
@@ -94,7 +101,7 @@ def open_run(path: PathLike) -> Run:
 
 
 def run(
-    envs: str | Sequence[str] = "demo:all", *, out: PathLike | None = None, **settings: Any
+    envs: Env | Sequence[Env] = "demo:all", *, out: PathLike | None = None, **settings: Any
 ) -> dict[str, Any]:
     """Do what `framekeep run` does, and return what `framekeep score --json` prints.
 
@@ -102,10 +109,63 @@ def run(
     `max_total_cost` and `hang_seconds`. `model` and `preset` may be lists. Without `jobs`, the
     games are played in this process. A run that fails is listed with its `end_reason`; a wrong
     call raises UsageError, and a record that cannot go on raises FramekeepError.
+
+    A game may be given as its class, and `model` and `context_policy` as a class or an object.
+    An object plays all its games, in this process, and is not closed.
     """
     from framekeep.evaluation.sweep.execute import play_sweep
     from framekeep.evaluation.sweep.plan import make_plan, read_request
 
-    outcome = play_sweep(make_plan(read_request({**settings, "envs": envs, "out": out})))
+    objects: dict[str, object] = {}
+    values = _by_name({**settings, "envs": envs, "out": out}, objects)
+    if values.get("jobs") or values.get("scheduler"):
+        _check_workers_can_load(objects.values())
+    with user_code.giving(objects):
+        outcome = play_sweep(make_plan(read_request(values)))
     outcome.raise_refusal()
     return summarise(outcome.runs)
+
+
+def _by_name(settings: Mapping[str, Any], objects: dict[str, object]) -> dict[str, Any]:
+    """The settings with a name in place of each class or object, which is put in `objects`."""
+    values = dict(settings)
+    for key in values.keys() & _METHOD_OF.keys():
+        if isinstance(values[key], list | tuple):
+            values[key] = [_name(key, each, objects) for each in values[key]]
+        else:
+            values[key] = _name(key, values[key], objects)
+    if isinstance(values.get("preset"), os.PathLike):
+        values["preset"] = os.fspath(values["preset"])
+    if isinstance(values.get("arms"), Mapping):
+        values["arms"] = {
+            name: _by_name(arm, objects) if isinstance(arm, Mapping) else arm
+            for name, arm in values["arms"].items()
+        }
+    return values
+
+
+def _name(key: str, given: Any, objects: dict[str, object]) -> Any:
+    if not hasattr(given, _METHOD_OF[key]):
+        return given
+    if key == "envs" and not isinstance(given, type):
+        raise UsageError(
+            f"Give the class {type(given).__name__}, and its arguments as env={{...}}: "
+            "a resume makes the game anew."
+        )
+    name = user_code.name_of(given)
+    if objects.setdefault(name, given) is not given:
+        raise UsageError(
+            f"Two of these would be recorded as py:{name}. Have the constructor take what tells "
+            "them apart, as a number or text, and keep it in an attribute of the same name."
+        )
+    return user_code.PY + name
+
+
+def _check_workers_can_load(objects: Iterable[object]) -> None:
+    for given in objects:
+        if not user_code.loads_by_name(given):
+            name = (given if isinstance(given, type) else type(given)).__name__
+            raise UsageError(
+                f"This {name} exists only in this process. Leave out jobs and scheduler, or keep "
+                f'the class in a file of its own and name it: "py:FILE.py:{name}".'
+            )

@@ -9,8 +9,10 @@ from framekeep.agent.play.schema import fill_play_template, play_template
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import PLAY_TEMPLATE, PROMPT, TOOLBOX, TOOLS
+from framekeep.shared.game import EnvSpec
 from framekeep.shared.messages import ToolSpec
 from framekeep.shared.settings import Settings
+from framekeep.shared.tools import PLAY
 
 _FIRST_RELEASE_GAME_PARTS = re.compile(
     r"(?P<ends>(?<=stop at ).*?(?= a failed))|(?P<actions> Actions: .*|(?<=Give your answer\.).*)",
@@ -52,14 +54,25 @@ def record_instructions(
     if recorder.get(PROMPT) is not None:
         return
     spec = recorder.header.spec
-    instructions = _followed(recorder, settings, others) or Instructions(
-        prompts.general_prompt(spec, settings), play_template(spec, plans=settings.plans), others
-    )
+    instructions = _followed(recorder, settings, others) or _worded(spec, settings, others)
     play = replace(play, description=fill_play_template(instructions.play_template, spec))
     with recorder.transaction():
         recorder.set(PROMPT, prompts.system_prompt(instructions.general_prompt, spec))
         recorder.set(TOOLS, [play, *instructions.other_tools])
         recorder.set(PLAY_TEMPLATE, instructions.play_template)
+
+
+def reworded(tool: ToolSpec, settings: Settings) -> ToolSpec:
+    """The tool with the user's description, if there is one."""
+    return replace(tool, description=settings.tool_descriptions.get(tool.name, tool.description))
+
+
+def _worded(spec: EnvSpec, settings: Settings, tools: Sequence[ToolSpec]) -> Instructions:
+    template = settings.tool_descriptions.get(PLAY, play_template(spec, plans=settings.plans))
+    if "{actions}" not in template:
+        template += "{actions}"
+    others = [reworded(tool, settings) for tool in tools]
+    return Instructions(prompts.general_prompt(spec, settings), template, others)
 
 
 def _followed(run: Record, settings: Settings, tools: Sequence[ToolSpec]) -> Instructions | None:

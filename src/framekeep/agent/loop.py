@@ -6,10 +6,13 @@ loop has no separate way to resume: it starts, and finds itself where it was.
 
 from framekeep.agent import prompts
 from framekeep.agent.context.ask import RecordingBudget, ask
-from framekeep.agent.context.policies import POLICIES, Context
+from framekeep.agent.context.own_policy import make_policy
+from framekeep.agent.context.policies import Context
 from framekeep.agent.controller import Controller
+from framekeep.agent.questions import plain_answer
 from framekeep.memory.schema import ReplyEvent
 from framekeep.shared.errors import EndReason, RunStopped
+from framekeep.shared.messages import Reply
 from framekeep.shared.model import Fault, Model, ModelFault, Request
 
 _GAVE_UP = {
@@ -26,8 +29,9 @@ class Loop:
         self._model = model
         self._settings = controller.settings
         self._recorder = controller.recorder
+        self._still = controller.game.spec.still
         self._context = Context(controller, model)
-        self._policy = POLICIES[self._settings.context_policy]
+        self._policy = make_policy(self._settings)
         self._budget = RecordingBudget(self._recorder, self._settings, controller.throttle)
 
     def run(self) -> None:
@@ -35,11 +39,13 @@ class Loop:
         self._model.restore(event.reply for event in self._recorder.events(ReplyEvent))
         self._context.brief()
         self._run_calls()
+        self._take_plain_answer()
         while not self._controller.ended:
             self._keep_on_track()
             self._policy.make_room(self._context)
             self._ask()
             self._run_calls()
+            self._take_plain_answer()
 
     def _run_calls(self) -> None:
         transcript, state = self._context.transcript, self._context.state
@@ -58,6 +64,17 @@ class Loop:
             )
             self._context.catch_up()
 
+    def _take_plain_answer(self) -> None:
+        """Play a reply that answers a question in words, as if it had called the tool."""
+        controller, state = self._controller, self._context.state
+        if not self._still or controller.ended or not state.reply_is_newest:
+            return
+        reply = self._context.transcript.messages[-1]
+        if state.failure == "no_call" and isinstance(reply, Reply) and not reply.calls:
+            nudged = state.failed_replies > 1
+            if call := plain_answer(controller.game.spec, reply.text, nudged=nudged):
+                controller.call(call)
+
     def _keep_on_track(self) -> None:
         """A model that gets nothing done is nudged, then given a fresh context, then stopped."""
         state, settings = self._context.state, self._settings
@@ -73,7 +90,8 @@ class Loop:
         if state.failed_replies == patience:
             self._context.renew(state.failure)
         elif state.failure in prompts.NUDGES:
-            self._context.say("nudge", [prompts.NUDGES[state.failure]])
+            nudges = prompts.QUESTION_NUDGES if self._still else prompts.NUDGES
+            self._context.say("nudge", [nudges[state.failure]])
 
     def _ask(self) -> None:
         controller = self._controller

@@ -1,12 +1,21 @@
-"""Named settings: ours, the VISTA paper's, and each rung of that paper's ablation ladder."""
+"""Named settings: ours, the VISTA paper's with each rung of its ablation ladder, and a user's."""
 
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
+from framekeep.env_adapters.versions import fingerprint
+from framekeep.models.kinds import agent_class
+from framekeep.shared import user_code
 from framekeep.shared.errors import UsageError, unknown
-from framekeep.shared.files import expanded
+from framekeep.shared.files import expanded, read_text
 from framekeep.shared.settings import Settings
-from framekeep.shared.validation import parse_options
+from framekeep.shared.validation import parse_options, split_commas
+
+PRESET_PLUGINS = "framekeep.presets"
 
 _NO_EXTRAS = dict.fromkeys(
     ("plans", "reports", "tiles", "key_frames", "rich_views", "note_edits"), False
@@ -47,18 +56,94 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
 
 
 def make_settings(values: Mapping[str, Any]) -> Settings:
-    """The preset that `values` names, changed by the rest of them. Their tools add to its own.
+    """The preset that `values` names, changed by the rest. Their tools and tables add to its own.
 
     The result's `model_fields_set` names what `values` gave, and nothing that the preset did.
     """
-    name = str(values.get("preset", "default"))
-    if name not in PRESETS:
-        raise UsageError(unknown("preset", name, PRESETS))
-    preset = PRESETS[name]
-    given = values.get("tools", ())
-    added = [tool.strip() for tool in given.split(",")] if isinstance(given, str) else given
-    settings = parse_options(Settings, {**preset, **values, "tools": added})
-    tools = tuple(dict.fromkeys(filter(None, [*preset.get("tools", ()), *settings.tools])))
-    games_dir = settings.games_dir and expanded(settings.games_dir).resolve()
-    resolved = dict(settings) | {"tools": tools, "games_dir": games_dir}
+    name, preset = _find_preset(str(values.get("preset", "default")))
+    merged = _laid_over(preset, values)
+    settings = parse_options(Settings, {**merged, "preset": name})
+    resolved = dict(settings) | {
+        "tools": tuple(dict.fromkeys(filter(None, settings.tools))),
+        "games_dir": settings.games_dir and expanded(settings.games_dir).resolve(),
+        **_own_classes(settings),
+    }
     return Settings.model_construct(set(values), **resolved)
+
+
+def all_presets() -> dict[str, Mapping[str, Any]]:
+    """Ours, and those that other packages add. One that fails to load has only its `error`."""
+    presets = dict(PRESETS)
+    for name in _installed():
+        try:
+            presets[name] = _find_preset(name)[1]
+        except UsageError as error:
+            presets[name] = {"error": str(error)}
+    return presets
+
+
+def _installed() -> list[str]:
+    return sorted(entry_points(group=PRESET_PLUGINS).names - PRESETS.keys())
+
+
+def _laid_over(base: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**base, **values}
+    for key, value in values.items():
+        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping):
+            merged[key] = {**base[key], **value}
+    own_tools = split_commas(values.get("tools", ()))
+    if isinstance(own_tools, list | tuple):
+        merged["tools"] = [*base.get("tools", ()), *own_tools]
+    return merged
+
+
+def _find_preset(name: str) -> tuple[str, Mapping[str, Any]]:
+    """The full name and the values of one of ours, of a TOML file, or of an installed one."""
+    if name in PRESETS:
+        return name, PRESETS[name]
+    if name.endswith(".toml"):
+        path = expanded(name).resolve()
+        name, values = str(path), _read_preset(path)
+    elif name in _installed():
+        plugin = entry_points(group=PRESET_PLUGINS)[name]
+        values = user_code.run_user_code(f"load the preset {name}", lambda: dict(plugin.load()))
+    else:
+        raise UsageError(unknown("preset", name, [*PRESETS, *_installed(), "FILE.toml"]))
+    try:
+        base = values.pop("preset", "default")
+        if not isinstance(base, str) or base not in PRESETS:
+            raise UsageError(unknown("preset to build on", str(base), PRESETS))
+        if "model" in values:
+            raise UsageError("A preset is for any model. Give that with --model.")
+        values = _laid_over(PRESETS[base], values)
+        parse_options(Settings, values)
+    except UsageError as error:
+        raise UsageError(f"The preset {name}: {error}") from None
+    return name, values
+
+
+def _read_preset(path: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from error
+    if isinstance(values.get("games_dir"), str):
+        values["games_dir"] = path.parent / expanded(values["games_dir"])
+    if isinstance(values.get("context_policy"), str):
+        values["context_policy"] = user_code.anchored(values["context_policy"], path.parent)
+    return values
+
+
+def _own_classes(settings: Settings) -> dict[str, Any]:
+    """The full names of the user's own agent and context policy, and their `code_versions`."""
+    loaders: dict[str, Callable[[str], type]] = {
+        "model": agent_class,
+        "context_policy": partial(user_code.load_class, method="make_room"),
+    }
+    names, versions = {}, {}
+    for key, load in loaders.items():
+        if getattr(settings, key).startswith(user_code.PY):
+            names[key] = user_code.anchored(getattr(settings, key))
+            kind = load(names[key].removeprefix(user_code.PY))
+            versions[key] = fingerprint(user_code.source_of(kind))
+    return {**names, "code_versions": versions}

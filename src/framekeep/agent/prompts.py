@@ -44,6 +44,10 @@ NUDGES = {
     "truncated": "Your reply was cut off, so none of it was run. Reply again, more briefly.",
     "refused": "That reply did not come through. This is only a game: go on by calling a tool.",
 }
+QUESTION_NUDGES = NUDGES | {
+    "no_call": r"Give your final answer alone: with `play`, or as \boxed{ANSWER}.",
+    "refused": "That reply did not come through. Give your answer with `play`.",
+}
 
 
 def general_prompt(spec: EnvSpec, settings: Settings) -> str:

@@ -4,6 +4,7 @@ import contextlib
 from pathlib import Path
 
 from framekeep.agent.context.ask import Throttle
+from framekeep.agent.context.own_policy import make_policy
 from framekeep.agent.lifecycle.open import needs_playing, open_session
 from framekeep.agent.loop import Loop
 from framekeep.agent.toolset import check_tools
@@ -15,6 +16,7 @@ from framekeep.shared.settings import Settings
 def check_player(env: str, settings: Settings) -> None:
     """Raise UsageError if the player could not start. Nothing is spent."""
     check_tools(settings)
+    make_policy(settings)
     make_model(settings, env).close()
 
 

@@ -1,6 +1,6 @@
 """Which tools a run has besides `play`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,20 +14,37 @@ from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import TOOLBOX
 from framekeep.notes.notebook import Notebook
-from framekeep.notes.tools import note_tools
-from framekeep.shared.errors import UsageError
+from framekeep.notes.tools import CHECKPOINT, WRITERS, note_tools
+from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.messages import Reply, Usage, UserMessage
 from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
 from framekeep.shared.tools import Tool
 
+_BUILT_IN = (
+    *(PLAY, "inspect", "read_pixels", "history", "briefing"),
+    *("read_guide", "read_working", *WRITERS, CHECKPOINT),
+)
+
 
 def check_tools(settings: Settings) -> None:
-    """Raise UsageError if an optional tool is unknown, wrongly set, or named and cannot work."""
+    """Raise UsageError if a tool is unknown, wrongly set, or named and cannot work."""
+    if others := [name for name in settings.tool_descriptions if name not in _BUILT_IN]:
+        _check_described(others)
     if settings.tools or settings.toolbox:
         from framekeep.inspect_tools.toolbox.registry import choose
 
         choose(settings)
+
+
+def _check_described(names: Sequence[str]) -> None:
+    """A description may be for a tool that this run lacks, but not for one that no run has."""
+    from framekeep.inspect_tools.toolbox.registry import tool_names
+
+    known = [*_BUILT_IN, *tool_names()]
+    for name in names:
+        if name not in known:
+            raise UsageError(unknown("tool in tool_descriptions", name, known))
 
 
 def make_tools(

@@ -11,13 +11,13 @@ from typing import Any
 
 from framekeep.env_adapters.contract import (
     allowed_actions,
-    describe,
     observation_problem,
     spec_problem,
 )
 from framekeep.env_adapters.protocol import Closes, Environment, Validates
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, Param, State
+from framekeep.shared.user_code import describe
 
 _ARGUMENT_TRIES = 50
 

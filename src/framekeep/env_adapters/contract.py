@@ -2,15 +2,12 @@
 
 import math
 import re
-import traceback
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from pathlib import Path
 from typing import get_args, get_type_hints
 
 import numpy as np
 
-from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import ActionSpec, Colour, EnvSpec, Observation, Param, State
 from framekeep.shared.jsonable import to_json
 
@@ -125,20 +122,3 @@ def _frame_problem(spec: EnvSpec, frame: object) -> str | None:
             "colours: declare the palette, or return RGB"
         )
     return None
-
-
-_OURS = Path(__file__).parent.parent
-
-
-def describe(error: BaseException) -> str:
-    """The exception's type and message, and the innermost line outside Framekeep that raised it."""
-    message = " ".join(str(error).split())[:400]
-    if isinstance(error, FramekeepError):
-        return message
-    places = [
-        f" ({Path(frame.filename).name}, line {frame.lineno})"
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith("<") and not Path(frame.filename).is_relative_to(_OURS)
-    ]
-    place = places[-1] if places and not isinstance(error, SyntaxError | ImportError) else ""
-    return f"{type(error).__name__}: {message}{place}"

@@ -3,24 +3,17 @@
 `settings.env` holds the arguments of its constructor.
 """
 
-import importlib
-import importlib.util
 import inspect
 import sys
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import replace
-from importlib.metadata import entry_points
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from framekeep.env_adapters.contract import describe
 from framekeep.env_adapters.protocol import Closes, Environment, Validates
 from framekeep.env_adapters.registry import ENTRY_POINTS
-from framekeep.env_adapters.versions import fingerprint, source_version
-from framekeep.shared.errors import UsageError, unknown
-from framekeep.shared.files import expanded
+from framekeep.env_adapters.versions import fingerprint
+from framekeep.shared import user_code
+from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Action, EnvSpec, Observation
 from framekeep.shared.settings import Settings
 
@@ -59,9 +52,7 @@ class PortedGame:
 
 
 def resolve(name: str, settings: Settings) -> list[str]:
-    module, colon, attribute = name.rpartition(":")
-    if colon and (file := _local_file(module)):
-        name = f"{file}:{attribute}"
+    name = user_code.full_name(name)
     _check_arguments(_load(name), settings.env)
     return [name]
 
@@ -69,83 +60,19 @@ def resolve(name: str, settings: Settings) -> list[str]:
 def make(name: str, settings: Settings) -> PortedGame:
     game_class = _load(name)
     _check_arguments(game_class, settings.env)
-    game = _run_user_code(f"create {game_class.__name__}", lambda: game_class(**settings.env))
-    file = getattr(inspect.getmodule(game_class), "__file__", None)
-    return PortedGame(game, source_version([Path(file)]) if file else "")
-
-
-def _local_file(module: str) -> Path | None:
-    """The file that a path, or a module in the current folder, stands for."""
-    if module.endswith(".py"):
-        return expanded(module).resolve()
-    stem = module.replace(".", "/")
-    files = (Path(stem, "__init__.py"), Path(f"{stem}.py"))
-    return next((file.resolve() for file in files if file.is_file()), None)
+    purpose = f"create {game_class.__name__}"
+    game = user_code.run_user_code(purpose, lambda: game_class(**settings.env))
+    source = user_code.source_of(game_class)
+    return PortedGame(game, fingerprint(source) if source else "")
 
 
 def _load(name: str) -> type:
-    source, colon, attribute = name.rpartition(":")
-    if colon:
-        found = _class_in(_import(source), attribute)
-    else:
-        plugins = entry_points(group=ENTRY_POINTS)
-        if name not in plugins.names:
-            raise UsageError(
-                f"py:{name} names no class and no installed entry point. "
-                "Write py:MODULE:CLASS, as in py:game.py:Game."
-            )
-        found = _run_user_code(f"load the entry point {name}", plugins[name].load)
-    if not isinstance(found, type):
-        raise UsageError(f"py:{name} is not a class. Name a class with spec, reset and step.")
-    for method in ("reset", "step"):
-        if not callable(getattr(found, method, None)):
-            raise UsageError(f"{found.__name__} has no {method} method. See docs/porting.md.")
-    return found
-
-
-def _class_in(module: ModuleType, name: str) -> object:
-    if hasattr(module, name):
-        return getattr(module, name)
-    games = [
-        key for key, item in inspect.getmembers(module, inspect.isclass) if hasattr(item, "step")
-    ]
-    raise UsageError(unknown("class", name, games or ["(no class there has a step method)"]))
-
-
-def _import(source: str) -> ModuleType:
-    if not source.endswith(".py"):
-        return _run_user_code(f"import {source}", lambda: importlib.import_module(source))
-    file = Path(source)
-    if not file.is_file():
-        raise UsageError(f"There is no file {file}. Check the path in py:FILE.py:CLASS.")
-    root = file.parent
-    while (root / "__init__.py").is_file() and root != root.parent:
-        root = root.parent
-    # Last on the path, so that the game's neighbours cannot hide a module that Framekeep needs.
-    if str(root) not in sys.path:
-        sys.path.append(str(root))
-    if root == file.parent:
-        return _run_user_code(f"import {file}", lambda: _import_script(file))
-    dotted = ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
-    module = _import(dotted)
-    if Path(module.__file__ or "").resolve() != file.resolve():
-        raise UsageError(f"{module.__file__} is imported in place of {file}. Rename your package.")
-    return module
-
-
-def _import_script(file: Path) -> ModuleType:
-    """Import a lone file under a name of its own: many games are called game.py."""
-    name = f"{file.stem}_{fingerprint(bytes(file), file.read_bytes())}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, file)
-        assert spec and spec.loader
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    if name.endswith(")"):
+        raise UsageError("Give a game's arguments as --set env.NAME=VALUE, not in its name.")
+    game_class = user_code.load_class(name, "reset", ENTRY_POINTS)
+    if not callable(getattr(game_class, "step", None)):
+        raise UsageError(f"{game_class.__name__} has no step method. See docs/porting.md.")
+    return game_class
 
 
 def _check_arguments(game_class: type, arguments: dict[str, Any]) -> None:
@@ -157,11 +84,3 @@ def _check_arguments(game_class: type, arguments: dict[str, Any]) -> None:
             f"The env settings do not fit {game_class.__name__}{signature}: {error}. "
             "Give each argument as --set env.NAME=VALUE."
         ) from None
-
-
-def _run_user_code[T](purpose: str, code: Callable[[], T]) -> T:
-    try:
-        with redirect_stdout(sys.stderr):
-            return code()
-    except (Exception, SystemExit) as error:
-        raise UsageError(f"Could not {purpose}: {describe(error)}") from error

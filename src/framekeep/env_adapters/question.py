@@ -10,10 +10,18 @@ from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, Param, State
 
 MEASURE = "normalised_exact_match"
+MAX_ANSWER = 4000
 ANSWER = ActionSpec(
     "answer",
     "gives your one final answer and ends the run",
-    [Param("text", "text", "the answer alone, in the form that the question asks", maximum=4000)],
+    [
+        Param(
+            "text",
+            "text",
+            "the answer alone, in the form that the question asks",
+            maximum=MAX_ANSWER,
+        )
+    ],
 )
 
 _SPAN = re.compile(r"<\|begin_of_box\|>(.*?)<\|end_of_box\|>", re.DOTALL)
@@ -72,6 +80,11 @@ def extract_answer(text: str) -> str:
         if depth == 0:
             return rest[:index].strip()
     return str((_SPAN.findall(text) or [text])[-1]).strip()
+
+
+def is_boxed(text: str) -> bool:
+    """Whether the text marks a part of itself as the answer."""
+    return extract_answer(text) != text.strip()
 
 
 def normalise(answer: str) -> str:

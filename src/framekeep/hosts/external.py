@@ -8,6 +8,7 @@ from pathlib import Path
 
 from framekeep.agent.context.ask import Budget
 from framekeep.agent.controller import Controller
+from framekeep.agent.instructions import reworded
 from framekeep.agent.lifecycle.open import open_session, record_end
 from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.registry import resolve_environments
@@ -39,7 +40,7 @@ class ExternalPlayer:
 
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
-        self.tools = (*controller.tools, BRIEFING)
+        self.tools = (*controller.tools, reworded(BRIEFING, controller.settings))
         self.stopped: RunStopped | None = None
         """What a call raised. Every later call raises it again."""
         self._recorder = controller.recorder

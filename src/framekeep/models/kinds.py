@@ -14,10 +14,12 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded
 from framekeep.shared.model import Model
 from framekeep.shared.settings import Settings
+from framekeep.shared.user_code import PY, load_class
 
 MODEL_PLUGINS = "framekeep.models"
 SHELL = "shell"
 MCP = "mcp"
+PYTHON = "python"
 HUMAN = "human"
 UNKNOWN_PLAYER = "unknown"
 
@@ -87,20 +89,26 @@ def _replay(path: str, settings: Settings, env: str) -> Model:
 
 
 def _plugin(name: str, model_id: str, settings: Settings, env: str) -> Model:
+    from framekeep.models import own
+
     plugins = entry_points(group=MODEL_PLUGINS)
     if name not in plugins.names:
         raise UsageError(f"Unknown model {settings.model!r}. Write {_model_forms()}.")
-    plugin = f"The model plug-in {name} ({plugins[name].value})"
-    try:
-        model = plugins[name].load()(model_id, settings)
-    except UsageError:
-        raise
-    except Exception as error:
-        raise UsageError(f"{plugin} failed to start: {type(error).__name__}: {error}") from error
-    if not isinstance(model, Model):
-        raise UsageError(f"{plugin} must return a framekeep.Model, not {type(model).__name__}.")
-    return model
+    return own.from_plugin(plugins[name], model_id, settings)
 
+
+def _own_class(name: str, settings: Settings, env: str) -> Model:
+    from framekeep.models import own
+
+    return own.from_class(name, agent_class(name), settings)
+
+
+def agent_class(name: str) -> type:
+    """The class of the agent `py:NAME`."""
+    return load_class(name, "reply", MODEL_PLUGINS)
+
+
+OWN_AGENT = PlayerKind("py", _own_class, None, paid=True, answers_questions=True)
 
 KINDS = (
     PlayerKind(
@@ -114,6 +122,7 @@ KINDS = (
     PlayerKind("replay", _replay, "PATH", marks=(Mark.REPLAYED,)),
     PlayerKind(SHELL, command="start"),
     PlayerKind(MCP, command="mcp"),
+    PlayerKind(PYTHON, command="start"),
     PlayerKind(HUMAN, command="play"),
     PlayerKind(UNKNOWN_PLAYER, command="import"),
 )
@@ -121,6 +130,8 @@ KINDS = (
 
 def kind_of(spec: str) -> PlayerKind:
     """Any name that is not built in is a plug-in's, whose runs open where it is not installed."""
+    if spec.startswith(PY):
+        return OWN_AGENT
     name = spec.partition("/")[0]
     for kind in KINDS:
         if kind.name == name:
@@ -129,8 +140,8 @@ def kind_of(spec: str) -> PlayerKind:
 
 
 def argument_of(spec: str) -> str:
-    """What follows the first slash: a model's id, a path, or nothing."""
-    return spec.partition("/")[2]
+    """What follows the first slash: a model's id, a path, or nothing. For `py:`, the rest."""
+    return spec.removeprefix(PY) if spec.startswith(PY) else spec.partition("/")[2]
 
 
 def make_model(settings: Settings, env: str = "") -> Model:
@@ -165,6 +176,6 @@ def require_provider(settings: Settings, job: str, flag: str) -> None:
 
 def _model_forms() -> str:
     """Every way to name a model, the installed plug-ins included."""
-    forms = [kind.form for kind in KINDS if not kind.external]
+    forms = [f"{PY}FILE.py:CLASS", *(kind.form for kind in KINDS if not kind.external)]
     forms += sorted(entry_points(group=MODEL_PLUGINS).names)
     return f"{', '.join(forms[:-1])} or {forms[-1]}"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -61,6 +62,15 @@ class Price(BaseModel):
     cache_write: NonNegativeFloat | None = None
 
 
+Wording = Annotated[str, Field(min_length=1, max_length=GUIDE_CHARACTERS)]
+
+
+def _policy_name(name: str) -> str:
+    if name not in ("handoff", "rolling", "provider") and not name.startswith("py:"):
+        raise ValueError("write handoff, rolling, provider or py:FILE.py:CLASS")
+    return name
+
+
 class Settings(BaseModel):
     """The settings of one run. docs/settings.md explains each.
 
@@ -79,6 +89,8 @@ class Settings(BaseModel):
     """Where the open ARC scorecard's address is kept. A sweep sets it for online play."""
     follows: Annotated[tuple[Path, ...], PLUMBING, Added(before=[])] = ()
     """Earlier runs of the same setup, whose wording a new run takes. A sweep sets it."""
+    code_versions: Annotated[dict[str, str], CONTEXT, Added(before={})] = {}
+    """The hash of the source of a `py:` model and context policy. `make_settings` sets it."""
 
     # The model
     model: Annotated[str, IDENTITY] = "explorer"
@@ -93,6 +105,8 @@ class Settings(BaseModel):
 
     # What the player is told and shown
     prompt: Annotated[str | None, IDENTITY] = None
+    tool_descriptions: Annotated[dict[str, Wording], IDENTITY, Added(before={})] = {}
+    handoff_prompt: Annotated[Wording | None, IDENTITY, Added(before=None)] = None
     guide: Annotated[str | None, IDENTITY] = Field(default=None, max_length=GUIDE_CHARACTERS)
     frames_as: Annotated[Literal["image", "text"], IDENTITY] = "image"
     frames_shown: Annotated[int, IDENTITY] = Field(default=1, ge=1, le=16)
@@ -113,7 +127,7 @@ class Settings(BaseModel):
     toolbox: Annotated[dict[str, dict[str, Any]], IDENTITY] = {}
 
     # Its context
-    context_policy: Annotated[Literal["handoff", "rolling", "provider"], IDENTITY] = "handoff"
+    context_policy: Annotated[str, AfterValidator(_policy_name), IDENTITY] = "handoff"
     context_tokens: Annotated[PositiveInt, CONTEXT] = 100_000
     context_images: Annotated[PositiveInt | None, CONTEXT] = None
     context_bytes: Annotated[PositiveInt | None, CONTEXT] = None

@@ -1,5 +1,6 @@
 """What to do when a context fills up. Each policy is one small class."""
 
+import operator
 from dataclasses import replace
 from typing import Protocol
 
@@ -17,7 +18,7 @@ from framekeep.memory.schema import (
     TrimEvent,
 )
 from framekeep.shared.errors import EndReason, RunStopped
-from framekeep.shared.messages import Part
+from framekeep.shared.messages import Part, Picture
 from framekeep.shared.model import Fault, Model, ModelFault
 
 NEARLY_FULL = 0.9
@@ -35,6 +36,7 @@ class Context:
         self._controller = controller
         self._model = model
         self.has_notes = controller.settings.notes
+        self.handoff_prompt = controller.settings.handoff_prompt or prompts.HANDOFF
         self.transcript = Transcript(controller.prompt, controller.tools)
         self.state = LoopState()
         self._last_event = 0
@@ -77,6 +79,9 @@ class Context:
         return "tokens" if size.tokens >= NEARLY_FULL * limit.tokens else None
 
     def say(self, purpose: str, parts: list[Part], *, drop_pictures: bool = False) -> None:
+        """Add to the next request. `purpose` is a word under which the record keeps it."""
+        if isinstance(parts, str) or not all(isinstance(part, str | Picture) for part in parts):
+            raise TypeError("`say` takes a list of texts and Pictures")
         self._note(MessageEvent(purpose, parts, drop_pictures))
 
     def brief(self) -> None:
@@ -89,6 +94,9 @@ class Context:
         self.brief()
 
     def trim(self, exchanges: int) -> None:
+        """Drop the oldest exchanges. The briefing and the newest exchange must stay."""
+        if not 0 < operator.index(exchanges) < self.transcript.exchanges:
+            raise ValueError(f"cannot drop {exchanges} of {self.transcript.exchanges} exchanges")
         self._note(TrimEvent(exchanges))
 
     def rewind(self) -> None:
@@ -165,7 +173,7 @@ class Handoff:
 
     def _ask(self, context: Context, *, too_large: bool) -> None:
         if context.has_notes:
-            context.say(HANDOFF, [prompts.HANDOFF], drop_pictures=too_large)
+            context.say(HANDOFF, [context.handoff_prompt], drop_pictures=too_large)
         else:
             context.renew("full")
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from framekeep.env_adapters.contract import describe
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.settings import Settings
+from framekeep.shared.user_code import describe
 from framekeep.shared.validation import CommaSeparated, parse_options
 
 MAX_HOLD = 60

@@ -120,6 +120,8 @@ class GymGame:
             raise FramekeepError(
                 "The environment drew no picture. It must support render_mode='rgb_array'."
             )
+        if picture.dtype.kind == "f" and picture.size and 0 <= picture.min() <= picture.max() <= 1:
+            return np.rint(picture * 255).astype(np.uint8, order="C")
         return np.array(picture, order="C")
 
 

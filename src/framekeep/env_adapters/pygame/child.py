@@ -14,11 +14,11 @@ from typing import IO, Any, NoReturn
 
 import numpy as np
 
-from framekeep.env_adapters.contract import describe
 from framekeep.env_adapters.pygame import clock
 from framekeep.env_adapters.pygame.devices import Devices, Display, post
 from framekeep.env_adapters.pygame.wire import Advance, Report, Start
 from framekeep.shared.processes import read_in_background, received, send, take_standard_streams
+from framekeep.shared.user_code import describe
 
 
 class ScriptRunner:

@@ -78,6 +78,11 @@ def availability(settings: Settings) -> dict[str, str]:
     return problems
 
 
+def tool_names() -> list[str]:
+    """Every optional tool, whether it can work here or not."""
+    return list(_targets())
+
+
 def _targets() -> dict[str, str]:
     plugins = {each.name: each.value for each in entry_points(group=TOOL_PLUGINS)}
     built_in = {name: f"{__package__}.{target}" for name, target in _BUILT_IN.items()}
