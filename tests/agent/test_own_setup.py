@@ -12,7 +12,8 @@ from tests.games import CORRIDOR
 from tests.players import Scripted, calling
 from tests.promises.command import command
 
-GUIDE = (Path(__file__).parents[2] / "docs/research.md").read_text()
+ROOT = Path(__file__).parents[2]
+GUIDE = (ROOT / "docs/research.md").read_text()
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +74,15 @@ def test_the_guides_preset_and_policy_play_and_fork():
         "fork", "out", "--turn", 3, "--model", "explorer", "--max-actions", 5, "--out", "fork"
     )
     assert forked.status == 0, forked.err
+
+
+def test_a_settings_file_names_its_own_neighbours():
+    write_the_guides_files(Path("mine"))
+    Path("mine/agent.py").write_text((ROOT / "examples/agent.py").read_text())
+    Path("mine/sweep.toml").write_text('model = "py:agent.py:Cycle"\npresets = ["terse.toml"]')
+    for config in "mine/terse.toml", "mine/sweep.toml":
+        result = command("run", "demo:glacier", "--config", config, "--dry-run")
+        assert result.status == 0, result.err
 
 
 def test_an_installed_preset(tmp_path, monkeypatch):

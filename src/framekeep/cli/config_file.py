@@ -11,10 +11,15 @@ from framekeep.models.kinds import argument_of, kind_of
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded, read_text
 from framekeep.shared.settings import Settings
+from framekeep.shared.user_code import anchored
 
 _PLURALS = {"models": "model", "presets": "preset"}
-_TEXT_FILES = {"prompt_file": "prompt", "guide_file": "guide"}
-_ENVS_IN_FILES = ("pygame", "web", "image", "py")
+_TEXT_FILES = {
+    "prompt_file": "prompt",
+    "guide_file": "guide",
+    "handoff_prompt_file": "handoff_prompt",
+}
+_ENVS_IN_FILES = ("pygame", "web", "image", "questions", "py")
 
 
 def read_config(path: Path, *, sweep: bool) -> dict[str, Any]:
@@ -64,6 +69,10 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
         return _place(folder, value)
     if key == "model" and kind_of(value).reads_path and argument_of(value):
         return f"{kind_of(value).name}/{_place(folder, argument_of(value))}"
+    if key in ("model", "context_policy"):
+        return anchored(value, folder)
+    if key == "preset" and value.endswith(".toml"):
+        return str(_place(folder, value))
     kind, _, name = value.partition(":")
     if key == "envs" and kind in _ENVS_IN_FILES and (kind != "py" or ".py:" in name):
         return f"{kind}:{_place(folder, name)}"
