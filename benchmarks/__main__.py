@@ -11,6 +11,7 @@ from benchmarks.plays import bundled_plays, traced_plays
 
 NAMES = (
     "action_speed",
+    "start_speed",
     "request_speed",
     "frame_speed",
     "long_run",

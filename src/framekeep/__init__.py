@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from framekeep.agent.context.policies import Context, ContextPolicy, Handoff, Rolling
-    from framekeep.api import Run, open_run, run
+    from framekeep.api import Run, open_run, run, start
     from framekeep.env_adapters.check import check_environment
     from framekeep.env_adapters.protocol import Environment
     from framekeep.inspect_tools.toolbox import (
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         ToolContext,
         Unavailable,
     )
+    from framekeep.live_game import CallResult, LiveGame
     from framekeep.shared.errors import FramekeepError, Refused, UsageError
     from framekeep.shared.game import (
         POINT,
@@ -54,6 +55,7 @@ __all__ = [
     "Arguments",
     "Backend",
     "Bench",
+    "CallResult",
     "Capability",
     "Colour",
     "Context",
@@ -64,6 +66,7 @@ __all__ = [
     "Found",
     "FramekeepError",
     "Handoff",
+    "LiveGame",
     "Message",
     "Model",
     "ModelFault",
@@ -92,6 +95,7 @@ __all__ = [
     "check_environment",
     "open_run",
     "run",
+    "start",
 ]
 
 # Lightest first.
@@ -106,6 +110,7 @@ _HOMES = (
     "env_adapters.check",
     "inspect_tools.toolbox",
     "agent.context.policies",
+    "live_game",
     "api",
 )
 

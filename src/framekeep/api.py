@@ -1,20 +1,26 @@
 """The Python counterparts of the commands."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from framekeep.evaluation.event_log import run_facts, turn_facts
 from framekeep.evaluation.scoring.scores import RunScore, score_run
 from framekeep.evaluation.scoring.summary import summarise
+from framekeep.hosts.external import place_run, player_settings
 from framekeep.inspect_tools.changes import Change
 from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.render.screens import Screens
+from framekeep.live_game import LiveGame
 from framekeep.memory.database import find_run
 from framekeep.memory.record import NoteVersion, Record
+from framekeep.models.kinds import PYTHON
 from framekeep.shared import user_code
 from framekeep.shared.errors import UsageError
+from framekeep.shared.files import expanded
 from framekeep.shared.game import Frame, Turn
 
 type PathLike = str | os.PathLike[str]
@@ -53,6 +59,19 @@ class Run:
     def turns(self) -> list[Turn]:
         """Turn 0 is the opening screen, and each later one follows an action."""
         return list(self._record.turns())
+
+    def turn_table(self) -> list[dict[str, Any]]:
+        """A flat row for each turn, as `pandas.DataFrame` takes them."""
+        facts = run_facts(self._record)
+        return [facts | turn_facts(turn) for turn in self._record.turns()]
+
+    def conversations(self) -> Iterator[dict[str, Any]]:
+        """The rows that `export --format messages` writes, with PIL pictures as `images`."""
+        from PIL import Image
+
+        from framekeep.evaluation.conversations import conversations
+
+        return conversations(self._record, lambda png: Image.open(io.BytesIO(png)))
 
     def frame(self, turn: int, index: int = -1) -> Frame:
         """One frame as the environment returned it. By default the turn's last."""
@@ -124,6 +143,35 @@ def run(
         outcome = play_sweep(make_plan(read_request(values)))
     outcome.raise_refusal()
     return summarise(outcome.runs)
+
+
+def start(
+    env: Env,
+    *,
+    out: PathLike | None = None,
+    new: bool = False,
+    player: str | None = None,
+    **settings: Any,
+) -> LiveGame:
+    """Open a game in this process, for the caller to play through its tools.
+
+    The newest run of this game and player in `out` is resumed, unless `new` asks for another.
+    `player`, or `model`, is a name for the record. `settings` are those of a run.
+    """
+    from framekeep.evaluation.sweep.plan import new_out
+
+    model = settings.pop("model", None)
+    if not isinstance(model, str | None):
+        raise UsageError("With `start`, your own code plays. Give a Model to framekeep.run.")
+    objects: dict[str, object] = {}
+    values = _by_name({**settings, "envs": env}, objects)
+    name = values.pop("envs")
+    if not isinstance(name, str):
+        raise UsageError("`start` opens one game. Give its name or its class.")
+    with user_code.giving(objects):
+        chosen = player_settings(PYTHON, player or model, values)
+        folder = expanded(Path(out)) if out else new_out()
+        return LiveGame(*place_run(name, folder, chosen, new=new or not out), chosen)
 
 
 def _by_name(settings: Mapping[str, Any], objects: dict[str, object]) -> dict[str, Any]:

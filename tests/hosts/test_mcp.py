@@ -16,14 +16,15 @@ from PIL import Image
 
 import framekeep
 from tests.hosts.common import FRAMEKEEP, GAME, ROOT, assert_same_as_the_api_loop, winning_moves
+from tests.players import playing
 
 
-def command(env, out):
-    return [*FRAMEKEEP, "mcp", env, "--out", str(out)]
+def command(env, out, *options):
+    return [*FRAMEKEEP, "mcp", env, "--out", str(out), *options]
 
 
-def over_stdio(env, out):
-    program, *arguments = command(env, out)
+def over_stdio(env, out, *options):
+    program, *arguments = command(env, out, *options)
     return Client(stdio_client(StdioServerParameters(command=program, args=arguments, cwd=ROOT)))
 
 
@@ -128,3 +129,21 @@ def test_only_protocol_reaches_standard_output_and_leaving_is_no_failure(tmp_pat
         assert "a stray line" in server.stderr.read()
     with framekeep.open_run(tmp_path) as run:
         assert run.score.end_reason == "paused"
+
+
+def test_new_begins_another_run_whose_export_has_what_the_client_saw(tmp_path):
+    with playing(GAME, tmp_path / "run-1", model="mcp/lab/m1") as earlier:
+        earlier.play(**winning_moves()[0])
+    pictures = []
+
+    async def session():
+        async with over_stdio(GAME, tmp_path, "--new", "--player", "lab/m1") as client:
+            for name, arguments in ("briefing", {}), ("play", winning_moves()[0]):
+                blocks = (await client.call_tool(name, arguments)).content
+                pictures.extend(base64.b64decode(b.data) for b in blocks if b.type == "image")
+
+    anyio.run(session)
+    with framekeep.open_run(tmp_path / "run-2") as run:
+        assert (run.score.model, run.score.actions) == ("mcp/lab/m1", 1)
+        [row] = run.conversations()
+        assert [image.fp.getvalue() for image in row["images"]] == pictures != []

@@ -234,3 +234,17 @@ def test_only_the_owner_reaches_the_process_and_only_through_its_run(shell, tmp_
     shutil.copytree(shell.run, tmp_path / "copy")
     shell.command("call", tmp_path / "copy", "play", '{"action": "RIGHT"}')
     assert "[t0 f0] " in shell.call("briefing")
+
+
+def test_new_begins_another_run_and_json_tells_only_what_a_player_may_know(shell):
+    with playing(GAME, shell.run, model="shell/me") as earlier:
+        earlier.play(**winning_moves()[0])
+    opened = json.loads(shell.start(GAME, "--new", "--player", "me", "--max-actions=1", "--json"))
+    assert (opened["run"], opened["turn"], opened["done"]) == (str(shell.out / "run-2"), 0, False)
+    assert opened["prompt"] in opened["text"] and opened["tools"][0]["name"] == "play"
+    move = json.dumps(winning_moves()[0])
+    played = json.loads(shell.command("call", opened["run"], "play", move, "--json"))
+    assert (played["turn"], played["state"], played["levels_completed"]) == (1, "PLAYING", 0)
+    assert (played["done"], played["end_reason"]) == (True, "max_actions")
+    assert "RESET" in played["available"]
+    assert "score" not in played and "prism" not in json.dumps([opened, played])

@@ -1,6 +1,7 @@
 """`framekeep export`."""
 
 import re
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,11 +20,16 @@ class Format(StrEnum):
     HTML = "html"
     GIF = "gif"
     PNG = "png"
+    MESSAGES = "messages"
 
 
 def command(
-    run: options.RunPath,
-    to: Annotated[Path, typer.Option(metavar="PATH", help="A file, or for png a folder.")],
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run, or for messages a folder of runs.")
+    ],
+    to: Annotated[
+        Path, typer.Option(metavar="PATH", help="A file, or for png and messages a folder.")
+    ],
     kind: Annotated[
         Format | None,
         typer.Option("--format", help="Default: by a .html or .gif in --to, else recording."),
@@ -31,8 +37,12 @@ def command(
     turns: Annotated[
         str | None, typer.Option(metavar="FIRST-LAST", help="For gif and png. Default: all.")
     ] = None,
+    min_score: Annotated[
+        float | None,
+        typer.Option(metavar="N", help="For messages: only runs that score this or more."),
+    ] = None,
 ) -> None:
-    """Write a run as an ARC recording, a page that works offline, an animation, or its frames."""
+    """Write a run as an ARC recording, an offline page, an animation, frames or training data."""
     from framekeep.memory.database import DATABASE, find_run
     from framekeep.memory.record import Record
 
@@ -44,12 +54,30 @@ def command(
         raise UsageError(f"--format {kind} holds the whole run. Leave --turns out.")
     if to.resolve().name.startswith(DATABASE):
         raise UsageError(f"{to} is the name of a run's database. Give another --to.")
+    if kind == Format.MESSAGES:
+        _write_messages(run, to, min_score)
+        return
+    if min_score is not None:
+        raise UsageError("--min-score chooses among runs, which only --format messages does.")
     with Record(find_run(run)) as record:
         chosen = _chosen_turns(turns, record.last_turn)
         with options.writing(to):
             to.parent.mkdir(parents=True, exist_ok=True)
             _write(record, kind, to, chosen)
     print(to)
+
+
+def _write_messages(path: Path, to: Path, min_score: float | None) -> None:
+    from framekeep.evaluation.conversations import FILE, export_conversations
+    from framekeep.memory.database import find_run, find_runs
+
+    if to.suffix.lower() == ".jsonl":
+        raise UsageError(f"Give a folder as --to. It will hold {FILE} and the pictures.")
+    runs = find_runs(path) or [find_run(path)]
+    with options.writing(to):
+        count = export_conversations(runs, to, min_score)
+    print(f"Conversations: {count:,}", file=sys.stderr)
+    print(to / FILE)
 
 
 def _chosen_turns(text: str | None, latest: int) -> range:

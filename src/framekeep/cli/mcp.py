@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from framekeep.cli import options
+from framekeep.cli.start import New, Player
 
 
 def command(
@@ -26,9 +27,11 @@ def command(
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help="Implies --http.")
     ] = None,
+    new: New = False,
+    player: Player = None,
 ) -> None:
     """Open or resume a run, and serve its tools over MCP."""
-    from framekeep.agent.presets import make_settings
+    from framekeep.hosts.external import player_settings
     from framekeep.hosts.mcp import serve_http, serve_stdio
     from framekeep.models.kinds import MCP
 
@@ -43,8 +46,8 @@ def command(
         guide=guide,
         seed=seed,
     )
-    settings = make_settings({**values, "model": MCP})
+    settings = player_settings(MCP, player, values)
     if http or port is not None:
-        serve_http(env, out, settings, port or 0)
+        serve_http(env, out, settings, port or 0, new=new)
     else:
-        serve_stdio(env, out, settings)
+        serve_stdio(env, out, settings, new=new)

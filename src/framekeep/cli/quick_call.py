@@ -41,7 +41,8 @@ def call(path: Path, tool: str, arguments: str | None, *, as_json: bool) -> int:
     if as_json:
         text = "\n".join(p if isinstance(p, str) else f"[{p['label']}]" for p in parts)
         images = [part["path"] for part in parts if not isinstance(part, str)]
-        print(json.dumps({"ok": answer["ok"], "text": text, "images": images}))
+        facts = answer.get("facts", {})  # A process that an earlier release started gives none.
+        print(json.dumps({"ok": answer["ok"], "text": text, "images": images, **facts}))
     else:
         print("\n".join(p if isinstance(p, str) else f"[{p['label']}] {p['path']}" for p in parts))
     return 0 if answer["ok"] else 2

@@ -7,6 +7,14 @@ import typer
 
 from framekeep.cli import options
 
+New = Annotated[
+    bool, typer.Option("--new", help="Begin a new run, though --out holds one of this game.")
+]
+Player = Annotated[
+    str | None,
+    typer.Option("--player", "--model", metavar="NAME", help="Who plays, for the record."),
+]
+
 
 def command(
     env: Annotated[str, typer.Argument(metavar="ENV")],
@@ -24,12 +32,13 @@ def command(
         float | None,
         typer.Option(metavar="N", min=0.1, max=1e6, help="Release the game after this silence."),
     ] = None,
+    new: New = False,
+    player: Player = None,
     as_json: options.Json = False,
 ) -> None:
     """Open or resume a run for a player in a shell, and print all that the player needs."""
-    from framekeep.agent.presets import make_settings
     from framekeep.cli.quick_call import call
-    from framekeep.hosts.external import BRIEFING
+    from framekeep.hosts.external import BRIEFING, player_settings
     from framekeep.hosts.shell.opening import start_run
     from framekeep.models.kinds import SHELL
 
@@ -44,5 +53,5 @@ def command(
         guide=guide,
         seed=seed,
     )
-    run = start_run(env, out, make_settings({**values, "model": SHELL}), idle_seconds)
+    run = start_run(env, out, player_settings(SHELL, player, values), idle_seconds, new=new)
     call(run, BRIEFING.name, "{}", as_json=as_json)

@@ -16,6 +16,24 @@ from framekeep.shared.secrets import without_secrets
 TURN = "turn"
 
 
+def run_facts(record: Record) -> dict[str, Any]:
+    """The columns that say which run a line or a row is of."""
+    settings = {name: record.header.settings.get(name) for name in ("model", "arm", "seed")}
+    return {"run": str(record.folder), "env": record.header.env, **settings}
+
+
+def turn_facts(turn: Turn) -> dict[str, Any]:
+    return {
+        "time": turn.time,
+        "turn": turn.number,
+        "action": turn.label,
+        "frames": turn.frame_count,
+        "state": turn.state.value,
+        "levels_completed": turn.levels_completed,
+        "score": turn.score,
+    }
+
+
 class EventLog:
     """Follows one run. Each line is given once."""
 
@@ -37,22 +55,13 @@ class EventLog:
         with Record.snapshot(self._folder) as record:
             turns = map(self._from_turn, record.turns(self._turn + 1))
             events = map(self._from_event, record.events(after=self._event))
-            where = {"run": str(self._folder), "env": record.header.env}
+            where = run_facts(record)
             for line in heapq.merge(turns, events, key=lambda line: line["turn"]):
                 yield line["kind"], to_json(without_secrets(json.loads(to_json(where | line))))
 
     def _from_turn(self, turn: Turn) -> dict[str, Any]:
         self._turn = turn.number
-        return {
-            "time": turn.time,
-            "turn": turn.number,
-            "kind": TURN,
-            "action": turn.label,
-            "frames": turn.frame_count,
-            "state": turn.state,
-            "levels_completed": turn.levels_completed,
-            "score": turn.score,
-        }
+        return {"kind": TURN, **turn_facts(turn)}
 
     def _from_event(self, event: Event) -> dict[str, Any]:
         self._event = event.id

@@ -1,18 +1,21 @@
-"""Play by a player that brings its own loop: a shell, an MCP client or a person in the viewer."""
+"""Play by a player that brings its own loop: Python, a shell, an MCP client or a person."""
 
 import contextlib
 import itertools
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from framekeep.agent.context.ask import Budget
 from framekeep.agent.controller import Controller
 from framekeep.agent.instructions import reworded
 from framekeep.agent.lifecycle.open import open_session, record_end
+from framekeep.agent.presets import make_settings
 from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.memory.database import DATABASE, find_runs
+from framekeep.memory.lock import unwritable
 from framekeep.memory.record import Record
 from framekeep.memory.schema import HandoffEvent, Mark, MessageEvent
 from framekeep.notes.tools import CHECKPOINT
@@ -30,6 +33,7 @@ BRIEFING = ToolSpec(
     read_only=True,
 )
 _LIMIT_CHECK_SECONDS = 0.5
+_MAX_NAME = 200
 
 
 class ExternalPlayer:
@@ -50,6 +54,18 @@ class ExternalPlayer:
     def over(self) -> bool:
         """Whether the game, a limit or a fault has ended the run."""
         return self._ending() is not None
+
+    def standing(self) -> dict[str, Any]:
+        """Where the run stands, as far as its player may know: no score, and no game's name."""
+        turn, ending = self.controller.game.latest, self._ending()
+        return {
+            "turn": turn.number,
+            "state": turn.state,
+            "levels_completed": turn.levels_completed,
+            "available": turn.available,
+            "done": ending is not None,
+            "end_reason": ending and ending.reason,
+        }
 
     def call(self, name: str, arguments: str, start: int | None = None) -> ToolResult:
         """Run one tool, and record the run's end if it is then over.
@@ -150,20 +166,50 @@ def serve_until_over(player: ExternalPlayer, calls: CallQueue[PendingCall[ToolRe
                 call.refuse(CLOSED)
 
 
-def place_run(name: str, out: Path, settings: Settings) -> tuple[str, Path]:
-    """The game's full name, and this player's run of it in `out`, or else a new folder there.
+def player_settings(kind: str, name: str | None, values: Mapping[str, Any]) -> Settings:
+    """The settings of an external player, which is recorded as `KIND` or as `KIND/NAME`."""
+    if name is not None and not (name.strip() and name.isprintable() and len(name) <= _MAX_NAME):
+        raise UsageError(f"A player's name is one line of at most {_MAX_NAME} characters.")
+    return make_settings({**values, "model": f"{kind}/{name.strip()}" if name else kind})
 
+
+def place_run(name: str, out: Path, settings: Settings, *, new: bool = False) -> tuple[str, Path]:
+    """The game's full name, and this player's newest run of it in `out`, or else a new folder.
+
+    With `new` it is always a new folder, and is made at once, so that no two callers get the same.
     The player sees the folder's name, so that says nothing of the game.
     """
     check_tools(settings)
     envs = resolve_environments([name], settings)
     if len(envs) != 1:
         raise UsageError(f"{name} is {len(envs)} games. Name one; `framekeep list` shows them.")
-    for folder in find_runs(out) if out.is_dir() else []:
-        with Record(folder) as record:
-            if (record.header.env, record.header.settings["model"]) == (envs[0], settings.model):
-                return envs[0], folder.resolve()
+    if not new and (earlier := _newest_run(out, envs[0], settings.model)):
+        return envs[0], earlier.resolve()
     if (out / DATABASE).exists():
         raise UsageError(f"{out} is itself another run. Give --out the folder that holds it.")
+    if new:
+        return envs[0], _make_run_folder(out).resolve()
     folders = (out / f"run-{number}" for number in itertools.count(1))
     return envs[0], next(each for each in folders if not (each / DATABASE).exists()).resolve()
+
+
+def _newest_run(out: Path, env: str, model: str) -> Path | None:
+    created = {}
+    for folder in find_runs(out) if out.is_dir() else []:
+        with Record(folder) as record:
+            if (record.header.env, record.header.settings["model"]) == (env, model):
+                created[folder] = record.header.created
+    return max(created, key=created.__getitem__, default=None)
+
+
+def _make_run_folder(out: Path) -> Path:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        number = sum(1 for _ in out.glob("run-*"))
+        while True:
+            number += 1
+            with contextlib.suppress(FileExistsError):
+                (out / f"run-{number}").mkdir()
+                return out / f"run-{number}"
+    except OSError as error:
+        raise unwritable(out, error) from error

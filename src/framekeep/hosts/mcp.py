@@ -25,25 +25,25 @@ from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 
 
-def serve_stdio(name: str, out: Path, settings: Settings) -> None:
+def serve_stdio(name: str, out: Path, settings: Settings, *, new: bool = False) -> None:
     """Serve until the client leaves."""
     stdio = Stdio()
     calls: CallQueue[McpCall] = CallQueue()
     with (
-        open_player(*place_run(name, out, settings), settings) as player,
+        open_player(*place_run(name, out, settings, new=new), settings) as player,
         contextlib.suppress(KeyboardInterrupt),
     ):
         stdio.serve(_server(player, calls), on_close=calls.close)
         _answer_all(player, calls)
 
 
-def serve_http(name: str, out: Path, settings: Settings, port: int) -> None:
+def serve_http(name: str, out: Path, settings: Settings, port: int, *, new: bool = False) -> None:
     """Serve until interrupted."""
     own_token = os.environ.get(TOKEN_VARIABLE)
     calls: CallQueue[McpCall] = CallQueue()
     with (
         Http(port, own_token) as http,
-        open_player(*place_run(name, out, settings), settings) as player,
+        open_player(*place_run(name, out, settings, new=new), settings) as player,
         http.serving(_server(player, calls)),
         contextlib.suppress(KeyboardInterrupt),
     ):

@@ -35,9 +35,13 @@ class ShellHandler:
         self._writers = {tool.name for tool in player.tools if not tool.read_only}
 
     def answer(self, request: Packet) -> Packet:
-        """`ok`, and `parts`: text, or a picture's `label` and `path`."""
+        """`ok`; `parts`: text, or a picture's `label` and `path`; and `facts` for a program."""
         result = self._call_once(request)
-        return {"ok": result.ok, "parts": self._with_files(result.parts)}
+        facts = {"run": str(self._recorder.folder), **self.player.standing()}
+        if request["tool"] == BRIEFING.name:
+            facts["prompt"] = self.player.controller.prompt
+            facts["tools"] = [vars(tool) for tool in self.player.tools]
+        return {"ok": result.ok, "parts": self._with_files(result.parts), "facts": facts}
 
     def note_receipt(self) -> None:
         self._recorder.set(UNRECEIVED_CALL, None)

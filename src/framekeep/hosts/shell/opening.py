@@ -13,13 +13,20 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.settings import Settings
 
 
-def start_run(name: str, out: Path, settings: Settings, idle_seconds: float | None = None) -> Path:
+def start_run(
+    name: str,
+    out: Path,
+    settings: Settings,
+    idle_seconds: float | None = None,
+    *,
+    new: bool = False,
+) -> Path:
     """The run's folder, with its background process serving."""
     while True:
-        env, run = place_run(name, out, settings)
+        env, run = place_run(name, out, settings, new=new)
         with client.starting_alone(run):
             # Another game may have been started in that folder meanwhile.
-            if place_run(name, out, settings) == (env, run):
+            if new or place_run(name, out, settings) == (env, run):
                 _serve(run, env, settings, idle_seconds)
                 return run
 
