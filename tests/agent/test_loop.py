@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from framekeep.memory.schema import CallEvent, EndEvent, HandoffEvent, ReplyEvent, RetryEvent
+from framekeep.memory.schema import CallEvent, HandoffEvent, ReplyEvent, RetryEvent
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason
 from framekeep.shared.messages import Picture, Reply, ToolCall, Usage, UserMessage
@@ -107,8 +107,6 @@ def test_a_context_too_small_for_one_exchange_still_makes_progress(tmp_path):
     ("reply", "reason"),
     [
         (Reply("I give up."), EndReason.NO_TOOL_CALLS),
-        (Reply(calls=RIGHT.calls, stop="truncated"), EndReason.NO_TOOL_CALLS),
-        (Reply(calls=RIGHT.calls, stop="refused"), EndReason.NO_TOOL_CALLS),
         (calling("play", action="FLY"), EndReason.BAD_CALLS),
         (Reply(calls=[ToolCall("id", "play", "{")]), EndReason.BAD_CALLS),
         (calling("write_guide", content="x" * 600), EndReason.MAX_ARGUMENT_BYTES),
@@ -240,7 +238,15 @@ def test_a_billed_failure_counts_and_a_wait_past_the_time_limit_is_not_begun(tmp
 
 def test_a_token_limit_is_not_silently_void_without_usage(tmp_path):
     record = run_loop(CORRIDOR, tmp_path, Scripted(walker), max_tokens=1000)
-    assert "max_tokens cannot be kept" in record.last_event(EndEvent).message
+    assert (record.end_reason, record.usage().estimated_requests) == (EndReason.MAX_TOKENS, 1)
+
+
+def test_one_reply_without_usage_does_not_void_a_dollar_limit(tmp_path):
+    counted = replace(RIGHT, usage=Usage(90, 10, cost=0.25))
+    record = run_loop(CORRIDOR, tmp_path, in_turn(counted, RIGHT, *[counted] * 3), max_cost=0.7)
+    usage = record.usage()
+    assert (record.end_reason, usage.estimated_requests) == (EndReason.MAX_COST, 1)
+    assert usage.estimated_cost == pytest.approx(usage.cost - 0.75) and usage.estimated_cost > 0
 
 
 def test_a_bug_in_a_tool_is_a_tool_error(tmp_path, monkeypatch):

@@ -126,7 +126,7 @@ def test_calls_without_an_index_of_their_own_stay_apart_with_their_signatures(in
     ("events", "fault"),
     [
         ([chunk(content="Hi"), "data: [DONE]"], Fault.INCOMPLETE),
-        ([chunk("stop", content="Hi")], Fault.INCOMPLETE),
+        ([chunk(content="Hi"), USAGE], Fault.INCOMPLETE),
         ([chunk("abort", content="Hi"), USAGE], Fault.SERVER),
         ([{"choices": [{"error": {"code": 402, "message": "Pay"}}]}], Fault.QUOTA),
     ],

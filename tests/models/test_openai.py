@@ -39,8 +39,8 @@ def test_an_older_model_is_not_sent_what_it_rejects(start):
     assert server.seen[0].body["input"][0]["content"][-1]["detail"] == "high"
 
 
-def test_a_filtered_reply_is_a_refusal_and_no_usage_is_no_cost(start):
+def test_a_filtered_reply_is_a_refusal_and_missing_usage_is_estimated(start):
     response = {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}
     _, talk = start([Raw([{"type": "response.incomplete", "response": response}])])
     reply = talk.ask()
-    assert (reply.stop, reply.usage.cost) == ("refused", None)
+    assert (reply.stop, reply.usage.estimated_requests) == ("refused", 1)

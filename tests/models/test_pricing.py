@@ -14,7 +14,9 @@ USAGE = Usage(100_000, 1_000, cache_read_tokens=90_000, cache_write_tokens=4_000
         ("anthropic/claude-opus-5-6", None, (4, 0.2, 5, 20)),
         ("openai/gpt-6.2-sol", None, (2, 0.1, 2.5, 10)),
         ("openai/gpt-6.2-sol", Price(input=1, output=3, cache_read=0), (1, 0, 1, 3)),
-        ("chat/local", Price(input=1, output=3, cache_write=2), (1, 1, 2, 3)),
+        ("chat/local", Price(input=1, output=3, cache_write=2), (1, 0.1, 2, 3)),
+        ("anthropic/claude-opus-5-6", Price(input=2, output=3), (2, 0.1, 2.5, 3)),
+        ("anthropic/claude-unlisted", Price(input=2, output=3), (2, 0.2, 2.5, 3)),
     ],
 )
 def test_each_kind_of_token_has_its_price(model, price, per_million):

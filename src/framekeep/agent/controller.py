@@ -2,10 +2,12 @@
 
 import sqlite3
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from framekeep.agent import prompts
 from framekeep.agent.context.ask import Throttle
+from framekeep.agent.context.notices import REPAIRS, notify
 from framekeep.agent.game import Game
 from framekeep.agent.instructions import record_instructions
 from framekeep.agent.play.narration import Narrator
@@ -18,9 +20,10 @@ from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import PROMPT, TOOLS, CallEvent
 from framekeep.notes.notebook import Notebook
 from framekeep.notes.tools import CHECKPOINT, WRITERS
+from framekeep.shared.arguments import decoded_arguments
 from framekeep.shared.errors import EndReason, Failed, FramekeepError, Refused, unknown
 from framekeep.shared.game import Turn
-from framekeep.shared.messages import Part, ToolCall, ToolResult
+from framekeep.shared.messages import Part, Repair, ToolCall, ToolResult
 from framekeep.shared.model import Model, Status
 from framekeep.shared.settings import Settings
 from framekeep.shared.tools import Arguments, Tool, parse_arguments
@@ -63,6 +66,9 @@ class Controller:
             PLAY: self._play.example,
             **{tool.name: tool.example for tool in self._tools.values()},
         }
+        self._schemas = {tool.name: tool.schema for tool in self.tools}
+        self._repairs: Sequence[Repair] = ()
+        """Those of the call that is being served."""
         self.handoff_due = False
         """While set, every tool but the checkpoint is refused."""
         self.results_too_large = False
@@ -106,6 +112,7 @@ class Controller:
         made, if a crash cut it short. Raises RunStopped if the run cannot go on.
         """
         before = self.game.latest if start is None else self.recorder.turn(start)
+        call = self._as_meant(call)
         try:
             self._admit(call, reply, earlier, before)
             if call.name == PLAY:
@@ -119,6 +126,15 @@ class Controller:
             self._record(call, result, before, refusal.cause)
         self.notebook.publish()
         return result
+
+    def _as_meant(self, call: ToolCall) -> ToolCall:
+        self._repairs = ()
+        schema = self._schemas.get(call.name, {})
+        if self._oversized(call) or not (meant := decoded_arguments(call.arguments, schema)):
+            return call
+        self._repairs = (Repair.STRING_ARGUMENTS,)
+        notify(self.recorder, Repair.STRING_ARGUMENTS, REPAIRS[Repair.STRING_ARGUMENTS])
+        return replace(call, arguments=meant)
 
     def _admit(
         self, call: ToolCall, reply: Sequence[ToolCall], earlier: Sequence[ToolResult], before: Turn
@@ -182,7 +198,8 @@ class Controller:
         self, call: ToolCall, result: ToolResult, before: Turn, cause: str | None = None
     ) -> None:
         arguments = call.arguments[:_ARGUMENTS_KEPT] if cause == "too_large" else call.arguments
-        self.recorder.add_event(CallEvent(call.name, arguments, result, before.number, cause))
+        event = CallEvent(call.name, arguments, result, before.number, cause, self._repairs)
+        self.recorder.add_event(event)
 
 
 def _run(tool: Tool[Any], arguments: Arguments) -> Sequence[Part]:

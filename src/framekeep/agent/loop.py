@@ -6,8 +6,10 @@ loop has no separate way to resume: it starts, and finds itself where it was.
 
 from framekeep.agent import prompts
 from framekeep.agent.context.ask import RecordingBudget, ask
+from framekeep.agent.context.notices import notify_of_reply
 from framekeep.agent.context.own_policy import make_policy
 from framekeep.agent.context.policies import Context
+from framekeep.agent.context.state import MAX_UNFINISHED_REPLIES
 from framekeep.agent.controller import Controller
 from framekeep.agent.questions import plain_answer
 from framekeep.memory.schema import ReplyEvent
@@ -15,12 +17,7 @@ from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Reply
 from framekeep.shared.model import Fault, Model, ModelFault, Request
 
-_GAVE_UP = {
-    "no_call": EndReason.NO_TOOL_CALLS,
-    "truncated": EndReason.NO_TOOL_CALLS,
-    "refused": EndReason.NO_TOOL_CALLS,
-    "too_large": EndReason.MAX_ARGUMENT_BYTES,
-}
+_GAVE_UP = {"no_call": EndReason.NO_TOOL_CALLS, "too_large": EndReason.MAX_ARGUMENT_BYTES}
 
 
 class Loop:
@@ -41,6 +38,7 @@ class Loop:
         self._run_calls()
         self._take_plain_answer()
         while not self._controller.ended:
+            self._check_set_up()
             self._keep_on_track()
             self._policy.make_room(self._context)
             self._ask()
@@ -75,6 +73,15 @@ class Loop:
             if call := plain_answer(controller.game.spec, reply.text, nudged=nudged):
                 controller.call(call)
 
+    def _check_set_up(self) -> None:
+        """What the provider does to a model is a failure that can be resumed, and not a loss."""
+        context, state = self._context, self._context.state
+        if len(state.unfinished_replies) >= MAX_UNFINISHED_REPLIES and not state.handing_off:
+            raise RunStopped(EndReason.MODEL_ERROR, _why_unfinished(state.unfinished_replies))
+        if state.refused_context and context.transcript.exchanges:
+            context.renew("refused")
+        context.heed_cut_prompt()
+
     def _keep_on_track(self) -> None:
         """A model that gets nothing done is nudged, then given a fresh context, then stopped."""
         state, settings = self._context.state, self._settings
@@ -84,9 +91,10 @@ class Loop:
             return
         patience = settings.max_nudges + 1
         if state.failed_replies >= 2 * patience:
+            if state.unfinished_replies:
+                raise RunStopped(EndReason.MODEL_ERROR, _why_unfinished(state.unfinished_replies))
             reason = _GAVE_UP.get(state.failure, EndReason.BAD_CALLS)
-            fix = ", cut off: raise max_output_tokens" if state.failure == "truncated" else ""
-            raise RunStopped(reason, f"{state.failed_replies} replies in a row ran no tool{fix}")
+            raise RunStopped(reason, f"{state.failed_replies} replies in a row ran no tool")
         if state.failed_replies == patience:
             self._context.renew(state.failure)
         elif state.failure in prompts.NUDGES:
@@ -108,11 +116,27 @@ class Loop:
             reply = ask(self._model, request, self._budget)
         except ModelFault as fault:
             with self._recorder.transaction():
-                self._context.learn(fault)
-                if fault.fault == Fault.BAD_HISTORY:
-                    self._context.renew(fault.fault)
+                understood = self._context.learn(fault)
+                if understood.fault in (Fault.BAD_HISTORY, Fault.REJECTED):
+                    self._context.renew(understood.fault)
                 else:
-                    self._policy.recover(self._context, fault)
+                    self._policy.recover(self._context, understood)
         else:
             self._context.catch_up()
+            notify_of_reply(self._recorder, reply, self._context.state.counts, self._settings)
             controller.game.explain(reply.text or reply.reasoning)
+
+
+def _why_unfinished(replies: list[Reply]) -> str:
+    last = replies[-1]
+    said = f" ({last.explanation})" if last.explanation else ""
+    if last.stop == "refused":
+        return (
+            f"The provider refused the reply{said}, and {len(replies)} in a row came to nothing. "
+            "Resume to try a fresh context. If that is refused too, change the prompt or the model."
+        )
+    length = f" at {last.usage.output_tokens:,} tokens" if last.usage.counted else ""
+    return (
+        f"The reply was cut off{length}{said}, and {len(replies)} in a row came to nothing. Raise "
+        "max_output_tokens or the server's own limit and resume, or begin anew at a lower --effort."
+    )

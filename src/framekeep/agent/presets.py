@@ -30,6 +30,7 @@ _OFFICIAL: dict[str, Any] = _NO_EXTRAS | {
     "inspect": False,
     "read_pixels": False,
     "context_policy": "rolling",
+    "trim_to": 1.0,
     "context_tokens": 175_000,
     "max_level_factor": 5,
     "max_actions": 100_000,

@@ -13,11 +13,13 @@ from typing import Any, Self, cast
 from framekeep.memory import database
 from framekeep.memory.frames import FrameTable
 from framekeep.memory.schema import (
+    ESTIMATES,
     EVENT_TYPES,
     HEADER,
     PENDING,
     CallEvent,
     EndEvent,
+    Estimates,
     Event,
     Header,
     MetaKey,
@@ -304,7 +306,9 @@ class Record:
             " total(cache_write_tokens), total(cost), count(*), count(cost) FROM usage"
         )
         used, written, cache_read, cache_write = map(int, tokens)
-        return Usage(used, written, cache_read, cache_write, cost if priced == replies else None)
+        known = cost if priced == replies else None
+        guessed = self.get(ESTIMATES) or Estimates()
+        return Usage(used, written, cache_read, cache_write, known, guessed.requests, guessed.cost)
 
     def seconds(self) -> float:
         """The time for which processes have held the run, without the pauses between them."""

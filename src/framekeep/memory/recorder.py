@@ -11,8 +11,10 @@ from typing import Any, Self
 from framekeep.memory import database
 from framekeep.memory.record import Record
 from framekeep.memory.schema import (
+    ESTIMATES,
     HEADER,
     PENDING,
+    Estimates,
     Event,
     Header,
     Mark,
@@ -140,7 +142,11 @@ class Recorder(Record):
 
     def add_usage(self, usage: Usage, seconds: float) -> None:
         """Count a model call, also one that is no part of the conversation."""
-        self._db.execute(
-            "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (self.last_turn, *vars(usage).values(), seconds),
-        )
+        cached = usage.cache_read_tokens, usage.cache_write_tokens
+        row = self.last_turn, usage.input_tokens, usage.output_tokens, *cached, usage.cost, seconds
+        with self.transaction():
+            self._db.execute("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            if usage.estimated_requests:
+                before = self.get(ESTIMATES) or Estimates()
+                requests = before.requests + usage.estimated_requests
+                self.set(ESTIMATES, Estimates(requests, before.cost + usage.estimated_cost))

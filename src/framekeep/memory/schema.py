@@ -143,6 +143,8 @@ class CallEvent(Event):
     """The turn at which it began."""
     cause: str | None = None
     """Why it was refused."""
+    repairs: Sequence[str] = ()
+    """Values of Repair. `arguments` are then those that were meant, and the reply has the rest."""
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,8 @@ class TrimEvent(Event):
 
     kind = "trim"
     exchanges: int
+    notes: Sequence[str] | None = None
+    """The notes as they then stood, which take the place of those in the briefing."""
 
 
 @dataclass(frozen=True)
@@ -210,6 +214,14 @@ class PendingAction:
 
 
 @dataclass(frozen=True)
+class Estimates:
+    """The rows of the `usage` table that are estimates, and their dollars."""
+
+    requests: int = 0
+    cost: float = 0.0
+
+
+@dataclass(frozen=True)
 class Finding:
     """Something that is slow or dear to work out from a run, which holds until the run goes on."""
 
@@ -232,6 +244,9 @@ SOURCE = MetaKey("source", dict[str, Any])
 """Of an imported run: the recording's `file` and `guid`."""
 VERDICTS = MetaKey("verdicts", dict[str, dict[str, Any]])
 """For each judge of a question: whether the answer is `right`, its `reply` and its `usage`."""
+ESTIMATES = MetaKey("estimates", Estimates)
+NOTICES = MetaKey("notices", dict[str, str])
+"""What the user was told about the model's server, by topic."""
 DIAGNOSIS = MetaKey("diagnosis", Finding)
 CRITIC = MetaKey("critiques", Finding)
 UNRECEIVED_CALL = MetaKey("unreceived_call", dict[str, Any])

@@ -3,37 +3,51 @@
 import json
 import os
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 import anthropic
 
 from framekeep.models.pricing import cost_of
 from framekeep.models.provider import Endpoint, Provider, Transport, read_key, read_url
+from framekeep.models.usage import anthropic_usage
 from framekeep.models.wire import (
     Draw,
     JsonDict,
     base64_png,
     content,
     ended_early,
+    is_object,
     json_bytes,
     merged,
     replayable,
 )
 from framekeep.shared.errors import UsageError
-from framekeep.shared.messages import Picture, Reply, ToolCall, Usage, UserMessage
+from framekeep.shared.messages import Picture, Repair, Reply, Stop, ToolCall, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
 from framekeep.shared.settings import Settings
 
 OLDER = re.compile(r"claude-(3|[a-z]+-4-([015]\b|\d{8}))")
 """Models with a 200K window and no adaptive thinking."""
-DEFAULT_OUTPUT_TOKENS = 64_000
+OUTPUT_TOKENS = 128_000
+OLDER_OUTPUT_TOKENS = 64_000
+SLOW_SECONDS = 150
+"""The cache lasts five minutes from a request's start. Half of that gone is taken as a warning."""
+HOUR_CACHE = {"type": "ephemeral", "ttl": "1h"}
+COMPACTION_INSTRUCTIONS = (
+    "Summarise this conversation, so that the work can go on from the summary alone: what has been "
+    "learned, where things stand, what has failed, and the next steps. Write it as text inside "
+    "<summary></summary>, and call no tool."
+)
+"""With tools on offer and no such words, a compaction may come back empty."""
 LOWEST_COMPACTION_TRIGGER = 50_000
 CACHE_LOOKBACK_BLOCKS = 20
 THINKING = ("thinking", "redacted_thinking")
 BETAS = {"rolling": "thinking-binding-controls-2026-08-01", "provider": "compact-2026-01-12"}
-STOPS: dict[str, Literal["done", "paused", "refused"]] = {
+STOPS: dict[str, Stop] = {
     "end_turn": "done",
     "tool_use": "done",
     "stop_sequence": "done",
@@ -64,11 +78,17 @@ class Messages(Provider):
     def __init__(
         self, model_id: str, settings: Settings, endpoint: Endpoint, transport: Transport
     ) -> None:
-        self._cache = merged({"cache_control": {"type": "ephemeral"}}, settings.request).get(
-            "cache_control"
+        ours = HOUR_CACHE if settings.cache_ttl == "1h" else {"type": "ephemeral"}
+        self._cache = merged({"cache_control": ours}, settings.request).get("cache_control")
+        self._may_lengthen = (
+            settings.cache_ttl == "auto" and "cache_control" not in settings.request
         )
+        self._hour_accepted = False
+        self._last_start: float | None = None
         super().__init__(model_id, settings, endpoint, transport)
-        self.max_images = 100 if OLDER.search(model_id) else 600
+        older = OLDER.search(model_id)
+        self.max_images = 100 if older else 600
+        self.output_limit = self.output_limit or (OLDER_OUTPUT_TOKENS if older else OUTPUT_TOKENS)
         betas = self.extra_fields.pop("betas", None) or []
         betas = [betas] if isinstance(betas, str) else list(betas)
         if settings.context_policy in BETAS:
@@ -81,6 +101,33 @@ class Messages(Provider):
             return anthropic.Anthropic(auth_token=self.endpoint.key, **options)
         return anthropic.Anthropic(api_key=self.endpoint.key, **options)
 
+    def reply(self, request: Request) -> Reply:
+        """Once two requests have begun far apart, the cache is written for an hour."""
+        if not self._may_lengthen or not request.tools:
+            return super().reply(request)
+        before, self._last_start = self._last_start, time.monotonic()
+        if before is not None and self._last_start - before > SLOW_SECONDS:
+            self._cache = HOUR_CACHE
+        reply = super().reply(request)
+        if self._cache != HOUR_CACHE:
+            return reply
+        self._hour_accepted = True
+        return replace(reply, native={**(reply.native or {}), "hour_cache": True})
+
+    def remember(self, reply: Reply) -> None:
+        super().remember(reply)
+        if self._may_lengthen and (reply.native or {}).get("hour_cache"):
+            self._cache = HOUR_CACHE
+
+    def adapt(self, fault: ModelFault, request: Request) -> str | None:
+        if change := super().adapt(fault, request):
+            return change
+        on_trial = self._may_lengthen and self._cache == HOUR_CACHE and not self._hour_accepted
+        if fault.fault is not Fault.REJECTED or not on_trial:
+            return None
+        self._cache, self._may_lengthen = {"type": "ephemeral"}, False
+        return "The cache is now written for five minutes"
+
     def fields(self, request: Request) -> JsonDict:
         settings = self.settings
         # A question without tools is asked once, and writing to the cache costs extra.
@@ -92,7 +139,7 @@ class Messages(Provider):
             for tool in request.tools
         ]
         fields: JsonDict = {
-            "max_tokens": settings.max_output_tokens or DEFAULT_OUTPUT_TOKENS,
+            "max_tokens": self.output_limit,
             "system": [system] if request.system.strip() else None,
             "tools": tools or None,
             "cache_control": cache,
@@ -104,7 +151,11 @@ class Messages(Provider):
                 fields["thinking"]["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
         if settings.context_policy == "provider":
             trigger = {"type": "input_tokens", "value": settings.context_tokens}
-            edit = {"type": "compact_20260112", "trigger": trigger}
+            edit = {
+                "type": "compact_20260112",
+                "trigger": trigger,
+                "instructions": COMPACTION_INSTRUCTIONS,
+            }
             fields["context_management"] = {"edits": [edit]}
         return fields
 
@@ -134,10 +185,11 @@ class Messages(Provider):
 
     def reply_items(self, reply: Reply) -> list[JsonDict]:
         calls = map(_tool_use, reply.calls)
+        native = {} if Repair.CALL_IN_TEXT in reply.repairs else reply.native or {}
         blocks = [
             next(calls) if block["type"] == "tool_use" else block
-            for block in (reply.native or {}).get("blocks", [{"type": "text", "text": reply.text}])
-            if block["type"] != "text" or block["text"].strip()
+            for block in native.get("blocks", [{"type": "text", "text": reply.text}])
+            if block["type"] != "text" or block.get("text", "").strip()
         ]
         blocks += calls
         while blocks and blocks[-1]["type"] in THINKING:
@@ -147,8 +199,7 @@ class Messages(Provider):
     def read(self, events: Iterator[JsonDict]) -> Reply:
         blocks: dict[int, JsonDict] = {}
         pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
-        usage: JsonDict = {}
-        stop = None
+        ending: JsonDict = {}
         for event in events:
             match event.get("type"):
                 case "content_block_delta":
@@ -156,15 +207,15 @@ class Messages(Provider):
                         if name != "type" and isinstance(piece, str):
                             pieces[event["index"], name].append(piece)
                 case "content_block_start":
-                    blocks[event["index"]] = event["content_block"]
-                case "message_start":
-                    usage = event["message"].get("usage") or {}
+                    blocks[event["index"]] = merged({}, event["content_block"])
                 case "message_delta":
-                    stop = event["delta"].get("stop_reason") or stop
-                    usage |= merged({}, event.get("usage") or {})
-                case "message_stop" if stop:
-                    return _reply(_joined(blocks, pieces), stop, _usage(usage))
+                    ending |= merged({}, event.get("delta") or {})
+                case "message_stop":
+                    return _reply(_joined(blocks, pieces), ending)
         raise ended_early()
+
+    def usage(self, counts: JsonDict) -> Usage:
+        return anthropic_usage(counts)
 
     def cost(self, usage: Usage) -> float | None:
         hour = isinstance(self._cache, dict) and self._cache.get("ttl") == "1h"
@@ -186,9 +237,8 @@ def _out_of_reach(request: Request) -> bool:
     before, _, last = request.messages[-3:]
     if not (isinstance(before, UserMessage) and isinstance(last, UserMessage)):
         return False
-    parts = [*last.parts, *(part for result in last.results for part in result.parts)]
     thought_and_text = 2
-    return thought_and_text + 2 * (len(last.results) + len(parts)) >= CACHE_LOOKBACK_BLOCKS
+    return thought_and_text + 2 * (len(last.results) + len(last.all_parts)) >= CACHE_LOOKBACK_BLOCKS
 
 
 def _tool_use(call: ToolCall) -> JsonDict:
@@ -206,12 +256,10 @@ def _joined(
     return list(blocks.values())
 
 
-def _reply(blocks: list[JsonDict], stop: str, usage: Usage) -> Reply:
+def _reply(blocks: list[JsonDict], ending: JsonDict) -> Reply:
+    stop = ending.get("stop_reason")
     if stop == "model_context_window_exceeded":
-        limit = usage.input_tokens + usage.output_tokens
-        raise ModelFault(
-            Fault.CONTEXT_LIMIT, "the reply filled the context window", limit=limit, usage=usage
-        )
+        raise ModelFault(Fault.CONTEXT_LIMIT, "the reply filled the context window")
     calls, kept = [], []
     for block in blocks:
         if block["type"] == "tool_use":
@@ -220,26 +268,21 @@ def _reply(blocks: list[JsonDict], stop: str, usage: Usage) -> Reply:
             kept.append({"type": "tool_use"})
         elif block["type"] != "compaction" or block.get("content"):  # Else it failed.
             kept.append(block)
+    if not stop and not (blocks and all(is_object(call.arguments) for call in calls)):
+        raise ended_early()
+    details = ending.get("stop_details") or {}
+    reasons = [stop, details.get("category"), details.get("explanation")]
+    outcome: Stop = STOPS.get(stop or "end_turn", "truncated")
     kinds = {block["type"] for block in kept}
     native: JsonDict = {"blocks": kept}
     if "compaction" in kinds:
         native["compacted"] = True
     return Reply(
-        text="\n\n".join(block["text"] for block in kept if block["type"] == "text"),
+        text="\n\n".join(block["text"] for block in kept if block.get("text")),
         calls=calls,
         reasoning="\n\n".join(block["thinking"] for block in kept if block.get("thinking")),
-        stop=STOPS.get(stop, "truncated"),
-        usage=usage,
+        stop=outcome,
         native=native if kinds - {"text", "tool_use"} else None,
+        repairs=() if stop else (Repair.NO_FINISH_REASON,),
+        explanation="" if outcome in ("done", "paused") else ": ".join(filter(None, reasons)),
     )
-
-
-def _usage(usage: JsonDict) -> Usage:
-    """A compaction is billed too, but is left out of the reply's own counts."""
-    passes = [usage, *(it for it in usage.get("iterations", ()) if it["type"] == "compaction")]
-
-    def total(name: str) -> int:
-        return sum(counts.get(name) or 0 for counts in passes)
-
-    read, written = total("cache_read_input_tokens"), total("cache_creation_input_tokens")
-    return Usage(total("input_tokens") + read + written, total("output_tokens"), read, written)

@@ -2,41 +2,29 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
 import httpx2
 import openai
 
-from framekeep.models.faults import classify
-from framekeep.models.openai import openai_url, read_usage
+from framekeep.models.chat_layout import LayoutChoice, user_items
+from framekeep.models.chat_stream import read_chunks
+from framekeep.models.openai import openai_url
 from framekeep.models.pricing import cost_of
 from framekeep.models.provider import Endpoint, Provider, Transport, read_key
-from framekeep.models.wire import (
-    DONE,
-    NOTHING,
-    Draw,
-    JsonDict,
-    content,
-    data_url,
-    ended_early,
-    json_bytes,
-    replayable,
-)
+from framekeep.models.wire import NOTHING, Draw, JsonDict, content, data_url, json_bytes, replayable
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Part, Picture, Reply, ToolCall, Usage, UserMessage
-from framekeep.shared.model import Model, Request
+from framekeep.shared.model import Fault, Model, ModelFault, Request
 from framekeep.shared.settings import Settings
 
 OPENAI_KEY, OPENROUTER_KEY, OTHER_KEY = "OPENAI_API_KEY", "OPENROUTER_API_KEY", "CHAT_API_KEY"
-REASONING_FIELDS = ("reasoning_content", "reasoning")
-STOPS: dict[str, Literal["truncated", "refused"]] = {
-    "length": "truncated",
-    "model_length": "truncated",
-    "content_filter": "refused",
-}
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+RAISED_OUTPUT_LIMIT = 65_536
+"""Asked for once a server's own default has cut a reply."""
 
 
 def make(model_id: str, settings: Settings, transport: Transport = None) -> Model:
@@ -70,7 +58,10 @@ def _is_at(url: httpx2.URL, domain: str) -> bool:
 
 
 class Chat(Provider):
-    """`Reply.native` names the field that the reasoning came in, and keeps what is signed."""
+    """`Reply.native` names the field that the reasoning came in, and keeps what is signed.
+
+    Its "layout" is there once the server has been found to take that one.
+    """
 
     name = "chat"
     sdk = openai
@@ -82,6 +73,17 @@ class Chat(Provider):
         super().__init__(model_id, settings, endpoint, transport)
         self._openrouter = endpoint.key_variable == OPENROUTER_KEY
         self.priced = self.priced or self._openrouter  # It reports each reply's cost.
+        self._layouts = LayoutChoice(settings.tool_pictures, model_id)
+        self._layout = self._layouts.layout
+        """The layout of the messages that are kept encoded."""
+        # Claude caches only up to a mark. OpenRouter places them itself, when it is asked to.
+        self._marks_cache = (
+            "claude" in model_id.lower()
+            and not self._openrouter
+            and "cache_control" not in settings.request
+        )
+        self._may_raise_limit = not self.output_limit and "max_tokens" not in settings.request
+        self._limit_on_trial = False
         if endpoint.key_variable != OPENAI_KEY:
             # The SDK would fill these in from OpenAI's variables.
             self.headers = {
@@ -93,6 +95,42 @@ class Chat(Provider):
     def connect(self, **options: Any) -> openai.OpenAI:
         return openai.OpenAI(api_key=self.endpoint.key or "none", **options)
 
+    def reply(self, request: Request) -> Reply:
+        reply = super().reply(request)
+        self._limit_on_trial = False
+        if reply.stop == "truncated":
+            self._raise_output_limit(reply.usage.output_tokens)
+        if change := self._layouts.after_reply(reply.usage, request.messages):
+            message = f"{self.endpoint.name} seems to drop pictures in tool messages. {change}."
+            raise ModelFault(Fault.ADAPTED, message, usage=reply.usage)
+        if self._layouts.settled and reply.stop == "done":
+            return replace(reply, native={**(reply.native or {}), "layout": self._layouts.layout})
+        return reply
+
+    def remember(self, reply: Reply) -> None:
+        super().remember(reply)
+        if layout := (reply.native or {}).get("layout"):
+            self._layouts.restore(layout)
+
+    def adapt(self, fault: ModelFault, request: Request) -> str | None:
+        if change := super().adapt(fault, request):
+            return change
+        if self._limit_on_trial and fault.fault in (Fault.REJECTED, Fault.CONTEXT_LIMIT):
+            self.output_limit, self._limit_on_trial = None, False
+            return "The output limit is left to the server again"
+        if self._marks_cache and request.tools and fault.unexplained and not self.has_answered:
+            self._marks_cache = False
+            self.forget_encodings()
+            return "Cache marks are now left out"
+        return self._layouts.after_fault(fault, request.messages)
+
+    def _raise_output_limit(self, cut_at: int) -> None:
+        """A round number is a server's default, which is often far below what its model allows."""
+        is_round = cut_at % 256 == 0 or cut_at % 500 == 0
+        if self._may_raise_limit and is_round and cut_at < RAISED_OUTPUT_LIMIT:
+            self.output_limit = RAISED_OUTPUT_LIMIT
+            self._may_raise_limit, self._limit_on_trial = False, True
+
     def fields(self, request: Request) -> JsonDict:
         settings = self.settings
         functions = [
@@ -103,31 +141,29 @@ class Chat(Provider):
         fields: JsonDict = {
             "stream_options": {"include_usage": True},
             "tools": [{"type": "function", "function": function} for function in functions] or None,
-            "max_completion_tokens" if at_openai else "max_tokens": settings.max_output_tokens,
+            "max_completion_tokens" if at_openai else "max_tokens": self.output_limit,
         }
         if not self._openrouter:
             return {**fields, "reasoning_effort": settings.effort}
         if "claude" in self.model_id and request.tools:
-            fields["cache_control"] = {"type": "ephemeral"}
+            fields |= CACHE_MARK
         return {**fields, "reasoning": {"effort": settings.effort} if settings.effort else None}
 
     def conversation(self, request: Request) -> list[bytes]:
+        if (layout := self._layouts.choose(request.messages)) != self._layout:
+            self._layout = layout
+            self.forget_encodings()
         encoded = super().conversation(request)
-        if request.system:
-            encoded.insert(0, json_bytes({"role": "system", "content": request.system}))
-        return encoded
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        if self._marks_cache and request.tools:
+            system = [_with_cache_mark(each) for each in system]
+            *others, last = json.loads(b"[%b]" % encoded[-1])
+            encoded[-1] = b",".join(map(json_bytes, [*others, _with_cache_mark(last)]))
+        return [*map(json_bytes, system), *encoded]
 
     def user_items(self, message: UserMessage, draw: Draw) -> list[JsonDict]:
-        """Tool messages take only text, so their pictures follow in a user message."""
-        items: list[JsonDict] = [
-            {"role": "tool", "tool_call_id": result.call_id, "content": result.text or NOTHING}
-            for result in message.results
-        ]
-        pictures = [picture for result in message.results for picture in result.pictures]
-        if pictures or message.parts or not items:
-            parts = [*pictures, *message.parts]
-            items.append({"role": "user", "content": _user_content(parts, draw)})
-        return items
+        as_content = partial(_content, draw=draw, always_blocks=self._marks_cache)
+        return user_items(message, self._layout, as_content)
 
     def reply_items(self, reply: Reply) -> list[JsonDict]:
         native = reply.native or {}
@@ -136,6 +172,10 @@ class Chat(Provider):
             item["content"] = None if reply.calls else NOTHING
         if "details" in native:
             item["reasoning_details"] = native["details"]
+        elif native.get("field") == "thinking":
+            thought = {"type": "thinking", "thinking": [{"type": "text", "text": reply.reasoning}]}
+            said = [{"type": "text", "text": reply.text}] if reply.text.strip() else []
+            item["content"] = [thought, *said]
         elif "field" in native:
             item[native["field"]] = reply.reasoning
         if reply.calls:
@@ -145,120 +185,32 @@ class Chat(Provider):
         return [item]
 
     def read(self, events: Iterator[JsonDict]) -> Reply:
-        draft = _Draft()
-        for event in events:
-            if event is not DONE:
-                draft.add(event)
-            elif draft.finish:
-                return draft.reply()
-        if draft.finish and draft.usage:  # Not every server says [DONE].
-            return draft.reply()
-        raise ended_early()
+        return read_chunks(events)
 
     def cost(self, usage: Usage) -> float | None:
-        price = self.settings.price
-        if price is None and usage.cost is not None:
-            return usage.cost
-        return cost_of(usage, self.name, self.model_id, price, base_url=str(self.endpoint.base_url))
+        url = str(self.endpoint.base_url)
+        return cost_of(usage, self.name, self.model_id, self.settings.price, base_url=url)
 
 
-def _user_content(parts: Sequence[Part], draw: Draw) -> str | list[JsonDict]:
+def _content(parts: Sequence[Part], draw: Draw, always_blocks: bool) -> str | list[JsonDict]:
     """Plain text where there is no picture, since some servers take nothing else."""
 
     def image(picture: Picture) -> JsonDict:
         return {"type": "image_url", "image_url": {"url": data_url(picture, draw)}}
 
     blocks = content(parts, "text", image)
-    if any(isinstance(part, Picture) for part in parts):
+    if always_blocks or any(isinstance(part, Picture) for part in parts):
         return blocks
     return "\n".join(block["text"] for block in blocks)
+
+
+def _with_cache_mark(message: JsonDict) -> JsonDict:
+    said = message["content"] or NOTHING
+    *others, last = [{"type": "text", "text": said}] if isinstance(said, str) else said
+    return {**message, "content": [*others, last | CACHE_MARK]}
 
 
 def _tool_call(call: ToolCall) -> JsonDict:
     call = replayable(call)
     function = {"name": call.name, "arguments": call.arguments}
     return {"id": call.id, "type": "function", "function": function}
-
-
-class _Draft:
-    """A reply while its chunks arrive."""
-
-    def __init__(self) -> None:
-        self.finish: str | None = None
-        self.usage: JsonDict = {}
-        self._texts: defaultdict[str, list[str]] = defaultdict(list)
-        self._details: list[JsonDict] = []
-        self._calls: list[JsonDict] = []
-        self._call_at: dict[int | None, JsonDict] = {}
-
-    def add(self, chunk: JsonDict) -> None:
-        self.usage = chunk.get("usage") or self.usage
-        for choice in chunk.get("choices") or ():
-            if choice.get("index"):
-                continue
-            self.finish = choice.get("finish_reason") or self.finish
-            if choice.get("error") or self.finish in ("error", "abort"):
-                raise classify(choice.get("error") or f"the reply ended in an {self.finish}")
-            delta = choice.get("delta") or {}
-            for name in ("content", "refusal", *REASONING_FIELDS):
-                if delta.get(name):
-                    self._texts[name].append(delta[name])
-            for piece in delta.get("reasoning_details") or ():
-                self._add_detail(piece)
-            for piece in delta.get("tool_calls") or ():
-                self._add_call(piece)
-
-    def _add_detail(self, piece: JsonDict) -> None:
-        """Reasoning text comes in pieces and then its signature, and must go back as one."""
-        last = self._details[-1] if self._details else {}
-        same = all(last.get(name) == piece.get(name) for name in ("type", "index"))
-        if not same or "data" in piece or last.get("signature"):
-            self._details.append(piece)
-            return
-        for name, value in piece.items():
-            if value and name in ("text", "summary"):
-                last[name] = (last.get(name) or "") + value
-            elif value:
-                last[name] = value
-
-    def _add_call(self, piece: JsonDict) -> None:
-        """Some servers give no index, or the same to every call: a new id begins a new call."""
-        function = piece.get("function") or {}
-        index, call_id, name = piece.get("index"), piece.get("id"), function.get("name")
-        call = self._call_at.get(index)
-        if call is None or (name and call["name"] and (index is None or _other(call_id, call))):
-            call = self._call_at[index] = {"id": "", "name": "", "arguments": []}
-            self._calls.append(call)
-        call["id"] = call["id"] or call_id or ""
-        call["name"] = call["name"] or name or ""
-        if arguments := function.get("arguments"):
-            call["arguments"].append(
-                arguments if isinstance(arguments, str) else json.dumps(arguments)
-            )
-        if piece.get("extra_content"):  # Gemini's thought signature.
-            call["extra_content"] = piece["extra_content"]
-
-    def reply(self) -> Reply:
-        texts = {name: "".join(pieces) for name, pieces in self._texts.items()}
-        field = next((name for name in REASONING_FIELDS if name in texts), "")
-        extras = [
-            [i, c["extra_content"]] for i, c in enumerate(self._calls) if "extra_content" in c
-        ]
-        kept = {"field": field, "details": self._details, "extra_content": extras}
-        usage = read_usage(self.usage, "prompt_tokens", "completion_tokens")
-        cost = self.usage.get("cost")
-        return Reply(
-            text=texts.get("content", "") + texts.get("refusal", ""),
-            calls=[
-                ToolCall(call["id"], call["name"], "".join(call["arguments"]) or "{}")
-                for call in self._calls
-            ],
-            reasoning=texts.get(field, ""),
-            stop="refused" if "refusal" in texts else STOPS.get(self.finish or "", "done"),
-            usage=replace(usage, cost=cost) if isinstance(cost, int | float) else usage,
-            native={name: value for name, value in kept.items() if value} or None,
-        )
-
-
-def _other(call_id: str | None, call: JsonDict) -> bool:
-    return bool(call_id) and call_id != call["id"]

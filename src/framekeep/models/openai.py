@@ -1,6 +1,7 @@
 """`openai/ID`: the Responses API, with nothing stored on OpenAI's side."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -11,7 +12,7 @@ import openai
 from framekeep.models.faults import classify
 from framekeep.models.provider import Endpoint, Provider, Transport, read_key, read_url
 from framekeep.models.wire import Draw, JsonDict, content, data_url, ended_early, merged, replayable
-from framekeep.shared.messages import Picture, Reply, ToolCall, Usage, UserMessage
+from framekeep.shared.messages import Picture, Repair, Reply, ToolCall, UserMessage
 from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
 
@@ -26,17 +27,6 @@ def make(model_id: str, settings: Settings, transport: Transport = None) -> Mode
 
 def openai_url(given: str | None) -> httpx2.URL:
     return read_url(given, "OPENAI_BASE_URL", "https://api.openai.com/v1")
-
-
-def read_usage(usage: JsonDict, prompt: str, answer: str) -> Usage:
-    """Token counts, which OpenAI's two APIs give alike but under different names."""
-    details = usage.get(f"{prompt}_details") or {}
-    return Usage(
-        input_tokens=usage.get(prompt) or 0,
-        output_tokens=usage.get(answer) or 0,
-        cache_read_tokens=details.get("cached_tokens") or 0,
-        cache_write_tokens=details.get("cache_write_tokens") or 0,
-    )
 
 
 class Responses(Provider):
@@ -69,13 +59,14 @@ class Responses(Provider):
             "instructions": request.system or None,
             "tools": tools or None,
             "store": False,
-            "max_output_tokens": settings.max_output_tokens,
+            "max_output_tokens": self.output_limit,
             "image": _image_options(request),
         }
         if request.cache_key:  # The API takes at most 64 characters.
             fields["prompt_cache_key"] = hashlib.sha256(request.cache_key.encode()).hexdigest()
         if settings.effort or not NO_REASONING.match(self.model_id):
             fields["reasoning"] = merged({"summary": "auto"}, {"effort": settings.effort})
+            fields["include"] = ["reasoning.encrypted_content"]  # Azure sends none unasked.
         if settings.context_policy == "provider":
             compaction = {"type": "compaction", "compact_threshold": settings.context_tokens}
             fields["context_management"] = [compaction]
@@ -103,9 +94,13 @@ class Responses(Provider):
     def reply_items(self, reply: Reply) -> list[JsonDict]:
         calls = map(_function_call, reply.calls)
         plain = [{"type": "message", "role": "assistant", "content": reply.text}]
+        native = {} if Repair.CALL_IN_TEXT in reply.repairs else reply.native or {}
+        kept = native.get("items", plain if reply.text else [])
+        if any(map(_needs_storage, kept)):
+            # An item's id would make the API look for the reasoning that went with it.
+            kept = [merged(item, {"id": None}) for item in kept if not _needs_storage(item)]
         items = [
-            {**item, **next(calls)} if item["type"] == "function_call" else item
-            for item in (reply.native or {}).get("items", plain if reply.text else [])
+            {**item, **next(calls)} if item["type"] == "function_call" else item for item in kept
         ]
         items += calls
         while items and items[-1]["type"] == "reasoning":
@@ -113,7 +108,6 @@ class Responses(Provider):
         return items
 
     def read(self, events: Iterator[JsonDict]) -> Reply:
-        # Only these events are sure to carry an item's whole encrypted reasoning.
         items = []
         for event in events:
             match event.get("type"):
@@ -121,10 +115,26 @@ class Responses(Provider):
                     items.append(event["item"])
                 case "response.completed" | "response.incomplete":
                     response = event["response"]
-                    return _reply(items or response.get("output") or [], response)
+                    return _reply(_completed(items, response.get("output") or []), response)
                 case "response.failed":
                     raise classify(event["response"].get("error"))
         raise ended_early()
+
+
+def _completed(streamed: list[JsonDict], final: list[JsonDict]) -> list[JsonDict]:
+    """OpenAI is sure to send whole encrypted reasoning only with its item, and Azure at the end."""
+    sealed = {item.get("id"): item.get("encrypted_content") for item in final}
+    for item in streamed:
+        if item["type"] == "reasoning" and not item.get("encrypted_content"):
+            item["encrypted_content"] = sealed.get(item.get("id"))
+    return streamed or final
+
+
+def _needs_storage(item: JsonDict) -> bool:
+    """Whether it is reasoning that only a server which stores responses could take back."""
+    return item["type"] == "reasoning" and not (
+        item.get("encrypted_content") or item.get("content")
+    )
 
 
 def _image_options(request: Request) -> JsonDict | None:
@@ -157,18 +167,28 @@ def _reply(items: list[JsonDict], response: JsonDict) -> Reply:
         native["image"] = {"context_compression": compression}
     if any(item["type"] == "compaction" for item in items):
         native["compacted"] = True
+    stop = _stop(response, said)
+    reasons = [(response.get("incomplete_details") or {}).get("reason")]
+    reasons += [part.get("refusal") for part in said]
     return Reply(
         text="\n\n".join(part.get("text") or part.get("refusal") or "" for part in said),
         calls=[
-            ToolCall(item.get("call_id") or "", item.get("name") or "", item["arguments"] or "{}")
+            ToolCall(item.get("call_id") or "", item.get("name") or "", _arguments(item))
             for item in items
             if item["type"] == "function_call"
         ],
-        reasoning="\n\n".join(part["text"] for part in parts("reasoning", "summary", "content")),
-        stop=_stop(response, said),
-        usage=read_usage(response.get("usage") or {}, "input_tokens", "output_tokens"),
+        reasoning="\n\n".join(
+            part.get("text") or "" for part in parts("reasoning", "summary", "content")
+        ),
+        stop=stop,
         native=native,
+        explanation=": ".join(filter(None, reasons)),
     )
+
+
+def _arguments(item: JsonDict) -> str:
+    arguments = item.get("arguments") or "{}"
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
 def _kept(item: JsonDict) -> JsonDict:

@@ -1,5 +1,7 @@
 """What tokens cost, from the price list that ships inside genai-prices. Nothing is downloaded."""
 
+from dataclasses import replace
+
 import genai_prices
 
 from framekeep.shared.messages import Usage
@@ -7,6 +9,13 @@ from framekeep.shared.settings import Price
 
 SAME_PRICE = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
 """Models that are missing from the list, and cost the same as one that is on it."""
+CACHE_READ_SHARE = 0.1
+CACHE_WRITE_SHARE = 1.25
+HOUR_CACHE_WRITE_SHARE = 2.0
+"""Of the input price, where the `price` setting and the list leave the cache's prices open."""
+CAUTIOUS_PRICE = Price(input=10, output=50)
+"""For an estimate, when nothing else shows what a model that is paid for costs."""
+_SAMPLE = 1_000
 
 
 def cost_of(
@@ -24,8 +33,19 @@ def cost_of(
     `price` wins over the list. `hour_cache` says that the cache was written for an hour, which
     costs more.
     """
-    if price is not None:
-        return _at_price(usage, price)
+    if price is None:
+        return _listed(usage, provider, model_id, base_url, hour_cache)
+    fresh = cached = None
+    if price.cache_read is None and usage.cache_read_tokens:
+        fresh = _listed(Usage(_SAMPLE), provider, model_id, base_url, False)
+        cached = _listed(Usage(_SAMPLE, 0, _SAMPLE), provider, model_id, base_url, False)
+    read_share = cached / fresh if fresh and cached else CACHE_READ_SHARE
+    return at_price(usage, price, hour_cache=hour_cache, read_share=read_share)
+
+
+def _listed(
+    usage: Usage, provider: str, model_id: str, base_url: str | None, hour_cache: bool
+) -> float | None:
     tokens = genai_prices.Usage(
         input_tokens=max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens),
         output_tokens=usage.output_tokens,
@@ -46,13 +66,26 @@ def cost_of(
     return float(found.total_price)
 
 
-def _at_price(usage: Usage, price: Price) -> float:
+def at_price(
+    usage: Usage, price: Price, *, hour_cache: bool = False, read_share: float = CACHE_READ_SHARE
+) -> float:
+    """A price that names cache reads, and no cache writes, charges nothing extra for writing."""
     fresh = max(0, usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens)
-    read = price.input if price.cache_read is None else price.cache_read
-    write = price.input if price.cache_write is None else price.cache_write
+    read, write = price.cache_read, price.cache_write
+    if write is None:
+        write = price.input * (CACHE_WRITE_SHARE if read is None else 1)
+    if read is None:
+        read = price.input * read_share
+    if hour_cache:
+        write = max(write, price.input * HOUR_CACHE_WRITE_SHARE)
     return (
         fresh * price.input
         + usage.cache_read_tokens * read
         + usage.cache_write_tokens * write
         + usage.output_tokens * price.output
     ) / 1_000_000
+
+
+def charged(usage: Usage, cost: float | None) -> Usage:
+    """`usage` at this cost, which is labelled as an estimate if its tokens are."""
+    return replace(usage, cost=cost, estimated_cost=(cost or 0.0) * usage.estimated_requests)

@@ -4,9 +4,11 @@ A provider subclasses `Provider` and says how its API spells a request, a messag
 """
 
 import os
+import re
 import textwrap
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from types import ModuleType
@@ -15,10 +17,19 @@ from typing import Any, ClassVar
 import httpx2
 
 from framekeep.models.faults import advice, classify
-from framekeep.models.pricing import cost_of
-from framekeep.models.wire import Draw, EventStream, JsonDict, json_bytes, merged, with_unique_ids
+from framekeep.models.pricing import CAUTIOUS_PRICE, at_price, charged, cost_of
+from framekeep.models.usage import Meter, characters_in, completed_usage, openai_usage
+from framekeep.models.wire import (
+    Draw,
+    EventStream,
+    JsonDict,
+    is_object,
+    json_bytes,
+    merged,
+    with_unique_ids,
+)
 from framekeep.shared.errors import UsageError, unknown
-from framekeep.shared.messages import Message, Reply, Usage, UserMessage
+from framekeep.shared.messages import Message, Repair, Reply, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
 from framekeep.shared.secrets import without_credentials
 from framekeep.shared.settings import Settings
@@ -31,6 +42,13 @@ TOOL_FIELDS = ("tool_choice", "parallel_tool_calls")
 CONNECT_SECONDS = 20
 DRAIN_SECONDS = 0.5
 MAX_MESSAGE = 400
+MAX_STALL_FACTOR = 8
+"""Each stall doubles the wait, up to this many times `stall_seconds`."""
+LOWEST_OUTPUT_LIMIT = 4_096
+OUTPUT_LIMIT_WORDS = r"max_(completion_|output_|new_)?tokens|completion|output"
+_MAY_BE_BILLED = (Fault.STALLED, Fault.INCOMPLETE, Fault.UNREADABLE)
+_GATEWAY_TIMEOUTS = (504, 524)
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
 
 @dataclass(frozen=True)
@@ -99,13 +117,18 @@ class Provider(Model):
         self.extra_fields = dict(settings.request)
         self.headers: JsonDict = {}
         self.priced = self.cost(Usage()) is not None
+        self.output_limit = settings.max_output_tokens
+        """The one that requests name. Unless the user set it, it follows what the server takes."""
+        self.has_answered = False
+        self._stall_factor = 1
+        self._cost_share: float | None = None
+        """The most that a reply has cost, as a share of its cost at CAUTIOUS_PRICE."""
+        self._last_cut: Usage | None = None
         self._encoded: dict[int, tuple[Message, bytes]] = {}
-        stall = settings.stall_seconds
         self._client = self.connect(
             base_url=endpoint.base_url,
             default_query=dict(endpoint.url.params),
             max_retries=0,
-            timeout=httpx2.Timeout(stall, connect=min(stall, CONNECT_SECONDS)),
             http_client=httpx2.Client(transport=transport) if transport else None,
         )
 
@@ -126,32 +149,60 @@ class Provider(Model):
         raise NotImplementedError
 
     def read(self, events: Iterator[JsonDict]) -> Reply:
-        """The reply in a stream, once its terminal event has come."""
+        """The reply in a stream, without its usage, once its terminal event has come."""
         raise NotImplementedError
+
+    def usage(self, counts: JsonDict) -> Usage:
+        """The usage objects of a stream, as far as it went."""
+        return openai_usage(counts)
 
     def cost(self, usage: Usage) -> float | None:
         return cost_of(usage, self.name, self.model_id, self.settings.price)
+
+    def adapt(self, fault: ModelFault, request: Request) -> str | None:
+        """Change how requests are made, if that may mend the fault, and say what has changed."""
+        return self._lower_output_limit(fault)
+
+    def remember(self, reply: Reply) -> None:
+        """Take note of a reply, be it new or from an earlier process."""
+        if reply.usage.counted and reply.usage.cost is not None:
+            share = reply.usage.cost / at_price(reply.usage, CAUTIOUS_PRICE)
+            self._cost_share = max(share, self._cost_share or 0)
 
     # What is the same for all
 
     def reply(self, request: Request) -> Reply:
         body = self._body(request)
         self.request_bytes = len(body)
-        with self._as_faults(), closing(self._post(body)) as response:
-            events = iter(EventStream(response, self.settings.stall_seconds, request.deadline))
-            reply = self.read(events)
-            # A connection is used again only if its response was read to the end. A server that
-            # holds it open must not keep a finished reply from the record.
-            draining = threading.Thread(target=_drain, args=[events], daemon=True)
-            draining.start()
-            draining.join(DRAIN_SECONDS)
-        usage = reply.usage
-        return replace(
+        meter = Meter()
+        try:
+            with self._as_faults():
+                reply = self._exchange(body, meter, request.deadline)
+        except ModelFault as fault:
+            raise self._explained(fault, request, meter) from None
+        except KeyboardInterrupt:
+            self.interrupted_usage = self._used(meter, request)
+            raise
+        self.has_answered = True
+        reply = replace(reply, usage=self._used(meter, request, reply))
+        if self._was_cut(reply):
+            reply = replace(reply, stop="truncated")
+        self._check_window(reply)
+        calls = with_unique_ids(reply.calls, request.messages)
+        if calls != list(reply.calls) and Repair.LOOSE_CALLS not in reply.repairs:
+            reply = replace(reply, repairs=(*reply.repairs, Repair.LOOSE_CALLS))
+        reply = replace(
             reply,
-            calls=with_unique_ids(reply.calls, request.messages),
-            usage=replace(usage, cost=self.cost(usage)) if usage.input_tokens else usage,
+            calls=calls,
             native=reply.native if reply.stop in ("done", "paused") else None,
+            explanation=self._one_line(reply.explanation),
         )
+        self.remember(reply)
+        return reply
+
+    def restore(self, replies: Iterable[Reply]) -> None:
+        for reply in replies:
+            self.remember(reply)
 
     def close(self) -> None:
         self._client.close()
@@ -167,6 +218,9 @@ class Provider(Model):
         if request.tools:  # A tool's own question, asked in passing, must not displace the game.
             self._encoded = {id(entry[0]): entry for entry in entries}
         return [encoded for _, encoded in entries]
+
+    def forget_encodings(self) -> None:
+        self._encoded = {}
 
     def _encode(self, message: Message, draw: Draw) -> bytes:
         if isinstance(message, Reply):
@@ -185,45 +239,127 @@ class Provider(Model):
         pieces[-1] += b"]}"
         return b",".join(pieces)
 
-    def _post(self, body: bytes) -> httpx2.Response:
+    def _exchange(self, body: bytes, meter: Meter, deadline: float) -> Reply:
+        stall = self.settings.stall_seconds * self._stall_factor
+        silence = max(min(stall, deadline - time.monotonic()), 0.01)
+        timeout = httpx2.Timeout(silence, connect=min(silence, CONNECT_SECONDS))
+        with closing(self._post(body, timeout)) as response:
+            events = iter(EventStream(response, meter, stall, deadline))
+            try:
+                reply = self.read(events)
+            except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+                _drain(events)  # The usage comes last.
+                message = f"Framekeep could not read the reply ({error!r})"
+                raise ModelFault(Fault.UNREADABLE, message) from None
+            except ModelFault:
+                _drain_briefly(events)
+                raise
+            _drain_briefly(events)
+        return reply
+
+    def _post(self, body: bytes, timeout: httpx2.Timeout) -> httpx2.Response:
         response: httpx2.Response = self._client.post(
             self.path,
             cast_to=httpx2.Response,
             content=body,
-            options={"headers": self.headers},
+            options={"headers": self.headers, "timeout": timeout},
             stream=True,
         )
         return response
 
     @contextmanager
     def _as_faults(self) -> Iterator[None]:
-        """Turn whatever goes wrong into a ModelFault of one line, with no key in it."""
+        """Turn the errors of the SDK and of the network into a ModelFault."""
         try:
             yield
-        except ModelFault as error:
-            fault = error
         except self.sdk.APIStatusError as error:
-            fault = classify(error.body, error.status_code, error.response.headers)
-        except (self.sdk.APITimeoutError, httpx2.TimeoutException):
-            fault = ModelFault(Fault.STALLED, "no answer in time (the stall_seconds setting)")
+            headers, works = error.response.headers, self.has_answered
+            raise classify(error.body, error.status_code, headers, key_works=works) from None
         except (self.sdk.APIConnectionError, httpx2.HTTPError) as error:
-            fault = ModelFault(Fault.CONNECTION, f"connection failed: {error.__cause__ or error}")
-        except (LookupError, TypeError, AttributeError) as error:
-            fault = ModelFault(Fault.SERVER, f"the reply is not in this API's format ({error!r})")
-        else:
+            cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
+            if isinstance(cause, httpx2.TimeoutException) and not isinstance(cause, _NEVER_SENT):
+                message = "no answer in time (the stall_seconds setting)"
+                raise ModelFault(Fault.STALLED, message) from None
+            raise ModelFault(Fault.CONNECTION, f"connection failed: {cause}") from cause
+
+    def _explained(self, fault: ModelFault, request: Request, meter: Meter) -> ModelFault:
+        """The fault with what it used, and a message of one line that names the fix and no key."""
+        dropped = fault.fault is Fault.CONNECTION and not isinstance(fault.__cause__, _NEVER_SENT)
+        lost = fault.fault in _MAY_BE_BILLED or fault.status in _GATEWAY_TIMEOUTS
+        if meter.at_work or dropped or lost:
+            fault.usage = self._used(meter, request)
+        if fault.fault is Fault.STALLED:
+            self._stall_factor = min(2 * self._stall_factor, MAX_STALL_FACTOR)
+        if change := self.adapt(fault, request):
+            fault.fault = Fault.ADAPTED
+        words = self._one_line(str(fault)).rstrip(".")
+        ending = f"{change}." if change else advice(fault, self.endpoint.key_variable)
+        fault.args = (f"{self.endpoint.name}: {words}. {ending}".strip(),)
+        return fault.with_traceback(None)
+
+    def _one_line(self, text: str) -> str:
+        text = without_credentials(text, self.endpoint.key, str(self.endpoint.url))
+        return textwrap.shorten("".join(c if c.isprintable() else " " for c in text), MAX_MESSAGE)
+
+    def _used(self, meter: Meter, request: Request, reply: Reply | None = None) -> Usage:
+        """What a request used and cost: never less than the server has said, and never nothing."""
+        reported = self.usage(meter.counts)
+        characters = characters_in(reply) if reply else meter.characters
+        usage = completed_usage(reported, request, characters, meter.seconds, whole=bool(reply))
+        if reported.cost and self.settings.price is None and reply:
+            return charged(usage, reported.cost)
+        costs = [cost for cost in (reported.cost, self.cost(usage)) if cost is not None]
+        if costs or (self._cost_share is None and not self.priced):
+            return charged(usage, max(costs, default=None))
+        share = 1 if self._cost_share is None else self._cost_share
+        cost = share * at_price(usage, CAUTIOUS_PRICE)
+        return charged(replace(usage, estimated_requests=1), cost)
+
+    def _was_cut(self, reply: Reply) -> bool:
+        """Whether a reply ran to the output limit, though its server does not say so."""
+        if reply.stop != "done" or not self.output_limit or not reply.usage.counted:
+            return False
+        broken = not all(is_object(call.arguments) for call in reply.calls)
+        in_doubt = broken or Repair.NO_FINISH_REASON in reply.repairs
+        return in_doubt and reply.usage.output_tokens >= self.output_limit
+
+    def _check_window(self, reply: Reply) -> None:
+        """Replies that are cut at the same total, but not the same length, met the window's end."""
+        before, usage = self._last_cut, reply.usage
+        self._last_cut = usage if reply.stop == "truncated" and usage.counted else None
+        if not before or not self._last_cut or before.output_tokens == usage.output_tokens:
             return
-        message = without_credentials(str(fault), self.endpoint.key, str(self.endpoint.url))
-        words = "".join(c if c.isprintable() else " " for c in message)
-        words = textwrap.shorten(words, MAX_MESSAGE).rstrip(".")
-        message = f"{self.endpoint.name}: {words}. {advice(fault, self.endpoint.key_variable)}"
-        usage = replace(fault.usage, cost=self.cost(fault.usage)) if fault.usage else None
-        raise ModelFault(
-            fault.fault,
-            message.strip(),
-            retry_after=fault.retry_after,
-            limit=fault.limit,
-            usage=usage,
-        ) from None
+        total = usage.input_tokens + usage.output_tokens
+        if total == before.input_tokens + before.output_tokens:
+            message = (
+                f"{self.endpoint.name}: the reply filled the context window of {total} tokens."
+            )
+            raise ModelFault(Fault.CONTEXT_LIMIT, message, limit=total, usage=usage)
+
+    def _lower_output_limit(self, fault: ModelFault) -> str | None:
+        limit = self.output_limit
+        chosen = self.settings.max_output_tokens or "max_tokens" in self.extra_fields
+        if chosen or not limit or limit <= LOWEST_OUTPUT_LIMIT:
+            return None
+        named, words = limit in fault.numbers, str(fault).lower()
+        if fault.fault is Fault.REJECTED and (named or "max_tokens" in words):
+            lower = [n for n in fault.numbers if LOWEST_OUTPUT_LIMIT <= n < limit]
+        elif fault.fault is Fault.CONTEXT_LIMIT and named and re.search(OUTPUT_LIMIT_WORDS, words):
+            lower = []  # The prompt and the limit do not fit together.
+        else:
+            return None
+        self.output_limit = max(lower, default=max(limit // 2, LOWEST_OUTPUT_LIMIT))
+        return f"Replies may now take {self.output_limit:,} tokens"
+
+
+def _drain_briefly(events: Iterator[JsonDict]) -> None:
+    """A connection is used again only if its response was read to the end.
+
+    A server that holds it open must not keep a finished reply from the record.
+    """
+    draining = threading.Thread(target=_drain, args=[events], daemon=True)
+    draining.start()
+    draining.join(DRAIN_SECONDS)
 
 
 def _drain(events: Iterator[JsonDict]) -> None:

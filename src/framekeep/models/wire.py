@@ -12,6 +12,8 @@ from typing import Any
 import httpx2
 
 from framekeep.models.faults import classify
+from framekeep.models.usage import Meter
+from framekeep.shared.arguments import decoded_arguments
 from framekeep.shared.messages import Message, Part, Picture, Reply, ToolCall
 from framekeep.shared.model import Fault, ModelFault
 
@@ -75,7 +77,8 @@ def data_url(picture: Picture, draw: Draw) -> str:
 def replayable(call: ToolCall) -> ToolCall:
     """The call as it may be sent back. A broken one would fail every later request."""
     name = re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed"
-    return ToolCall(call.id, name, call.arguments if _is_object(call.arguments) else "{}")
+    arguments = _unwrapped(call.arguments) if is_object(call.arguments) else "{}"
+    return ToolCall(call.id, name, arguments)
 
 
 def with_unique_ids(calls: Sequence[ToolCall], history: Iterable[Message]) -> list[ToolCall]:
@@ -91,11 +94,16 @@ def with_unique_ids(calls: Sequence[ToolCall], history: Iterable[Message]) -> li
     return unique
 
 
-def _is_object(text: str) -> bool:
+def is_object(arguments: str) -> bool:
+    """Whether a call's arguments are a whole JSON object, or a JSON string that holds one."""
     try:
-        return json_bytes(json.loads(text)).startswith(b"{")
+        return json_bytes(json.loads(_unwrapped(arguments))).startswith(b"{")
     except (ValueError, RecursionError):
         return False
+
+
+def _unwrapped(arguments: str) -> str:
+    return decoded_arguments(arguments, {"type": "object"}) or arguments
 
 
 class EventStream:
@@ -104,15 +112,20 @@ class EventStream:
     The SDKs' own streams build a typed object for each event, and say nothing when one just ends.
     """
 
-    def __init__(self, response: httpx2.Response, stall_seconds: float, deadline: float) -> None:
+    def __init__(
+        self, response: httpx2.Response, meter: Meter, stall_seconds: float, deadline: float
+    ) -> None:
         self._response = response
+        self._meter = meter
         self._deadline = deadline
         self._patience = stall_seconds * KEEP_ALIVE_PATIENCE
         self._last_progress = time.monotonic()
 
     def __iter__(self) -> Iterator[JsonDict]:
         if self._response.headers.get("content-type", "").startswith("application/json"):
-            raise _not_a_stream(b"".join(self._chunks()))
+            body = _parse(b"".join(self._chunks()).decode(errors="replace"))
+            self._meter.see(body)
+            raise _not_a_stream(body)
         watched = httpx2.Response(
             200,
             headers={"content-type": "text/event-stream"},
@@ -123,6 +136,7 @@ class EventStream:
             if not message.data:
                 continue
             event = _parse(message.data)
+            self._meter.see(event)
             if event.get("error") or "error" in (message.event, event.get("type")):
                 raise classify(event)
             if event.get("type") not in ("ping", "keepalive"):
@@ -146,14 +160,15 @@ def _parse(data: str) -> JsonDict:
     if data == "[DONE]":
         return DONE
     try:
-        event: JsonDict = json.loads(data)
-    except ValueError:
+        event = json.loads(data)
+    except (ValueError, RecursionError):
         raise ModelFault(Fault.INCOMPLETE, "the stream held a broken event") from None
+    if not isinstance(event, dict):
+        raise classify(event)
     return event
 
 
-def _not_a_stream(content: bytes) -> ModelFault:
-    body = _parse(content.decode(errors="replace"))
+def _not_a_stream(body: JsonDict) -> ModelFault:
     if body.keys() & {"choices", "output", "content"} and not body.get("error"):
         return ModelFault(Fault.REJECTED, "the server does not stream its replies")
     return classify(body)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, Literal
 
 
@@ -67,6 +68,15 @@ class Usage:
     cache_write_tokens: int = 0
     cost: float | None = None
     """Dollars, or None where the price is unknown."""
+    estimated_requests: int = 0
+    """How many of the requests counted here had to be estimated, the server not having said."""
+    estimated_cost: float = 0.0
+    """What those add to `cost`."""
+
+    @property
+    def counted(self) -> bool:
+        """Whether the tokens are the server's own count."""
+        return self.input_tokens > 0 and not self.estimated_requests
 
 
 def total_usage(usages: Sequence[Usage]) -> Usage:
@@ -78,7 +88,23 @@ def total_usage(usages: Sequence[Usage]) -> Usage:
         sum(usage.cache_read_tokens for usage in usages),
         sum(usage.cache_write_tokens for usage in usages),
         sum(costs) if len(costs) == len(usages) else None,
+        sum(usage.estimated_requests for usage in usages),
+        sum(usage.estimated_cost for usage in usages),
     )
+
+
+class Repair(StrEnum):
+    """A way in which a reply was not as its API has it, and was taken as it was plainly meant."""
+
+    CALL_IN_TEXT = "call_in_text"
+    CALL_IN_REASONING = "call_in_reasoning"
+    STRING_ARGUMENTS = "string_arguments"
+    CONTENT_PARTS = "content_parts"
+    LOOSE_CALLS = "loose_calls"
+    NO_FINISH_REASON = "no_finish_reason"
+
+
+type Stop = Literal["done", "paused", "truncated", "refused"]
 
 
 @dataclass(frozen=True)
@@ -94,10 +120,14 @@ class Reply:
     calls: Sequence[ToolCall] = ()
     reasoning: str = ""
     """What the provider shows of the model's thinking, for people to read."""
-    stop: Literal["done", "paused", "truncated", "refused"] = "done"
+    stop: Stop = "done"
     usage: Usage = field(default_factory=Usage)
     native: Any = None
     """JSON data that the model needs back later, such as signed reasoning items."""
+    repairs: Sequence[str] = ()
+    """Values of Repair."""
+    explanation: str = ""
+    """What the provider said of a reply that it cut or refused."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +136,10 @@ class UserMessage:
 
     parts: Sequence[Part] = ()
     results: Sequence[ToolResult] = ()
+
+    @property
+    def all_parts(self) -> list[Part]:
+        return [*(part for result in self.results for part in result.parts), *self.parts]
 
 
 type Message = UserMessage | Reply

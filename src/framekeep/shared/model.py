@@ -58,6 +58,10 @@ class Model:
     """Whether replies carry a cost."""
     request_bytes: int = 0
     """The size of the last request sent."""
+    calls_in_text: bool = True
+    """Whether a call that a reply leaves as markup in its text may be run."""
+    interrupted_usage: Usage | None = None
+    """What the last request had used when a KeyboardInterrupt ended it."""
 
     def reply(self, request: Request) -> Reply:
         """Ask once, without retrying. Raises ModelFault unless a whole reply arrived."""
@@ -80,6 +84,9 @@ class Fault(StrEnum):
     CONNECTION = "connection"
     STALLED = "stalled"
     INCOMPLETE = "incomplete"
+    BLOCKED = "blocked"
+    # Retried at once: the model has changed how it asks.
+    ADAPTED = "adapted"
     # Answered with a fresh context.
     CONTEXT_LIMIT = "context_limit"
     IMAGE_LIMIT = "image_limit"
@@ -89,6 +96,8 @@ class Fault(StrEnum):
     AUTH = "auth"
     QUOTA = "quota"
     REJECTED = "rejected"
+    FORBIDDEN = "forbidden"
+    UNREADABLE = "unreadable"
 
 
 class ModelFault(FramekeepError):
@@ -102,6 +111,9 @@ class ModelFault(FramekeepError):
         retry_after: float | None = None,
         limit: int | None = None,
         usage: Usage | None = None,
+        status: int | None = None,
+        unexplained: bool = False,
+        numbers: Sequence[int] = (),
     ) -> None:
         super().__init__(message)
         self.fault = fault
@@ -110,4 +122,10 @@ class ModelFault(FramekeepError):
         self.limit = limit
         """The token or image limit, where the provider named it."""
         self.usage = usage
-        """What the failed request was billed for, where the provider said."""
+        """What the failed request was, or may have been, billed for."""
+        self.status = status
+        """The HTTP status, if the provider sent an error."""
+        self.unexplained = unexplained
+        """The request was rejected for no known reason, which may be its size or its history."""
+        self.numbers = numbers
+        """The numbers in the provider's message. A limit may be among them."""

@@ -52,7 +52,7 @@ class Added:
 
 
 class Price(BaseModel):
-    """Dollars per million tokens. Cache prices default to the input price."""
+    """Dollars per million tokens. A cache price that is left out follows from the input price."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -98,6 +98,10 @@ class Settings(BaseModel):
     base_url: Annotated[str | None, PLUMBING] = None
     request: Annotated[dict[str, Any], IDENTITY] = {}
     max_output_tokens: Annotated[PositiveInt | None, CONTEXT] = None
+    tool_pictures: Annotated[Literal["auto", "inside", "after"], CONTEXT, Added(before="auto")] = (
+        "auto"
+    )
+    cache_ttl: Annotated[Literal["auto", "5m", "1h"], PLUMBING, Added(before="auto")] = "auto"
     price: Annotated[Price | None, PLUMBING] = None
     retries: Annotated[NonNegativeInt, PLUMBING] = 8
     retry_seconds: Annotated[NonNegativeFloat, PLUMBING] = 2
@@ -131,6 +135,7 @@ class Settings(BaseModel):
     context_tokens: Annotated[PositiveInt, CONTEXT] = 100_000
     context_images: Annotated[PositiveInt | None, CONTEXT] = None
     context_bytes: Annotated[PositiveInt | None, CONTEXT] = None
+    trim_to: Annotated[float, CONTEXT, Added(before=1.0)] = Field(default=0.5, gt=0, le=1)
 
     # Limits
     max_actions: Annotated[NonNegativeInt, LIMIT] = 2_000

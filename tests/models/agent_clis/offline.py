@@ -85,6 +85,18 @@ def all_text(seen):
     return "\n".join(said.text for said in seen.messages)
 
 
+def test_a_proxy_does_not_come_between_it_and_the_game(tmp_path, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for name in ("HTTP_PROXY", "http_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("NO_PROXY", "localhost")
+        with CliServer(lambda seen: TO_THE_END) as server:
+            by_name = server.url(WIRE).replace("127.0.0.1", "localhost")
+            record = play(server, tmp_path / "run", base_url=by_name, retries=0)
+    assert (record.end_reason, len(server.seen)) == (EndReason.WIN, 1)
+
+
 def test_it_wins_across_a_handoff_with_our_pictures_and_only_our_tools(tmp_path):
     moves = winning_moves()
 

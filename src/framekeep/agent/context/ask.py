@@ -1,15 +1,19 @@
 """Asking a model: the one place where a request is sent, within limits and with retries."""
 
-import itertools
 import math
 import random
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from framekeep.agent.context.notices import notify
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import RetryEvent
+from framekeep.models.pricing import CAUTIOUS_PRICE, at_price, charged
+from framekeep.models.text_calls import with_calls_from_text
+from framekeep.models.usage import characters_in, completed_usage
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Reply, Usage, total_usage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
@@ -24,7 +28,11 @@ _STOPS = {
     Fault.AUTH: EndReason.AUTH,
     Fault.QUOTA: EndReason.QUOTA,
     Fault.REJECTED: EndReason.MODEL_ERROR,
+    Fault.FORBIDDEN: EndReason.MODEL_ERROR,
+    Fault.UNREADABLE: EndReason.MODEL_ERROR,
 }
+_MAX_TRIES = {Fault.BLOCKED: 2, Fault.STALLED: 5, Fault.ADAPTED: 16}
+"""However many `retries` allows. A stalled request is paid for, and each is given longer."""
 
 type Throttle = Callable[[], None]
 """Called before each request, for limits that several runs share. It may wait or stop the run."""
@@ -62,11 +70,8 @@ class Budget:
         usage = self.usage()
         if settings.max_tokens and usage.input_tokens + usage.output_tokens >= settings.max_tokens:
             raise RunStopped(EndReason.MAX_TOKENS, f"max_tokens={settings.max_tokens}")
-        if usage.cost is None and (settings.max_cost or not usage.input_tokens):
-            limit = "max_cost" if settings.max_cost else "max_tokens"
-            message = (
-                f"A reply came without its usage, so {limit} cannot be kept. Go on without it."
-            )
+        if settings.max_cost and usage.cost is None:
+            message = "A reply has no known cost, so max_cost cannot be kept. Go on without it."
             raise RunStopped(EndReason.MODEL_ERROR, message)
         if settings.max_cost and (usage.cost or 0) >= settings.max_cost:
             raise RunStopped(EndReason.MAX_COST, f"max_cost={settings.max_cost:g}")
@@ -102,6 +107,8 @@ class RecordingBudget(Budget):
 
     def count_retry(self, fault: ModelFault, wait: float) -> None:
         self._recorder.add_event(RetryEvent(fault.fault, str(fault), wait))
+        if fault.fault is Fault.ADAPTED:
+            notify(self._recorder, str(fault), str(fault))
 
 
 def ask(model: Model, request: Request, budget: Budget) -> Reply:
@@ -111,7 +118,8 @@ def ask(model: Model, request: Request, budget: Budget) -> Reply:
     must change.
     """
     request = replace(request, deadline=budget.deadline)
-    for failures in itertools.count():
+    faults: Counter[Fault] = Counter()
+    while True:
         budget.admit_request()
         began = time.monotonic()
         try:
@@ -119,27 +127,60 @@ def ask(model: Model, request: Request, budget: Budget) -> Reply:
         except ModelFault as fault:
             if fault.usage:
                 budget.count_usage(fault.usage, time.monotonic() - began)
-            if fault.fault in _NEEDS_NEW_CONTEXT:
+            has_history = any(isinstance(message, Reply) for message in request.messages)
+            unexplained = fault.fault is Fault.REJECTED and fault.unexplained
+            if fault.fault in _NEEDS_NEW_CONTEXT or (unexplained and has_history):
                 raise
-            wait = _pause(fault, failures, budget.settings)
+            if fault.fault is Fault.STALLED:
+                budget.check()
+            faults[fault.fault] += 1
+            wait = _pause(fault, faults, budget.settings)
             budget.check(after=wait)
             budget.count_retry(fault, wait)
             time.sleep(wait)
+        except KeyboardInterrupt:
+            if usage := model.interrupted_usage:
+                model.interrupted_usage = None
+                budget.count_usage(usage, time.monotonic() - began)
+            raise
         else:
-            budget.count_reply(reply, time.monotonic() - began, model.request_bytes)
+            seconds = time.monotonic() - began
+            reply = _with_usage(reply, request, budget, seconds)
+            if model.calls_in_text:
+                reply = with_calls_from_text(reply, request)
+            budget.count_reply(reply, seconds, model.request_bytes)
             return reply
-    raise AssertionError("unreachable")
 
 
-def _pause(fault: ModelFault, failures: int, settings: Settings) -> float:
+def _with_usage(reply: Reply, request: Request, budget: Budget, seconds: float) -> Reply:
+    """Estimate what a model does not report, if a limit or its earlier replies call for that.
+
+    The providers make their own estimates. A scripted player has no tokens to count.
+    """
+    usage, settings = reply.usage, budget.settings
+    if usage.input_tokens or usage.cost is not None:
+        return reply
+    earlier = budget.usage()
+    if not (settings.max_tokens or settings.price or earlier.input_tokens):
+        return reply
+    usage = completed_usage(usage, request, characters_in(reply), seconds, whole=True)
+    price = settings.price or (CAUTIOUS_PRICE if earlier.cost else None)
+    return replace(reply, usage=charged(usage, at_price(usage, price) if price else None))
+
+
+def _pause(fault: ModelFault, faults: Counter[Fault], settings: Settings) -> float:
+    """The seconds before the next try. `faults` counts this request's, the newest included."""
     if fault.fault in _STOPS:
         raise RunStopped(_STOPS[fault.fault], str(fault)) from fault
     if (fault.retry_after or 0) > MAX_WAIT:
         message = f"The provider asks for a pause of {fault.retry_after:.0f} s: {fault}"
         raise RunStopped(EndReason.QUOTA, message) from fault
-    if failures >= settings.retries:
-        message = f"No reply after {failures + 1} tries: {fault}"
+    failures = faults.total() - faults[Fault.ADAPTED]
+    if failures > settings.retries or faults[fault.fault] >= _MAX_TRIES.get(fault.fault, math.inf):
+        message = f"No reply after {faults.total()} tries: {fault}"
         raise RunStopped(EndReason.MODEL_ERROR, message) from fault
-    backoff = min(settings.retry_seconds * 2.0 ** min(failures, 32), MAX_BACKOFF)
+    if fault.fault is Fault.ADAPTED:
+        return 0
+    backoff = min(settings.retry_seconds * 2.0 ** min(failures - 1, 32), MAX_BACKOFF)
     # A generator of its own: a game in this process may depend on the global one.
     return max(fault.retry_after or 0, backoff * random.SystemRandom().uniform(0.75, 1))

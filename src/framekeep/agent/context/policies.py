@@ -1,10 +1,13 @@
 """What to do when a context fills up. Each policy is one small class."""
 
+import bisect
 import operator
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Protocol
 
 from framekeep.agent import prompts
+from framekeep.agent.context.limits import lower_limit
+from framekeep.agent.context.notices import CUT_PROMPT, LOWER_LIMIT, notify
 from framekeep.agent.context.state import HANDOFF, LoopState, Phase
 from framekeep.agent.context.transcript import Size, Transcript
 from framekeep.agent.controller import Controller
@@ -14,9 +17,11 @@ from framekeep.memory.schema import (
     HandoffEvent,
     LimitEvent,
     MessageEvent,
+    RetryEvent,
     RewindEvent,
     TrimEvent,
 )
+from framekeep.notes.notebook import GUIDE, WORKING
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Part, Picture
 from framekeep.shared.model import Fault, Model, ModelFault
@@ -26,7 +31,7 @@ NEARLY_FULL = 0.9
 MAX_CHECKPOINT_ASKS = 3
 MAX_REJECTED_CONTEXTS = 3
 _TURNS_AFTER_REWIND = 20
-_LIMIT_OF = {Fault.CONTEXT_LIMIT: "tokens", Fault.IMAGE_LIMIT: "images", Fault.SIZE_LIMIT: "bytes"}
+_TOO_LARGE = (Fault.CONTEXT_LIMIT, Fault.IMAGE_LIMIT, Fault.SIZE_LIMIT)
 
 
 class Context:
@@ -37,6 +42,7 @@ class Context:
         self._model = model
         self.has_notes = controller.settings.notes
         self.handoff_prompt = controller.settings.handoff_prompt or prompts.HANDOFF
+        self.trim_to = controller.settings.trim_to
         self.transcript = Transcript(controller.prompt, controller.tools)
         self.state = LoopState()
         self._last_event = 0
@@ -93,11 +99,18 @@ class Context:
         self._note(HandoffEvent(cause))
         self.brief()
 
-    def trim(self, exchanges: int) -> None:
-        """Drop the oldest exchanges. The briefing and the newest exchange must stay."""
+    def trim(self, exchanges: int, *, with_notes: bool = False) -> None:
+        """Drop the oldest exchanges. The briefing and the newest exchange must stay.
+
+        `with_notes` puts the notes, as they now are, into the briefing.
+        """
         if not 0 < operator.index(exchanges) < self.transcript.exchanges:
             raise ValueError(f"cannot drop {exchanges} of {self.transcript.exchanges} exchanges")
-        self._note(TrimEvent(exchanges))
+        notes = None
+        if with_notes and self.has_notes:
+            texts = {note.name: self._controller.notebook.read(note) for note in (GUIDE, WORKING)}
+            notes = [f"<{name}>\n{text}\n</{name}>" for name, text in texts.items() if text]
+        self._note(TrimEvent(exchanges, notes))
 
     def rewind(self) -> None:
         """Leave out the last exchange. What is left was accepted, so its signatures hold."""
@@ -108,28 +121,46 @@ class Context:
             turns = [headline(turn, None) for turn in recorder.turns(first)]
             self.say("rewind", [prompts.REWOUND, "\n".join(turns)])
 
-    def learn(self, fault: ModelFault) -> None:
-        """From now on, stay below the size at which the provider refused a request."""
-        if not self.transcript.exchanges and not self.state.handing_off:
-            raise RunStopped(
-                EndReason.CONTEXT_TOO_SMALL if fault.fault in _LIMIT_OF else EndReason.MODEL_ERROR,
-                f"The model refuses even a fresh context: {fault}",
-            )
-        if (
-            fault.fault == Fault.BAD_HISTORY
-            and self.state.rejected_contexts >= MAX_REJECTED_CONTEXTS
-        ):
+    def learn(self, fault: ModelFault) -> ModelFault:
+        """From now on, stay below the size at which the provider refused a request.
+
+        Returns the fault as it is now understood: one about a size, or about the history. Raises
+        RunStopped if a fresh context cannot help.
+        """
+        exchanges, state = self.transcript.exchanges, self.state
+        if not exchanges and not state.handing_off:
+            reason = EndReason.MODEL_ERROR
+            if fault.fault in _TOO_LARGE:
+                reason = EndReason.CONTEXT_TOO_SMALL
+            raise RunStopped(reason, f"The model refuses even a fresh context: {fault}")
+        tries = {Fault.BAD_HISTORY: MAX_REJECTED_CONTEXTS, Fault.REJECTED: 1}.get(fault.fault)
+        if tries and exchanges <= 1 and state.rejected_contexts >= tries:
             raise RunStopped(EndReason.MODEL_ERROR, f"The model refuses every history: {fault}")
-        if self.transcript.exchanges and (field := _LIMIT_OF.get(fault.fault)):
-            accepted, refused = (
-                getattr(self.transcript.sent_size, field),
-                getattr(self.size, field),
-            )
-            # A named token limit may count the room for the reply too, and so be above the request.
-            named = fault.limit if fault.limit and fault.limit < refused else None
-            # The true limit lies between the two. If this guess is refused too, the next is lower.
-            guess = max(accepted, refused * 3 // 4)
-            self._note(LimitEvent(**{field: min(named or guess, getattr(self.limit, field))}))
+        lower = lower_limit(
+            fault, self.transcript.sent_size, self.size, self.limit, state.rejected_at
+        )
+        if fault.fault == Fault.REJECTED:
+            about_history = exchanges <= 1 or state.just_rejected
+            self._note(RetryEvent(fault.fault, str(fault), 0))
+            if about_history and not (lower and lower.named):
+                return fault
+            fault = ModelFault(lower.fault if lower else Fault.CONTEXT_LIMIT, str(fault))
+        if lower and exchanges:
+            self._note(LimitEvent(**{lower.field: lower.limit}))
+            words = LOWER_LIMIT.format(limit=lower.limit, field=lower.field)
+            notify(self._controller.recorder, f"limit on {lower.field}", words)
+        return fault
+
+    def heed_cut_prompt(self) -> None:
+        """Stay within a window that the server keeps by cutting prompts, without a word."""
+        counts = self.state.counts
+        if (window := counts.cut_at) is None or window >= self.limit.tokens:
+            return
+        words = CUT_PROMPT.format(window=window)
+        if counts.first >= NEARLY_FULL * window:
+            raise RunStopped(EndReason.CONTEXT_TOO_SMALL, words)
+        self._note(LimitEvent(tokens=window))
+        notify(self._controller.recorder, "cut prompt", words)
 
     def _note(self, event: Event) -> None:
         self._controller.recorder.add_event(event)
@@ -179,20 +210,37 @@ class Handoff:
 
 
 class Rolling:
-    """Drop the oldest exchanges, as the official ARC harness does. Caches miss from then on."""
+    """Drop the oldest exchanges, down to the share `trim_to` of each limit.
+
+    A prefix cache misses after every trim, so few large ones are cheap. At 1, as little as
+    possible is dropped and nothing added, as in the official ARC harness.
+    """
 
     def make_room(self, context: Context) -> None:
-        while context.transcript.exchanges > 1 and self._over(context.size, context.limit):
-            context.trim(1)
+        if context.transcript.exchanges > 1 and not _within(context.size, context.limit, 1):
+            self._trim(context, context.limit)
 
     def recover(self, context: Context, fault: ModelFault) -> None:
         if context.transcript.exchanges > 1:
-            context.trim(1)
+            self._trim(context, Size(*map(min, astuple(context.limit), astuple(context.size))))
         else:
             context.renew(fault.fault)
 
-    def _over(self, size: Size, limit: Size) -> bool:
-        return size.tokens > limit.tokens or size.images > limit.images or size.bytes > limit.bytes
+    def _trim(self, context: Context, limit: Size) -> None:
+        transcript = context.transcript
+        unsent_bytes = context.size.bytes - transcript.size.bytes
+
+        def is_enough(exchanges: int) -> bool:
+            size = transcript.size_without(exchanges)
+            return _within(replace(size, bytes=size.bytes + unsent_bytes), limit, context.trim_to)
+
+        all_but_one = transcript.exchanges - 1
+        exchanges = bisect.bisect_left(range(all_but_one), True, lo=1, key=is_enough)
+        context.trim(exchanges, with_notes=context.trim_to < 1)
+
+
+def _within(size: Size, limit: Size, share: float) -> bool:
+    return all(value <= share * getattr(limit, field) for field, value in vars(size).items())
 
 
 class ProviderCompaction:

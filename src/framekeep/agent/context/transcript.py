@@ -15,6 +15,7 @@ from framekeep.memory.schema import (
     RewindEvent,
     TrimEvent,
 )
+from framekeep.notes.notebook import GUIDE, WORKING
 from framekeep.shared.messages import (
     Message,
     Part,
@@ -28,6 +29,7 @@ from framekeep.shared.messages import (
 
 MAX_RESULTS_TOKENS = 25_000
 _CHARACTERS_A_TOKEN = 3
+_NOTE_OPENINGS = tuple(f"<{note.name}>" for note in (GUIDE, WORKING))
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Transcript:
 
     @property
     def unsent_pictures(self) -> list[Picture]:
-        return [part for part in _parts(self._unsent) if isinstance(part, Picture)]
+        return [part for part in self._unsent.all_parts if isinstance(part, Picture)]
 
     @property
     def size(self) -> Size:
@@ -87,6 +89,10 @@ class Transcript:
     def results_too_large(self) -> bool:
         """The results of the last reply are large enough already."""
         return bool(self.results) and _grown(Size(), self._unsent).tokens > MAX_RESULTS_TOKENS
+
+    def size_without(self, exchanges: int) -> Size:
+        """About what `size` would be without this many of the oldest exchanges."""
+        return _grown(self._sent_size_without(self._exchange_start(exchanges)), self._unsent)
 
     def apply(self, event: Event) -> None:
         match event:
@@ -103,7 +109,7 @@ class Transcript:
             case HandoffEvent():
                 self._clear()
             case TrimEvent():
-                self._trim(event.exchanges)
+                self._trim(event.exchanges, event.notes)
             case RewindEvent():
                 self._rewind()
 
@@ -111,7 +117,7 @@ class Transcript:
         if reply.stop not in ("done", "paused"):
             return
         estimate = _grown(self.size, reply)
-        reported = reply.usage.input_tokens and reply.usage.input_tokens + reply.usage.output_tokens
+        reported = reply.usage.counted and reply.usage.input_tokens + reply.usage.output_tokens
         self._sent, self._size_before = [*self.messages, reply], self.sent_size
         self.sent_size = Size(reported or estimate.tokens, estimate.images, request_bytes)
         self.calls, self.results, self._words = reply.calls, [], []
@@ -127,28 +133,35 @@ class Transcript:
         self.calls, self.sent_size = (), self._size_before
         self.results, self._words = list(self._unsent.results), list(self._unsent.parts)
 
-    def _trim(self, exchanges: int) -> None:
-        end = [i for i, message in enumerate(self._sent) if isinstance(message, Reply)][exchanges]
-        dropped = functools.reduce(_grown, self._sent[1:end], Size())
-        kept = 1 - (end - 1) / len(self._sent)
+    def _trim(self, exchanges: int, notes: Sequence[str] | None) -> None:
+        end = self._exchange_start(exchanges)
+        self.sent_size = self._sent_size_without(end)
         del self._sent[1:end]
+        if notes is not None and isinstance(briefing := self._sent[0], UserMessage):
+            rest = [part for part in briefing.parts if not str(part).startswith(_NOTE_OPENINGS)]
+            self._sent[0] = UserMessage((*notes, *rest))
+
+    def _exchange_start(self, number: int) -> int:
+        return [i for i, message in enumerate(self._sent) if isinstance(message, Reply)][number]
+
+    def _sent_size_without(self, end: int) -> Size:
+        """The reported size, less the share that the messages from the second up to `end` have."""
+        dropped = functools.reduce(_grown, self._sent[1:end], Size())
+        whole = functools.reduce(_grown, self._sent, Size(self._fixed_tokens))
         size = self.sent_size
-        self.sent_size = Size(
-            max(size.tokens - dropped.tokens, 0),
+        return Size(
+            int(size.tokens * (1 - dropped.tokens / max(whole.tokens, 1))),
             size.images - dropped.images,
-            int(size.bytes * kept),
+            int(size.bytes * (1 - (end - 1) / len(self._sent))),
         )
-
-
-def _parts(message: UserMessage) -> list[Part]:
-    return [*(part for result in message.results for part in result.parts), *message.parts]
 
 
 def _grown(size: Size, message: Message) -> Size:
     if isinstance(message, Reply):
-        parts: Sequence[Part] = [message.text, *(call.arguments for call in message.calls)]
+        arguments = [call.arguments for call in message.calls]
+        parts: Sequence[Part] = [message.text, message.reasoning, *arguments]
     else:
-        parts = _parts(message)
+        parts = message.all_parts
     pictures = [part for part in parts if isinstance(part, Picture)]
     characters = sum(len(part) for part in parts if isinstance(part, str))
     tokens = characters // _CHARACTERS_A_TOKEN + sum(patches(p.width, p.height) for p in pictures)

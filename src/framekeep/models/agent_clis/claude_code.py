@@ -16,6 +16,7 @@ from framekeep.models.agent_clis.cli import (
     CliProcess,
     TurnEnded,
     fault_in,
+    past_proxy,
 )
 from framekeep.models.pricing import cost_of
 from framekeep.shared.errors import UsageError
@@ -112,6 +113,9 @@ class ClaudeCode(Cli):
         except ValueError:
             return []
         match event:
+            case {"subtype": "init", "mcp_servers": [{"status": "failed"}]}:
+                words = "Claude Code cannot reach the game's tools on 127.0.0.1. Check its proxy."
+                return [ModelFault(Fault.REJECTED, words)]
             case {"type": "system", "subtype": "init", "tools": tools}:
                 return self._check_tools(tools)
             case {"subtype": "api_retry", "error": "authentication_failed", "attempt": 2}:
@@ -172,7 +176,7 @@ class ClaudeCode(Cli):
             "CLAUDE_CODE_AUTO_COMPACT_WINDOW": settings.context_tokens if compacts else None,
             "DISABLE_AUTO_COMPACT": None if compacts else 1,
         }
-        return {**os.environ, **_VARIABLES} | {
+        return {**past_proxy(os.environ), **_VARIABLES} | {
             name: str(value) for name, value in chosen.items() if value is not None
         }
 

@@ -148,6 +148,13 @@ class Cli(ABC):
         return f"Update it: npm install -g {self.package}"
 
 
+def past_proxy(env: Mapping[str, str]) -> dict[str, str]:
+    """`env`, in which a CLI reaches the game's tools on the loopback address without a proxy."""
+    hosts = env.get("no_proxy") or env.get("NO_PROXY")
+    direct = hosts if hosts == "*" else ",".join(filter(None, [hosts, "127.0.0.1"]))
+    return {**env, "NO_PROXY": direct, "no_proxy": direct}
+
+
 def fault_in(words: str, patterns: Sequence[tuple[str, Fault]]) -> Fault:
     """The first fault whose pattern is in a CLI's error. An error that is not known is retried."""
     for pattern, fault in patterns:

@@ -17,6 +17,7 @@ from framekeep.models.agent_clis.cli import (
     CliProcess,
     TurnEnded,
     fault_in,
+    past_proxy,
 )
 from framekeep.models.pricing import cost_of
 from framekeep.shared.errors import UsageError, unknown
@@ -214,7 +215,7 @@ class CodexHome:
 
     @property
     def environment(self) -> dict[str, str]:
-        return {**os.environ, "CODEX_HOME": str(self.path)}
+        return {**past_proxy(os.environ), "CODEX_HOME": str(self.path)}
 
     def configure(
         self, settings: Settings, model: Mapping[str, Any], prompt: str, mcp: Http

@@ -29,6 +29,8 @@ _GO_ON = "That is where you stand. Go on by calling a tool."
 class CliModel(Model):
     """Keeps a CLI running while the context only grows, and starts another when it does not."""
 
+    calls_in_text = False  # The CLI would not wait for their results.
+
     def __init__(self, cli: type[Cli], model_id: str, settings: Settings) -> None:
         """Raises UsageError if the CLI is missing, logged out, or cannot keep to `settings`."""
         if settings.request:

@@ -1,0 +1,18 @@
+"""Telling the user something once, however many of a sweep's runs come upon it."""
+
+import logging
+from collections.abc import Callable
+
+told: set[str] = set()
+relays: list[Callable[[str], None]] = []
+"""A sweep's worker adds one, which passes notices on to the process that the user watches."""
+
+
+def tell(notice: str) -> None:
+    if notice in told:
+        return
+    told.add(notice)
+    for relay in relays:
+        relay(notice)
+    if not relays:
+        logging.getLogger(__name__).warning("warning: %s", notice)
