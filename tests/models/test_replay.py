@@ -4,6 +4,7 @@ import pytest
 
 import framekeep
 from framekeep.agent.play.actions import make_move
+from framekeep.inspect_tools.render.coordinates import Coordinates
 from framekeep.inspect_tools.render.geometry import Geometry
 from framekeep.memory.record import Record
 from framekeep.memory.schema import EndEvent
@@ -61,4 +62,4 @@ def test_lists_of_points_are_replayed_on_the_cells_that_were_recorded():
     status = Status(0, State.PLAYING, 0, ["draw"], Picture("t0", 512, 256, {}), (64, 32), [draw])
     given = as_arguments(recorded, status)
     assert given.pop("action") == "draw"
-    assert make_move(draw, given, Geometry(64, 32, 512, 256)).action == recorded
+    assert make_move(draw, given, Coordinates.of(Geometry(64, 32, 512, 256))).action == recorded

@@ -55,7 +55,7 @@ class Controller:
         screens = self.renderer.screens
         reports = Reports(screens, follow=settings.reports)
         self._narrator = Narrator(screens, reports, self.notebook, settings)
-        self._play = Play(self.game, screens, reports, self._narrator, plans=settings.plans)
+        self._play = Play(self.game, screens, reports, self._narrator, settings)
         others = make_tools(recorder, screens, self.notebook, settings, model, throttle)
         record_instructions(recorder, settings, self._play.spec, [tool.spec for tool in others])
         self.prompt = recorder.get(PROMPT) or ""
@@ -95,6 +95,7 @@ class Controller:
             screen.picture,
             size,
             self.game.spec.actions,
+            screen.units,
         )
 
     def call(

@@ -1,5 +1,6 @@
 """The words that the harness says. They are the same for every game."""
 
+from framekeep.inspect_tools.render.coordinates import EXPLANATIONS
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.game import EnvSpec
 from framekeep.shared.settings import Settings
@@ -10,7 +11,6 @@ _GAME = (
     "you act, note everything that changed, and revise the theory when they disagree."
 )
 _QUESTION = "Answer a question about a picture, through tools. Give your answer with `play`."
-_COORDINATES = "Coordinates are pixels of the picture as shown, from its top left corner."
 _LOOK_CLOSER = "Look as closely as you need to first."
 _MEMORY = (
     "Every frame is kept, animations too, under an address such as t12 f3 (turn 12, frame 3). "
@@ -52,8 +52,9 @@ QUESTION_NUDGES = NUDGES | {
 
 def general_prompt(spec: EnvSpec, settings: Settings) -> str:
     """What comes before the objective: our words, or the user's own, and an empty line."""
+    coordinates = EXPLANATIONS[settings.coordinates]
     if spec.still:
-        sentences = {_QUESTION: True, _LOOK_CLOSER: settings.inspect, _COORDINATES: True}
+        sentences = {_QUESTION: True, _LOOK_CLOSER: settings.inspect, coordinates: True}
     else:
         sentences = {
             _GAME: True,
@@ -62,7 +63,7 @@ def general_prompt(spec: EnvSpec, settings: Settings) -> str:
             _REPORTS: settings.reports,
             _SHORT_REPORTS: settings.reports and settings.plans and settings.inspect,
             _NOTES: settings.notes,
-            _COORDINATES: True,
+            coordinates: True,
             _GO_ON: True,
         }
     ours = " ".join(sentence for sentence, applies in sentences.items() if applies)

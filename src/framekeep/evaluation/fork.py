@@ -134,13 +134,14 @@ def _marks(parent: Header, settings: Settings) -> list[str]:
 
 def _copy(record: Record, recorder: Recorder, last: int, settings: Settings) -> None:
     header = record.header
+    shown = settings.scale, settings.coordinates
     notes = defaultdict(list)
     for version in record.note_versions():
         notes[version.turn].append(version)
     for turn in record.turns(0, last):
         frames, label = record.frames(turn.number), turn.label
-        if turn.action and settings.scale != header.settings["scale"]:
-            label = label_of(turn.action, header.spec, frames[-1].shape, settings.scale)
+        if turn.action and shown != (header.settings["scale"], header.settings["coordinates"]):
+            label = label_of(turn.action, header.spec, frames[-1].shape, *shown)
         seen = Observation(
             frames=frames,
             state=turn.state,

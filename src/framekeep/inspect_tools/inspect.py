@@ -93,7 +93,7 @@ def _named(view: View, picture: Picture) -> Picture:
 def _show(screens: Screens, view: RichView) -> list[Part]:
     screen = screens.of(view)
     box = screen.clip(view.region)
-    marks = _marks(view)
+    marks = _marks(view, screen)
     if view.show and "turn" not in screen.address:
         raise Refused(f"`show` works on turns, and {screen.label} is a single picture.")
     if view.show == "animation":
@@ -115,8 +115,8 @@ def _changes(screens: Screens, view: RichView, after: Screen, box: Box) -> list[
     if before.pixels.shape != after.pixels.shape:
         raise Refused(f"{before.label} and {after.label} differ in size. Inspect each by itself.")
     if (before.cut(box) == after.cut(box)).all():
-        return [f"{before.label} and {after.label} are identical in {box}."]
-    rulers, marks = box != after.geometry.whole, _marks(view)
+        return [f"{before.label} and {after.label} are identical in {after.told(box)}."]
+    rulers, marks = box != after.geometry.whole, _marks(view, after)
     panels = [
         panel(one, box, USUAL_SIDE, rulers=rulers, marks=marks, against=other)
         for one, other in ((before, after), (after, before))
@@ -124,12 +124,14 @@ def _changes(screens: Screens, view: RichView, after: Screen, box: Box) -> list[
     return [_named(view, sheet(f"{before.label} beside {after.label}, changes outlined", panels))]
 
 
-def _marks(view: RichView) -> dict[str, Any] | None:
+def _marks(view: RichView, screen: Screen) -> dict[str, Any] | None:
+    """The view's marks in the picture's pixels."""
     marks = view.marks.model_dump(exclude_none=True) if view.marks else {}
     entries = [entry for kind in marks.values() for entry in kind]
     if len(entries) > MAX_MARKS or any(abs(value) > _FAR for entry in entries for value in entry):
         raise Refused(f"A view takes at most {MAX_MARKS} marks, in the picture's coordinates.")
-    return marks or None
+    on_picture = screen.coordinates.marked_on_picture
+    return {kind: list(map(on_picture, places)) for kind, places in marks.items()} or None
 
 
 def _is_small(screens: Screens, view: RichView) -> bool:
@@ -144,7 +146,8 @@ def _pack(screens: Screens, views: Sequence[RichView]) -> Picture:
     panels, labels = [], []
     for number, view in enumerate(views, 1):
         screen = screens.of(view)
-        crop = panel(screen, screen.clip(view.region), PACKED_SIDE, rulers=True, marks=_marks(view))
+        box, marks = screen.clip(view.region), _marks(view, screen)
+        crop = panel(screen, box, PACKED_SIDE, rulers=True, marks=marks)
         panels.append(replace(crop, label=f"#{number} {screen.label}"))
         labels.append(f"#{number} {_named(view, crop).label}")
     return sheet("; ".join(labels), panels)

@@ -58,10 +58,11 @@ def read_pixels_tool(screens: Screens, *, tiles: bool, handles: bool = False) ->
 
 
 def describe_lattice(screen: Screen, lattice: Lattice) -> str:
-    tile = screen.geometry.to_picture(*lattice.offset, *lattice.pitch)
+    tile = screen.coordinates.box(*lattice.offset, *lattice.pitch)
+    unit = " px" if screen.units == "pixels" else ""
     return (
-        f"{lattice.columns} columns x {lattice.rows} rows of {tile.width}x{tile.height} px tiles "
-        f"from ({tile.x},{tile.y})"
+        f"{lattice.columns} columns x {lattice.rows} rows of {tile.width}x{tile.height}{unit} "
+        f"tiles from ({tile.x},{tile.y})"
     )
 
 
@@ -75,7 +76,9 @@ class _Reading:
     def read(self, view: PixelView) -> str:
         screen = self._screens.of(view)
         box, legend = screen.clip(view.region), self._screens.legend(screen)
-        title = f"{screen.label} {box}" + (f": {view.label[:200]}" if view.label else "")
+        title = f"{screen.label} {screen.within(view.region)}" + (
+            f": {view.label[:200]}" if view.label else ""
+        )
         if isinstance(view, TileView) and view.tiles:
             return "\n".join([title, *self._tile_map(screen, box, legend)])
         return "\n".join([title, *self._sample(screen, box, legend, view)])
@@ -90,7 +93,7 @@ class _Reading:
 
     def _sample(self, screen: Screen, box: Box, legend: Legend, view: PixelView) -> list[str]:
         geometry = screen.geometry
-        cells = geometry.to_frame(box)
+        cells = screen.coordinates.to_frame(screen.within(view.region))
         rows, columns = view.rows or cells.height, view.columns or cells.width
         self._spend(rows, columns)
         xs = [box.x + (2 * i + 1) * box.width // (2 * columns) for i in range(columns)]
@@ -104,6 +107,12 @@ class _Reading:
         if view.rows is None:
             down = list(range(cells.y, cells.y + rows))
             ys = [geometry.centre(0, row)[1] for row in down]
+        if screen.origin is None and screen.units != "pixels":
+            xs = [screen.coordinates.point(column, 0)[0] for column in across]
+            ys = [screen.coordinates.point(0, row)[1] for row in down]
+        else:
+            xs = [screen.in_original(Box(x, 0, 1, 1)).x for x in xs]
+            ys = [screen.in_original(Box(0, y, 1, 1)).y for y in ys]
         numbers = as_grid(screen.pixels[np.ix_(down, across)])
         grid = [[legend.symbol(number) for number in row] for row in numbers.tolist()]
         key = legend.explain(np.unique(numbers).tolist())
@@ -130,6 +139,8 @@ class _Reading:
             [names.of(numbers[r * height :, c * width :][:height, :width]) for c, _ in columns]
             for r, _ in rows
         ]
+        columns = [(c, screen.in_original(Box(x, 0, 1, 1)).x) for c, x in columns]
+        rows = [(r, screen.in_original(Box(0, y, 1, 1)).y) for r, y in rows]
         return [
             describe_lattice(screen, lattice),
             *_table(screen, grid, columns, rows),
@@ -179,11 +190,8 @@ def _table(
     columns: Iterable[tuple[int, int]],
     rows: Iterable[tuple[int, int]],
 ) -> list[str]:
-    """Rows of symbols, with each row's and column's index and picture coordinate."""
-    indices, xs = zip(
-        *((c, screen.in_original(Box(x, 0, 1, 1)).x) for c, x in columns), strict=True
-    )
-    rows = [(r, screen.in_original(Box(0, y, 1, 1)).y) for r, y in rows]
+    """Rows of symbols, with each row's and column's index and coordinate."""
+    indices, xs = zip(*columns, strict=True)
     where = f" (x and y are in {screen.origin.label})" if screen.origin else ""
     return [
         f"columns c{indices[0]}-c{indices[-1]} at x={' '.join(map(str, xs))}{where}",

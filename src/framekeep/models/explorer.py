@@ -15,6 +15,7 @@ from PIL import Image
 from framekeep.inspect_tools.changes.counter import CounterFinder, without_counters
 from framekeep.inspect_tools.changes.regions import split
 from framekeep.inspect_tools.render.colours import Grid, as_grid
+from framekeep.inspect_tools.render.coordinates import Coordinates
 from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason, RunStopped, UsageError
 from framekeep.shared.game import ActionSpec, Param, State
@@ -42,7 +43,7 @@ def read_screen(png: bytes, frame_size: tuple[int, int]) -> Grid:
     return as_grid(np.asarray(image.convert("RGB")))
 
 
-def find_targets(screen: Grid, picture: Picture) -> list[Target]:
+def find_targets(screen: Grid, coordinates: Coordinates) -> list[Target]:
     """A point on each region of one colour. Where there are too many, the rarest looks are kept."""
     stride = -(-max(screen.shape) // THINNED_SIDE)
     thinned = screen[::stride, ::stride]
@@ -53,8 +54,8 @@ def find_targets(screen: Grid, picture: Picture) -> list[Target]:
     _, areas = np.unique(labels, return_counts=True)
     middles = np.argsort(labels, kind="stable")[np.cumsum(areas) - (areas + 1) // 2]
     rows, columns = np.divmod(middles, thinned.shape[1])
-    xs = ((columns * stride + 0.5) * picture.width / screen.shape[1]).astype(int)
-    ys = ((rows * stride + 0.5) * picture.height / screen.shape[0]).astype(int)
+    xs = ((columns * stride + 0.5) * coordinates.width / screen.shape[1]).astype(int)
+    ys = ((rows * stride + 0.5) * coordinates.height / screen.shape[0]).astype(int)
     looks = zip(thinned[rows, columns].tolist(), areas.tolist(), strict=True)
     targets = list(map(Target, xs.tolist(), ys.tolist(), looks))
     alike = Counter(target.look for target in targets)
@@ -265,7 +266,8 @@ class LevelSearch:
 
     def _moves(self, status: Status, screen: Grid) -> list[Candidate]:
         actions = [action for action in status.actions if action.name in status.available]
-        targets = find_targets(screen, status.picture) if any(map(takes_a_point, actions)) else []
+        coordinates = Coordinates.of_status(status)
+        targets = find_targets(screen, coordinates) if any(map(takes_a_point, actions)) else []
         return [move for action in actions for move in moves_for(action, targets)]
 
 

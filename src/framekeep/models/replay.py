@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from framekeep.env_adapters.registry import RECORDING_KIND, adapter_hook, environment_kind
-from framekeep.inspect_tools.render.geometry import Geometry, on_picture
+from framekeep.inspect_tools.render.coordinates import Coordinates
 from framekeep.memory.database import DATABASE, find_runs
 from framekeep.memory.record import Record
 from framekeep.notes.tools import CHECKPOINT
@@ -40,9 +40,8 @@ class Replay(Model):
 
 def as_arguments(action: Action, status: Status) -> dict[str, Any]:
     """The arguments of `play` that lead to this action."""
-    geometry = Geometry(*status.frame_size, status.picture.width, status.picture.height)
     params = [p for spec in status.actions if spec.name == action.name for p in spec.params]
-    return {"action": action.name, **on_picture(action, params, geometry)}
+    return {"action": action.name, **Coordinates.of_status(status).arguments(action, params)}
 
 
 def _calling(tool: str, arguments: dict[str, Any]) -> Reply:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import ActionSpec, State
 from framekeep.shared.messages import Message, Picture, Reply, ToolSpec, Usage
+from framekeep.shared.settings import Units
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Status:
     """Its width and height in the game's own pixels."""
     actions: Sequence[ActionSpec] = ()
     """The declared actions, which `play`'s description spells out."""
+    coordinates: Units = "pixels"
+    """What the points of `play` count. The run's setting of this name."""
 
 
 @dataclass(frozen=True)

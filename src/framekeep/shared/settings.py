@@ -20,6 +20,9 @@ from pydantic import (
 GUIDE_CHARACTERS = 65_536
 NOT_RECORDED = {"scorecard", "follows"}
 
+Units = Literal["pixels", "cells", "thousandths"]
+"""What coordinates count: the picture as shown, the game's own pixels, or 0 to 1000 a side."""
+
 
 class SettingKind(Enum):
     """What a change to a setting means for a run that has begun, and for its setup hash."""
@@ -115,6 +118,7 @@ class Settings(BaseModel):
     frames_as: Annotated[Literal["image", "text"], IDENTITY] = "image"
     frames_shown: Annotated[int, IDENTITY] = Field(default=1, ge=1, le=16)
     scale: Annotated[int | None, IDENTITY] = Field(default=None, ge=1, le=32)
+    coordinates: Annotated[Units, IDENTITY, Added(before="pixels")] = "pixels"
     grid_lines: Annotated[bool, IDENTITY] = False
     reports: Annotated[bool, IDENTITY] = True
     tiles: Annotated[bool, IDENTITY] = True

@@ -100,7 +100,10 @@ def _points(record: Record, turn: Turn) -> list[tuple[int, int]]:
 
 
 def _picture_sizes(record: Record, turn: int) -> dict[str, tuple[int, int]]:
-    """For each size of frame in the turn, as "64x64", the size at which the player saw it."""
+    """For each size of frame in the turn, as "64x64", its size in the player's coordinates."""
     screens = Screens(record)
-    shapes = [screens.get(turn, index).geometry for index in record.frames_of_each_size(turn)]
-    return {f"{g.frame_width}x{g.frame_height}": (g.width, g.height) for g in shapes}
+    shapes = [screens.get(turn, index).coordinates for index in record.frames_of_each_size(turn)]
+    return {
+        f"{each.geometry.frame_width}x{each.geometry.frame_height}": (each.width, each.height)
+        for each in shapes
+    }

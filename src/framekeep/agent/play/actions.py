@@ -8,9 +8,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from framekeep.inspect_tools.render.geometry import Geometry, on_picture
+from framekeep.inspect_tools.render.coordinates import Coordinates
+from framekeep.inspect_tools.render.geometry import Geometry
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Param
+from framekeep.shared.settings import Units
 
 
 def _not_boolean(value: Any) -> Any:
@@ -60,14 +62,16 @@ def signature(action: ActionSpec) -> str:
     return f"{action.name}({','.join(names)})" if names else action.name
 
 
-def make_move(action: ActionSpec, given: Mapping[str, Any], geometry: Geometry) -> LabelledAction:
+def make_move(
+    action: ActionSpec, given: Mapping[str, Any], coordinates: Coordinates
+) -> LabelledAction:
     """Check arguments of the right types against the action, and map points onto the frame."""
     if extra := set(given) - {param.name for param in action.params}:
         raise Refused(f"{action.name} takes no {min(extra)}. Write {signature(action)}.")
     args = {}
     for param in action.params:
         if param.name in given:
-            args[param.name] = _argument(param, given[param.name], geometry)
+            args[param.name] = _argument(param, given[param.name], coordinates)
         elif param.default is not None:
             args[param.name] = param.default
         elif param.required:
@@ -75,35 +79,41 @@ def make_move(action: ActionSpec, given: Mapping[str, Any], geometry: Geometry) 
     return LabelledAction(Action(action.name, args), _label(action, given))
 
 
-def label_of(action: Action, spec: EnvSpec, shape: tuple[int, ...], scale: int | None) -> str:
+def label_of(
+    action: Action,
+    spec: EnvSpec,
+    shape: tuple[int, ...],
+    scale: int | None,
+    units: Units = "pixels",
+) -> str:
     """The action as a player would write it on a frame of this shape. Failing that, its name."""
-    geometry = Geometry.of(shape, scale or spec.scale)
+    coordinates = Coordinates.of(Geometry.of(shape, scale or spec.scale), units)
     try:
         declared = find_action(spec, action.name)
-        return make_move(declared, on_picture(action, declared.params, geometry), geometry).label
+        given = coordinates.arguments(action, declared.params)
+        return make_move(declared, given, coordinates).label
     except Refused:
         return action.name
 
 
-def _argument(param: Param, value: Any, geometry: Geometry) -> Any:
+def _argument(param: Param, value: Any, coordinates: Coordinates) -> Any:
     if not param.items:
-        return _value(param, value, geometry)
+        return _value(param, value, coordinates)
     fewest, most = param.items
     if not fewest <= len(value) <= most:
         count = fewest if fewest == most else f"{fewest} to {most}"
         raise Refused(f"{param.name} takes {count} items, not {len(value)}.")
-    return [_value(param, item, geometry) for item in value]
+    return [_value(param, item, coordinates) for item in value]
 
 
-def _value(param: Param, value: Any, geometry: Geometry) -> Any:
+def _value(param: Param, value: Any, coordinates: Coordinates) -> Any:
     if param.kind in ("x", "y"):
-        if not 0 <= value < (geometry.width if param.kind == "x" else geometry.height):
+        if not 0 <= value <= coordinates.last["xy".index(param.kind)]:
             raise Refused(
-                f"{param.name}={value} is off the picture: x runs from 0 to {geometry.width - 1} "
-                f"and y from 0 to {geometry.height - 1}.",
+                f"{param.name}={value} is off the picture: {coordinates.ranges}.",
                 "off_picture",
             )
-        return geometry.column(value) if param.kind == "x" else geometry.row(value)
+        return coordinates.column(value) if param.kind == "x" else coordinates.row(value)
     if param.choices:
         return _choice(param, value)
     size, what = (len(value), "The length of ") if param.kind == "text" else (value, "")

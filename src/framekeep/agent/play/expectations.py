@@ -34,7 +34,10 @@ class Expectations:
         if None in pixel and pixel != (None, None, None):
             raise Refused("In `expect`, `colour`, `x` and `y` go together.")
         if expect.x is not None and expect.y is not None:
-            screen.clip(BoxArgument(x=expect.x, y=expect.y, width=1, height=1))
+            last_x, last_y = screen.coordinates.last
+            if not (0 <= expect.x <= last_x and 0 <= expect.y <= last_y):
+                point = f"({expect.x},{expect.y})"
+                raise Refused(f"{point} is off the picture: {screen.coordinates.ranges}.")
         legend = self._screens.legend(screen)
         if expect.colour is not None and not legend.knows(expect.colour):
             known = legend.explain() or "#RRGGBB"
@@ -49,12 +52,12 @@ class Expectations:
         if now.pixels.shape != before.pixels.shape:
             return "the picture changed size"
         if expect.colour is not None and expect.x is not None and expect.y is not None:
-            row, column = now.geometry.row(expect.y), now.geometry.column(expect.x)
+            row, column = now.coordinates.row(expect.y), now.coordinates.column(expect.x)
             found = int(as_grid(now.pixels[row : row + 1, column : column + 1])[0, 0])
             legend = self._screens.legend(now)
             if not legend.matches(found, expect.colour):
                 return f"({expect.x},{expect.y}) is {legend.name(found)}, not {expect.colour}"
-        what = "the picture" if expect.region is None else f"the region {now.clip(expect.region)}"
+        what = "the picture" if expect.region is None else f"the region {now.within(expect.region)}"
         if expect.changed is not None and expect.changed == self._same(expect, turn, now, before):
             return f"{what} {'did not change' if expect.changed else 'changed'}"
         if expect.same_as is not None:

@@ -74,6 +74,8 @@ class Narrator:
             parts.append(f"Attempts at this level:\n{attempts}")
         geometry = screen.geometry
         facts = [f"The picture is {geometry.width}x{geometry.height}."]
+        if screen.units != "pixels":
+            facts.append(f"Coordinates are {screen.units}: {screen.coordinates.ranges}.")
         legend = self._screens.legend(screen).explain()
         if legend and (settings.reports or settings.frames_as == "text"):
             facts.append(f"Colours: {legend}.")

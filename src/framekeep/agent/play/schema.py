@@ -9,6 +9,7 @@ from framekeep.agent.play.actions import signature, value_type, written
 from framekeep.agent.play.expectations import Expect
 from framekeep.agent.play.plan_text import MAX_STEPS
 from framekeep.shared.game import ActionSpec, EnvSpec, Param
+from framekeep.shared.settings import Units
 from framekeep.shared.tools import Arguments
 
 _PLANS = (
@@ -46,7 +47,7 @@ def step_model(spec: EnvSpec) -> type[Arguments]:
     return create_model("Step", __base__=Arguments, **fields)
 
 
-def play_model(spec: EnvSpec, step: type[Arguments] | None) -> type[Arguments]:
+def play_model(spec: EnvSpec, step: type[Arguments] | None, units: Units) -> type[Arguments]:
     """A whole call. Without `step` it holds a single action."""
     names: dict[str, Any] = {"enum": [action.name for action in spec.actions]}
     fields: dict[str, Any] = {
@@ -55,7 +56,7 @@ def play_model(spec: EnvSpec, step: type[Arguments] | None) -> type[Arguments]:
     }
     if step:
         fields |= {
-            "plan": (str | None, Field(None, description=f"As in: {example_plan(spec)}")),
+            "plan": (str | None, Field(None, description=f"As in: {example_plan(spec, units)}")),
             "steps": (list[step] | None, Field(None, max_length=MAX_STEPS)),  # type: ignore[valid-type]
             "keep_going": (bool, Field(False, description="Do not stop where nothing changes")),
         }
@@ -84,14 +85,14 @@ def play_description(spec: EnvSpec, *, plans: bool) -> str:
     return fill_play_template(play_template(spec, plans=plans), spec)
 
 
-def example_call(spec: EnvSpec) -> dict[str, Any]:
+def example_call(spec: EnvSpec, units: Units = "pixels") -> dict[str, Any]:
     action = _examples(spec)[0]
-    return {"action": action.name, **{p.name: _example_value(p) for p in _shown(action)}}
+    return {"action": action.name, **{p.name: _example_value(p, units) for p in _shown(action)}}
 
 
-def example_plan(spec: EnvSpec) -> str:
+def example_plan(spec: EnvSpec, units: Units = "pixels") -> str:
     def step(action: ActionSpec) -> str:
-        values = ",".join(written(_example_value(param)) for param in _shown(action))
+        values = ",".join(written(_example_value(param, units)) for param in _shown(action))
         return (action.short or action.name) + (f"({values})" if values else "")
 
     actions = _examples(spec)
@@ -112,15 +113,15 @@ def _shown(action: ActionSpec) -> Sequence[Param]:
     return action.params[: max(required, default=0) + 1]
 
 
-def _example_value(param: Param) -> Any:
+def _example_value(param: Param, units: Units) -> Any:
     if param.example is not None:
         return param.example
     if param.default:
         return param.default
     number = param.maximum if param.maximum is not None else param.minimum or 1
     value = {
-        "x": 100,
-        "y": 60,
+        "x": 5 if units == "cells" else 100,
+        "y": 3 if units == "cells" else 60,
         "integer": int(number),
         "number": number,
         "boolean": True,

@@ -16,6 +16,7 @@ from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, State, Turn
 from framekeep.shared.messages import Part, ToolSpec
+from framekeep.shared.settings import Settings
 from framekeep.shared.tools import PLAY as PLAY
 from framekeep.shared.tools import parse_arguments, schema_of
 
@@ -40,19 +41,19 @@ class Play:
     """
 
     def __init__(
-        self, game: Game, screens: Screens, reports: Reports, narrator: Narrator, *, plans: bool
+        self, game: Game, screens: Screens, reports: Reports, narrator: Narrator, settings: Settings
     ) -> None:
         self._game = game
         self._screens = screens
         self._reports = reports
         self._narrator = narrator
         self._expectations = Expectations(screens, reports)
-        self._plans = plans
+        self._plans = plans = settings.plans
         self._step_model = step_model(game.spec)
-        self._model = play_model(game.spec, self._step_model if plans else None)
+        self._model = play_model(game.spec, self._step_model if plans else None, screens.units)
         description = play_description(game.spec, plans=plans)
         self.spec = ToolSpec(PLAY, description, schema_of(self._model))
-        self.example = example_call(game.spec)
+        self.example = example_call(game.spec, screens.units)
 
     def read(self, arguments: str, start: Turn) -> Plan:
         """Validate a whole call that follows the turn `start`."""
@@ -74,7 +75,7 @@ class Play:
         name = self._game.spec.refusal_action
         if name is None or name not in start.available:
             return None
-        move = make_move(find_action(self._game.spec, name), {}, self._screens.get().geometry)
+        move = make_move(find_action(self._game.spec, name), {}, self._screens.get().coordinates)
         return Plan([Step(move)], keep_going=True)
 
     def run(self, plan: Plan, start: Turn, *, more_follow: bool) -> tuple[list[Part], bool]:
@@ -124,7 +125,7 @@ class Play:
         expect = Expect(**written.pop("expect")) if "expect" in written else None
         if expect:
             self._expectations.validate(expect, screen, start.number + index + 1)
-        move = make_move(action, written, screen.geometry)
+        move = make_move(action, written, screen.coordinates)
         self._game.validate(move.action)
         if index == 0 and self._game.fails_on(move.action, start):
             raise Refused(f"The game fails on {move.label} here. Choose another.", "game_fails")

@@ -111,7 +111,8 @@ def _entry(player: ExternalPlayer, tool: ToolSpec) -> Iterator[str]:
     yield f"Arguments: {_shape(tool.schema)}"
     examples = [player.controller.examples[tool.name]]
     if tool.name == PLAY and "plan" in tool.schema["properties"]:
-        examples.append({"plan": example_plan(player.controller.game.spec)})
+        units = player.controller.settings.coordinates
+        examples.append({"plan": example_plan(player.controller.game.spec, units)})
     for example in examples:
         yield f"Example: {tool.name} '{json.dumps(example, separators=(',', ':'))}'"
 

@@ -66,7 +66,8 @@ class Reports:
 
     def wording(self, number: int) -> Wording:
         screen = self._screens.get(number)
-        return Wording(screen.geometry.to_picture, self._screens.legend(screen).name)
+        coordinates = screen.coordinates
+        return Wording(coordinates.box, self._screens.legend(screen).name, coordinates.shift)
 
     def _memory_start(self, number: int) -> int:
         """The earliest turn whose objects bear on this turn's report."""

@@ -1,11 +1,8 @@
 """How a frame's pixels map to those of the picture that the player is shown."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
-
-from framekeep.shared.game import Action, Param
+from typing import NamedTuple, Self
 
 USUAL_SIDE = 512
 # The largest picture that every provider takes without shrinking it.
@@ -118,21 +115,6 @@ class Geometry:
     def to_frame(self, box: Box) -> Box:
         """The part of the frame that covers a rectangle of the picture."""
         return _covering(box, self.whole[2:], (self.frame_width, self.frame_height))
-
-
-def on_picture(action: Action, params: Sequence[Param], geometry: Geometry) -> dict[str, Any]:
-    """The arguments that a player gives for this action: its points are moved onto the picture."""
-
-    def moved(value: Any, axis: int) -> Any:
-        if isinstance(value, list):
-            return [moved(item, axis) for item in value]
-        return geometry.centre(value, value)[axis] if isinstance(value, int) else value
-
-    given = dict(action.args)
-    for param in params:
-        if param.kind in ("x", "y") and param.name in given:
-            given[param.name] = moved(given[param.name], "xy".index(param.kind))
-    return given
 
 
 def _covering(box: Box, source: tuple[int, ...], target: tuple[int, ...]) -> Box:

@@ -34,7 +34,7 @@ def panel(
 ) -> Picture:
     """A part of a screen with its longer side at `side`.
 
-    Rulers stand outside it, in the screen's own coordinates. What differs from `against` is
+    Rulers stand outside it, in the player's coordinates. What differs from `against` is
     outlined.
     """
     margin = (RULER_LEFT, RULER_TOP) if rulers else (0, 0)
@@ -47,7 +47,7 @@ def panel(
         "against": against.address if against else None,
     }
     return Picture(
-        f"{screen.label} {box}" if cropped else screen.label,
+        f"{screen.label} {screen.told(box)}" if cropped else screen.label,
         width + margin[0],
         height + margin[1],
         {**screen.address, **{key: value for key, value in extras.items() if value}},
@@ -141,7 +141,7 @@ def _sheet(
         side = min(room, max(PANEL_SIDE, *screen.geometry.to_frame(box)[2:]))
         drawn = panel(screen, box, side, rulers=room > PANEL_SIDE, marks=marks)
         panels.append(replace(drawn, label=screen.label))
-    where = f", {chosen[0].clip(region)}" if region else ""
+    where = f", {chosen[0].told(chosen[0].clip(region))}" if region else ""
     if len(chosen) == among:
         left_out = ""
     elif len(chosen) < MAX_PANELS:

@@ -15,10 +15,15 @@ from framekeep.inspect_tools.render.recipes import GAP, RULER_LEFT, RULER_TOP, c
 from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.memory.record import Record
 from framekeep.shared.messages import Picture
+from framekeep.shared.settings import Units
 
 _REMEMBERED = 32
 _DRAWING_KEYS = ("region", "rulers", "marks", "against")
 _TICK_STEPS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
+_DECIMAL_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 250, 500)
+
+type Ticks = list[tuple[str, int]]
+"""Each label of a ruler, with its offset in the drawing."""
 
 
 class Renderer:
@@ -68,7 +73,11 @@ class Renderer:
             _outline_changes(canvas, image, box, screen, self._screen(recipe["against"]))
         if "marks" in recipe:
             _draw_marks(canvas, image, box, recipe["marks"])
-        return _with_rulers(canvas, image, screen.in_original(box)) if rulers else image
+        if not rulers:
+            return image
+        x, y, width, height = screen.in_original(box)
+        across = _ticks(x, width, image.width, screen.units)
+        return _with_rulers(canvas, image, across, _ticks(y, height, image.height, screen.units))
 
 
 def _outline_changes(
@@ -107,16 +116,16 @@ def _draw_marks(canvas: Canvas, image: Image.Image, box: Box, marks: Mapping[str
             canvas.write(image, int(x) + 8 + shift, int(y) - 20 + shift, str(number), ink)
 
 
-def _with_rulers(canvas: Canvas, inner: Image.Image, box: Box) -> Image.Image:
+def _with_rulers(canvas: Canvas, inner: Image.Image, across: Ticks, down: Ticks) -> Image.Image:
     image = canvas.blank(inner.width + RULER_LEFT, inner.height + RULER_TOP)
     image.paste(inner, (RULER_LEFT, RULER_TOP))
     draw, ink = ImageDraw.Draw(image), canvas.ink(Ink.TEXT)
-    for value, offset in _ticks(box.x, box.width, inner.width):
+    for value, offset in across:
         x = RULER_LEFT + offset
         draw.line([(x, RULER_TOP - 8), (x, RULER_TOP - 1)], ink)
         width = LETTER_WIDTH * len(value)
         canvas.write(image, min(x - width // 2, image.width - width), 0, value)
-    for value, offset in _ticks(box.y, box.height, inner.height):
+    for value, offset in down:
         y = RULER_TOP + offset
         draw.line([(RULER_LEFT - 8, y), (RULER_LEFT - 1, y)], ink)
         top = min(y - LETTER_HEIGHT // 2, image.height - LETTER_HEIGHT)
@@ -124,8 +133,10 @@ def _with_rulers(canvas: Canvas, inner: Image.Image, box: Box) -> Image.Image:
     return image
 
 
-def _ticks(start: int, length: int, drawn: int) -> list[tuple[str, int]]:
-    """Round coordinates, far enough apart to be read, each with its offset in the drawing."""
-    step = next((s for s in _TICK_STEPS if s * drawn / length >= 5 * LETTER_WIDTH), length)
+def _ticks(start: int, length: int, drawn: int, units: Units) -> Ticks:
+    """Round coordinates, far enough apart to be read. A cell's tick is at its middle."""
+    steps = _DECIMAL_STEPS if units == "thousandths" else _TICK_STEPS
+    step = next((s for s in steps if s * drawn / length >= 5 * LETTER_WIDTH), length)
     values = range(-(-start // step) * step, start + length, step) or [start]
-    return [(str(value), (value - start) * drawn // length) for value in values]
+    inset = drawn // (2 * length) if units == "cells" else 0
+    return [(str(value), (value - start) * drawn // length + inset) for value in values]

@@ -1,10 +1,11 @@
-"""The record's frames as the player addresses them: by turn and frame, in picture pixels.
+"""The record's frames as the player addresses them: by turn and frame, in its coordinates.
 
 A picture that a tool made is addressed by its handle, and is a screen like any other.
 """
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, get_args
 
@@ -12,17 +13,19 @@ import numpy as np
 from pydantic import Field, create_model
 
 from framekeep.inspect_tools.render.colours import Legend
+from framekeep.inspect_tools.render.coordinates import Coordinates
 from framekeep.inspect_tools.render.geometry import Box, Geometry
-from framekeep.memory.artifacts import ArtifactKind, find_artifact, load_artifact
+from framekeep.memory.artifacts import HANDLE, ArtifactKind, find_artifact, load_artifact
 from framekeep.memory.record import Record
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame, palette_bytes
 from framekeep.shared.messages import Picture
+from framekeep.shared.settings import Units
 from framekeep.shared.tools import Arguments
 
 
 class BoxArgument(Arguments):
-    """A box as a player gives it, in picture pixels. `Screen.clip` makes a Box of it."""
+    """A box as a player gives it, in its coordinates. `Screen.clip` makes a Box of it."""
 
     x: int
     y: int
@@ -72,16 +75,42 @@ class Screen:
     pixels: Frame
     geometry: Geometry
     origin: Origin | None = None
+    units: Units = "pixels"
+    original: Geometry | None = None
+    """That of the picture which `origin` names."""
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        """Those in which the player names places on this picture."""
+        own = Coordinates.of(self.geometry, self.units)
+        if self.units != "cells" or self.origin is None or self.original is None:
+            return own
+        # An overlay is stored enlarged. Its cells are still those of the frame under it.
+        *_, width, height = self.origin.box
+        across = max(1, round(width * self.original.frame_width / self.original.width))
+        down = max(1, round(height * self.original.frame_height / self.original.height))
+        return replace(own, width=across, height=down)
+
+    @property
+    def original_coordinates(self) -> Coordinates:
+        """Those of the picture that this one was cut from. A frame is its own original."""
+        return Coordinates.of(self.original or self.geometry, self.units)
 
     @property
     def picture(self) -> Picture:
         return Picture(self.label, self.geometry.width, self.geometry.height, self.address)
 
     def clip(self, region: BoxArgument | None) -> Box:
-        """The part of `region` that lies on the picture."""
-        whole = self.geometry.whole
+        """The picture's pixels under a region."""
         if region is None:
-            return whole
+            return self.geometry.whole
+        return self.coordinates.to_picture(self.within(region))
+
+    def within(self, region: BoxArgument | None) -> Box:
+        """The part of a region that lies on the picture, in the player's coordinates."""
+        whole = self.coordinates
+        if region is None:
+            return Box(0, 0, whole.width, whole.height)
         left, top = max(region.x, 0), max(region.y, 0)
         right = min(region.x + region.width, whole.width)
         bottom = min(region.y + region.height, whole.height)
@@ -92,18 +121,23 @@ class Screen:
             )
         return Box(left, top, right - left, bottom - top)
 
+    def told(self, box: Box) -> Box:
+        """A rectangle of this picture's pixels in the player's coordinates."""
+        return self.coordinates.from_picture(box)
+
     def in_original(self, box: Box) -> Box:
-        """A rectangle of this picture in the coordinates of the one that it was cut from."""
+        """As `told`, but in the coordinates of the picture that this one was cut from."""
         if self.origin is None:
-            return box
+            return self.told(box)
         x, y, width, height = self.origin.box
         across, down = width / self.geometry.width, height / self.geometry.height
-        return Box(
+        placed = Box(
             int(x + box.x * across),
             int(y + box.y * down),
             max(1, round(box.width * across)),
             max(1, round(box.height * down)),
         )
+        return self.original_coordinates.from_picture(placed)
 
     def cut(self, box: Box) -> Frame:
         """The frame's pixels under a rectangle of the picture."""
@@ -116,6 +150,7 @@ class Screens:
         self.record = record
         self.palette = record.header.spec.palette
         self._scale = record.header.settings.get("scale") or record.header.spec.scale
+        self.units: Units = record.header.settings["coordinates"]
 
     def get(
         self, turn: int | None = None, frame: int | None = None, handle: str | None = None
@@ -135,7 +170,8 @@ class Screens:
             raise Refused(f"There is no frame {frame} in t{number}: it has 0 to {count - 1}.")
         pixels = self.record.frame(number, index)
         geometry = Geometry.of(pixels.shape, self._scale)
-        return Screen(f"t{number} f{index}", {"turn": number, "frame": index}, pixels, geometry)
+        address = {"turn": number, "frame": index}
+        return Screen(f"t{number} f{index}", address, pixels, geometry, units=self.units)
 
     def of(self, view: View) -> Screen:
         handle = view.handle if isinstance(view, WithHandle) else None
@@ -155,7 +191,18 @@ class Screens:
         pixels, layout = load_artifact(self.record, artifact), artifact.layout
         geometry = Geometry(pixels.shape[1], pixels.shape[0], *layout["size"])
         origin = Origin(**layout["origin"]) if layout["origin"] else None
-        return Screen(handle, {"handle": handle}, pixels, geometry, origin)
+        original = self.geometry_of(origin) if origin else None
+        return Screen(handle, {"handle": handle}, pixels, geometry, origin, self.units, original)
+
+    def geometry_of(self, origin: Origin) -> Geometry:
+        """That of the original. Only cells need its stored size, so only they look it up."""
+        width, height = origin.size
+        if self.units == "cells":
+            if address := re.fullmatch(r"t(\d+) f(\d+)", origin.label):
+                return self.get(int(address[1]), int(address[2])).geometry
+            if HANDLE.fullmatch(origin.label):
+                return self._artifact(origin.label).geometry
+        return Geometry(width, height, width, height)
 
     @cached_property
     def _palette_legend(self) -> Legend:

@@ -37,11 +37,17 @@ def cropped(screen: Screen, region: BoxArgument | None) -> Screen:
     pixels = screen.cut(box)
     place = _place(screen, screen.geometry.to_frame(box), screen.pixels.shape)
     origin = replace(origin_of(screen), box=place)
-    return Screen(f"{screen.label} {box}", {}, pixels, Geometry.of(pixels.shape, None), origin)
+    label, geometry = f"{screen.label} {screen.told(box)}", Geometry.of(pixels.shape, None)
+    original = screen.original or screen.geometry
+    return Screen(label, {}, pixels, geometry, origin, screen.units, original)
 
 
 def to_original(screen: Screen, box: Sequence[float], shape: Sequence[int]) -> Box:
     """A box on an array of `shape` that spans the screen, in the original's coordinates."""
+    return screen.original_coordinates.from_picture(_in_original_pixels(screen, box, shape))
+
+
+def _in_original_pixels(screen: Screen, box: Sequence[float], shape: Sequence[int]) -> Box:
     x, y, width, height = _place(screen, box, shape)
     limit_x, limit_y = origin_of(screen).size
     left, top = min(max(round(x), 0), limit_x - 1), min(max(round(y), 0), limit_y - 1)
@@ -56,7 +62,7 @@ def extent(screen: Screen) -> Box:
 
 def spread_over_original(screen: Screen, values: NDArray[Any], outside: float) -> NDArray[Any]:
     """An array that spans the screen, as one with a value for each pixel of the original."""
-    x, y, width, height = extent(screen)
+    x, y, width, height = _in_original_pixels(screen, (0, 0, 1, 1), (1, 1))
     whole = np.full(tuple(reversed(origin_of(screen).size)), outside, values.dtype)
     whole[y : y + height, x : x + width] = resampled(values, width, height)
     return whole

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, validate_call
 
+from framekeep.inspect_tools.render.coordinates import Coordinates
 from framekeep.inspect_tools.render.geometry import Box
 from framekeep.inspect_tools.render.screens import Origin, Screen
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability
@@ -77,7 +78,9 @@ class Requests:
     def to_original(self, handle: str, x: float, y: float) -> list[float]:
         screen = self._context.screens.get(handle=handle)
         left, top, width, height = origin_of(screen).box
-        return [left + x * width / screen.geometry.width, top + y * height / screen.geometry.height]
+        x, y = left + x * width / screen.geometry.width, top + y * height / screen.geometry.height
+        told = screen.original_coordinates
+        return [x * (told.width / told.geometry.width), y * (told.height / told.geometry.height)]
 
     def show(self, name: str, value: Any) -> str:
         """Keep and show a picture, placed over a screen of its size that the code has read."""
@@ -88,7 +91,10 @@ class Requests:
         size, note = pixels.shape[1::-1], _short(name)
         origin = self._places.get(size)
         if origin and tuple(origin.box) != (0, 0, *size):
-            place = f"drawn over {Box(*map(round, origin.box))} of {origin.label}"
+            told = Coordinates.of(screens.geometry_of(origin), screens.units)
+            place = (
+                f"drawn over {told.from_picture(Box(*map(round, origin.box)))} of {origin.label}"
+            )
             note = f"{note}, {place}" if note else place
         as_it_is = origin or size == screens.get().geometry.whole[2:]
         picture = self._context.keep_picture(
@@ -152,6 +158,9 @@ _GUIDE = (
     "and ImageDraw are imported. Packages: {packages}. No files, network, threads or state "
     "between calls."
 )
+_OTHER_UNITS = (
+    " Arrays are indexed by their own pixels, but tables, to_original and other tools use {units}."
+)
 _CODER = (
     "Write a Python script that meets the objective and prints the answer. You cannot see the "
     "pictures, and the script runs once. Reply with one ```python block. "
@@ -181,6 +190,8 @@ class Python(Capability):
     def __init__(self, context: ToolContext, backend: Any) -> None:
         super().__init__(context, backend)
         self._guide = _GUIDE.format(packages=", ".join(backend.packages))
+        if context.screens.units != "pixels":
+            self._guide += _OTHER_UNITS.format(units=context.screens.units)
         self.description += f" {self._guide}"
         if context.ask:
             self.arguments = CodeOrObjective

@@ -155,7 +155,7 @@ class CameraMotion(Capability):
             pictures = [context.shown(first), context.shown(second)]
             motion = self.backend.motion(pictures, [_camera(s, args.fov) for s in (first, second)])
             rows.append({"from": first.label, "to": second.label, **_facts(motion)})
-            parts.append(f"{first.label} to {second.label}: {_in_words(motion)}")
+            parts.append(f"{first.label} to {second.label}: {_in_words(motion, first)}")
             if len(motion.tracks):
                 note = f"each line runs from a dot to where that point is in {second.label}"
                 parts.append(context.keep_overlay(first, _drawn(pictures[0], motion.tracks), note))
@@ -182,7 +182,7 @@ def _facts(motion: Motion) -> dict[str, float | None]:
     return facts if motion.rotation is None else {**facts, **angles(motion.rotation)}
 
 
-def _in_words(motion: Motion) -> str:
+def _in_words(motion: Motion, screen: Screen) -> str:
     words = f"The direction of travel is not determined: {motion.doubt}."
     if motion.direction is not None:
         shares = sorted(
@@ -194,7 +194,9 @@ def _in_words(motion: Motion) -> str:
         turn = ", ".join(f"{name} {value:+}" for name, value in angles(motion.rotation).items())
         words += f" Degrees turned: {turn} (+ is right, up, clockwise)."
     if len(motion.tracks):
-        x, y = np.median(motion.tracks[:, 2:] - motion.tracks[:, :2], axis=0).round().astype(int)
+        shift = np.median(motion.tracks[:, 2:] - motion.tracks[:, :2], axis=0)
+        told, shown = screen.coordinates, screen.geometry
+        x, y = (shift * (told.width / shown.width, told.height / shown.height)).round().astype(int)
         words += f" {len(motion.tracks)} matched points shifted by a median of {x},{y}."
     return words
 

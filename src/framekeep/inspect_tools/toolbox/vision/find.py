@@ -208,7 +208,9 @@ class Find(Capability):
             picture = self.context.screens.rgb(screen.pixels)
             mask = np.asarray(((picture >= lowest) & (picture <= highest)).all(axis=2))
             _, _, width, height = origin_of(screen).box
-            return patches(mask, width * height / mask.size, args.min_area)
+            told = screen.original_coordinates
+            area = width * height * told.width * told.height / told.geometry.whole.area
+            return patches(mask, area / mask.size, args.min_area)
 
         return finder
 
