@@ -222,6 +222,19 @@ class Estimates:
 
 
 @dataclass(frozen=True)
+class DeclaredGrid:
+    """A player's grid of tiles. It holds for one level's frames of one size."""
+
+    level: int
+    """The number of levels completed."""
+    frame_size: tuple[int, int]
+    box: tuple[int, int, int, int]
+    """x, y, width and height in the frame."""
+    columns: int
+    rows: int
+
+
+@dataclass(frozen=True)
 class Finding:
     """Something that is slow or dear to work out from a run, which holds until the run goes on."""
 
@@ -236,6 +249,7 @@ PLAY_TEMPLATE = MetaKey("play_template", str)
 """`play`'s description, with `{ends}` and `{actions}` in place of the game's own parts."""
 TOOLBOX = MetaKey("toolbox", dict[str, str])
 """The optional tools that the run has, each with its back end."""
+GRIDS = MetaKey("grids", list[DeclaredGrid])
 PENDING = MetaKey("pending", PendingAction)
 """The latest action, recorded before it is sent."""
 PARENT = MetaKey("parent", dict[str, Any])

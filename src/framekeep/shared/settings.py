@@ -126,11 +126,16 @@ class Settings(BaseModel):
 
     # Its tools
     plans: Annotated[bool, IDENTITY] = True
+    fold_plans: Annotated[bool, IDENTITY, Added(before=False)] = True
+    stops: Annotated[bool, IDENTITY, Added(before=False)] = True
     notes: Annotated[bool, IDENTITY] = True
     note_edits: Annotated[bool, IDENTITY] = True
     inspect: Annotated[bool, IDENTITY] = True
     rich_views: Annotated[bool, IDENTITY] = True
     read_pixels: Annotated[bool, IDENTITY] = True
+    objects: Annotated[bool, IDENTITY, Added(before=False)] = True
+    grids: Annotated[bool, IDENTITY, Added(before=False)] = True
+    closer_look: Annotated[bool, IDENTITY, Added(before=False)] = True
     tools: Annotated[tuple[str, ...], IDENTITY] = ()
     toolbox: Annotated[dict[str, dict[str, Any]], IDENTITY] = {}
 
