@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from framekeep.evaluation.sweep.plan import SweepOptions, check_names
+from framekeep.evaluation.sweep.request import SweepOptions, check_names
 from framekeep.models.kinds import argument_of, kind_of
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded, read_text
@@ -20,6 +20,7 @@ _TEXT_FILES = {
     "handoff_prompt_file": "handoff_prompt",
 }
 _ENVS_IN_FILES = ("pygame", "web", "image", "questions", "py")
+_TABLES = ("env", "request", "price", "toolbox", "tool_descriptions")
 
 
 def read_config(path: Path, *, sweep: bool) -> dict[str, Any]:
@@ -28,23 +29,44 @@ def read_config(path: Path, *, sweep: bool) -> dict[str, Any]:
         given = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from error
-    folder = path.resolve().parent
     try:
-        _check(given, folder, sweep)
+        return _values(given, path.resolve().parent, sweep)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def _values(given: Mapping[str, Any], folder: Path, sweep: bool) -> dict[str, Any]:
+    _check(given, folder, sweep)
     values: dict[str, Any] = {}
     for key, value in given.items():
         name = (_PLURALS | _TEXT_FILES).get(key, key)
         if name in values:
-            raise UsageError(f"{path} sets {name} twice, once as {key}. Keep one.")
-        if key in _TEXT_FILES:
+            raise UsageError(f"it sets {name} twice, once as {key}. Keep one.")
+        if key == "arms":
+            values[name] = _arms(value, folder)
+        elif key in _TEXT_FILES:
             values[name] = read_text(_place(folder, str(value)))
         elif isinstance(value, list):
             values[name] = [_anchored(name, item, folder) for item in value]
         else:
             values[name] = _anchored(name, value, folder)
     return values
+
+
+def _arms(given: Any, folder: Path) -> dict[str, Any]:
+    if not isinstance(given, dict) or not all(isinstance(arm, dict) for arm in given.values()):
+        raise UsageError("each arm is a table of its own. Begin it with [arms.NAME].")
+    arms = {}
+    for name, arm in given.items():
+        dotted = [key for key in arm if isinstance(arm[key], dict) and key not in _TABLES]
+        try:
+            arms[name] = _values(arm, folder, sweep=True)
+        except UsageError as error:
+            hint = (
+                f' A name with a dot needs quotes: [arms."{name}.{dotted[0]}"].' if dotted else ""
+            )
+            raise UsageError(f"In the arm {name!r:.80}: {error}{hint}") from None
+    return arms
 
 
 def _check(given: Mapping[str, Any], folder: Path, sweep: bool) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,12 +48,26 @@ def gather(
         from framekeep.cli.config_file import read_config
 
         values = read_config(config, sweep=sweep)
-    for name, value in flags.items():
-        if value is not None:
-            values[name] = read_text(value) if name in ("prompt", "guide") else value
+    flagged = [name for name, value in flags.items() if value is not None]
+    for name in flagged:
+        values[name] = read_text(flags[name]) if name in ("prompt", "guide") else flags[name]
     for assignment in assignments or ():
         _assign(values, assignment)
+    assigned = [assignment.partition("=")[0].strip() for assignment in assignments or ()]
+    _warn_of_arms_own(values.get("arms"), [*flagged, *assigned])
     return values
+
+
+def _warn_of_arms_own(arms: Any, keys: Sequence[str]) -> None:
+    """The command line sets what is above the arms, and so does not override an arm's own value."""
+    for name, arm in arms.items() if isinstance(arms, dict) else ():
+        for key in keys:
+            own: Any = arm
+            for step in key.split("."):
+                own = own.get(step) if isinstance(own, dict) else None
+            if own is not None and key != "jobs":
+                message = "warning: the arm %r keeps its own %s. To change it: --set arms.%s.%s=..."
+                logging.getLogger(__name__).warning(message, name, key, name, key)
 
 
 def print_json(data: Mapping[str, Any]) -> None:

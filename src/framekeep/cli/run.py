@@ -27,6 +27,10 @@ def command(
     max_total_cost: Annotated[
         float | None, typer.Option(metavar="DOLLARS", help="For all the runs together.")
     ] = None,
+    deadline: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="Stop after 8h, 90m, or at a date and time."),
+    ] = None,
     context_tokens: options.ContextTokens = None,
     base_url: options.BaseUrl = None,
     effort: options.Effort = None,
@@ -68,6 +72,7 @@ def command(
         preset=preset or None,
         max_actions=max_actions,
         max_total_cost=max_total_cost,
+        deadline=deadline,
         context_tokens=context_tokens,
         base_url=base_url,
         effort=effort,

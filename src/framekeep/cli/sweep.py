@@ -85,7 +85,7 @@ def _opening(plan: SweepPlan) -> str:
 
 def _print_next_steps(plan: SweepPlan) -> None:
     print()
-    if "model" not in plan.options.model_fields_set:
+    if not {"model", "arms"} & plan.options.model_fields_set:
         print("The player was `explorer`, a model-free baseline: this is no model's score.")
         if all(job.env.startswith("demo:") for job in plan.jobs):
             print("The bundled games are scored against a shortest solution, not against people.")

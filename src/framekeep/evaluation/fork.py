@@ -85,6 +85,7 @@ def _settings(record: Record, given: Mapping[str, Any]) -> Settings:
     then = local_settings(record)
     preset = make_settings({"preset": then.preset})
     kept = {key: value for key, value in then if value != getattr(preset, key)}
+    kept.pop("arm", None)
     kept["tools"] = [tool for tool in then.tools if tool not in preset.tools]
     if given.get("model", then.model) != then.model:
         kept = {key: value for key, value in kept.items() if key not in _OF_THE_MODEL}

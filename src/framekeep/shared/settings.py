@@ -84,6 +84,10 @@ class Settings(BaseModel):
 
     preset: Annotated[str, IDENTITY] = "default"
     seed: Annotated[int, IDENTITY] = Field(default=0, ge=0, lt=2**32)
+    arm: Annotated[str | None, PLUMBING, Added(before=None)] = Field(
+        default=None, min_length=1, max_length=80, pattern=r"^[^\p{Cc}]*$"
+    )
+    """The name under which the run is reported. Runs of different arms are never pooled."""
 
     # The environment
     games_dir: Annotated[Path | None, PLUMBING] = None

@@ -9,6 +9,7 @@ from typing import cast
 
 from framekeep.env_adapters.registry import RECORDING_KIND, environment_kind
 from framekeep.evaluation.scoring.scores import RunScore
+from framekeep.shared.errors import UsageError
 from framekeep.shared.settings import Settings
 
 _KINDS = ("arc",)
@@ -21,6 +22,8 @@ class Benchmark:
     """The measure by which a run that has no record counts."""
     public_games: int
     """How many games its public set has."""
+    scorecard_settings: Sequence[str]
+    """The `env.` settings of its scorecard, in which the arms of a sweep cannot differ."""
     scorecard: Callable[[Path, Sequence[str], Settings], AbstractContextManager[Settings]]
     """See `sweep_setup`."""
     comparison: Callable[[Path], list[str]]
@@ -46,6 +49,17 @@ def shared_benchmark(envs: Iterable[str]) -> Benchmark | None:
 def recording_benchmark() -> Benchmark:
     """The benchmark that reads a file which is given in place of a run."""
     return _load(RECORDING_KIND)
+
+
+def check_shared_settings(players: Sequence[tuple[Sequence[str], Settings]]) -> None:
+    """Raise UsageError unless these players, each with its games, can share one scorecard."""
+    for benchmark in benchmarks_of(env for envs, _ in players for env in envs):
+        for name in benchmark.scorecard_settings:
+            if len({repr(settings.env.get(name)) for _, settings in players}) > 1:
+                raise UsageError(
+                    f"A sweep has one scorecard, so its arms cannot differ in env.{name}. "
+                    "Put that setting above the arms, or give each arm its own --out."
+                )
 
 
 def sweep_setup(

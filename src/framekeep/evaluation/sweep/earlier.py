@@ -9,6 +9,7 @@ from typing import Any
 from framekeep.agent.lifecycle.recorded import continuing, same_identity
 from framekeep.agent.lifecycle.resume import never_began
 from framekeep.evaluation.sweep.folders import StoredJob
+from framekeep.evaluation.sweep.layout import key_of
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.memory.schema import PROMPT
@@ -26,7 +27,7 @@ def following_earlier_runs(
     asked = {
         name: job.settings
         for name, job in manifest.items()
-        if (job.settings["model"], job.settings["preset"]) == (player.model, player.preset)
+        if key_of(job.settings) == key_of(player)
     }
     recorded: list[Mapping[str, Any]] = []
     follows: dict[bool, Path] = {}  # A game and a question, as the two are worded differently.

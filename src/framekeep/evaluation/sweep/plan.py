@@ -1,93 +1,36 @@
 """From what a user asks of a sweep to its jobs, checked as far as can be. Nothing is written."""
 
 import errno
-import itertools
 import os
-import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
-
-from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from framekeep.agent.lifecycle.open import needs_playing
 from framekeep.agent.lifecycle.recorded import as_recorded
-from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import check_player
 from framekeep.env_adapters.registry import resolve_environments
-from framekeep.evaluation.sweep import folders
+from framekeep.evaluation.benchmarks import check_shared_settings
+from framekeep.evaluation.sweep import folders, layout
 from framekeep.evaluation.sweep.earlier import following_earlier_runs
 from framekeep.evaluation.sweep.folders import StoredJob, read_manifest
+from framekeep.evaluation.sweep.layout import PlayerKey, key_of
+from framekeep.evaluation.sweep.request import (
+    MAX_RUNS,
+    Player,
+    SweepOptions,
+    SweepRequest,
+    new_out,
+    read_request,
+)
 from framekeep.evaluation.sweep.throttle import NO_SIBLINGS, SiblingRuns
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import unwritable
 from framekeep.models.kinds import kind_of
-from framekeep.shared.errors import UsageError, require, unknown
-from framekeep.shared.files import expanded
+from framekeep.shared.errors import UsageError, require
 from framekeep.shared.settings import Settings
-from framekeep.shared.validation import parse_options
 
-MAX_RUNS = 20_000
-
-Names = Annotated[
-    list[str],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-    Field(min_length=1),
-]
-
-
-class SweepOptions(BaseModel, frozen=True, allow_inf_nan=False):
-    envs: Names = ["demo:all"]
-    model: Names = [Settings.model_fields["model"].default]
-    preset: Names = [Settings.model_fields["preset"].default]
-    repeats: int = Field(1, ge=1, le=MAX_RUNS)
-    out: Path | None = None
-    jobs: PositiveInt | None = None
-    """Worker processes. With None, games are played in the calling process."""
-    scheduler: str | None = None
-    max_total_cost: PositiveFloat | None = None
-    hang_seconds: PositiveFloat = 900
-
-
-@dataclass(frozen=True)
-class SweepRequest:
-    options: SweepOptions
-    out: Path
-    players: Sequence[Settings]
-    """One for each model and preset."""
-
-
-def check_names(names: Iterable[str], also: Iterable[str] = ()) -> None:
-    known = dict.fromkeys([*SweepOptions.model_fields, *Settings.model_fields, *also])
-    for name in names:
-        if name not in known:
-            raise UsageError(unknown("setting", name, known))
-
-
-def read_request(values: Mapping[str, Any]) -> SweepRequest:
-    check_names(values)
-    own = {key: value for key, value in values.items() if key in SweepOptions.model_fields}
-    shared = {key: value for key, value in values.items() if key not in own}
-    options = parse_options(SweepOptions, own)
-    players = [
-        make_settings({**shared, "model": model, "preset": preset})
-        for model in dict.fromkeys(options.model)
-        for preset in dict.fromkeys(options.preset)
-    ]
-    out = expanded(options.out) if options.out else new_out()
-    return SweepRequest(options, out, players)
-
-
-def new_out() -> Path:
-    """A folder of runs that does not exist yet, for a command that was given no --out."""
-    out = first = Path("runs", time.strftime("%Y%m%d-%H%M%S"))
-    number = 1
-    while out.exists():
-        number += 1
-        out = first.with_name(f"{first.name}-{number}")
-    return out
-
+__all__ = ["Job", "SweepOptions", "SweepPlan", "make_plan", "new_out", "read_request"]
 
 _LOCK_WAIT_SECONDS = 2
 """How long the workers of a command that was just killed may need to leave their runs."""
@@ -105,6 +48,8 @@ class Job:
     part: str
     settings: Settings
     siblings: SiblingRuns = NO_SIBLINGS
+    at_once: int | None = None
+    """The most runs of its arm that may be played at a time."""
 
     @property
     def stored(self) -> StoredJob:
@@ -122,7 +67,9 @@ class SweepPlan:
     jobs: Sequence[Job]
     unfinished: Sequence[Job]
     withdrawn: Sequence[str]
-    """The folders of runs that were asked of a player whom these jobs replace."""
+    """The folders to forget: those of a player whom these jobs replace, and renamed ones."""
+    deadline: float | None = None
+    """When to stop playing, in seconds since the epoch."""
 
 
 def make_plan(request: SweepRequest) -> SweepPlan:
@@ -131,32 +78,63 @@ def make_plan(request: SweepRequest) -> SweepPlan:
     _check_out(out)
     if options.scheduler:
         require("distributed", "cluster")
-    envs = resolve_environments(options.envs, request.players[0])
-    if (count := len(envs) * len(request.players) * options.repeats) > MAX_RUNS:
+    players = {key_of(player.settings): player for player in request.players}
+    games = _games(players)
+    if (count := sum(len(games[key]) * players[key].repeats for key in players)) > MAX_RUNS:
         raise UsageError(f"That is {count:,} runs, and a sweep takes {MAX_RUNS:,}. Split it.")
+    check_shared_settings([(games[key], player.settings) for key, player in players.items()])
     earlier = read_manifest(out)
-    players = {(player.model, player.preset): player for player in request.players}
-    withdrawn = folders.withdrawn_runs(out, earlier, list(players), envs)
+    renamed = layout.renamed_runs(out, earlier)
+    earlier = {renamed.get(name, name): job for name, job in earlier.items()}
+    earlier = layout.adopted_by_arms(earlier, [player.settings for player in request.players])
+    withdrawn = layout.withdrawn_runs(out, earlier, games)
     for name in withdrawn:
         del earlier[name]
-    parts = folders.parts(earlier, list(players), envs)
-    names = folders.folder_names(earlier, envs)
-    for player, settings in players.items():
-        own = [Path(parts[player, env], names[env]).as_posix() for env in envs]
-        players[player] = following_earlier_runs(settings, out, earlier, own)
-    # Repeats come last, so that a sweep which is cut short has covered every game.
-    jobs = []
-    for repeat, env, player in itertools.product(range(1, options.repeats + 1), envs, players):
-        part = parts[player, env]
-        name = Path(part, names[env] + (f".{repeat}" if repeat > 1 else "")).as_posix()
-        seed = (players[player].seed + repeat - 1) % 2**32
-        settings = players[player].model_copy(update={"seed": seed})
-        jobs.append(Job(name, out / name, env, repeat, part, settings))
+    jobs = _jobs(out, earlier, players, games)
+    names = {job.name for job in jobs}
+    withdrawn += [old for old, new in renamed.items() if new in names or new not in earlier]
     unfinished = [job for job in jobs if needs_playing(job.env, job.folder, job.settings)]
     _check_players(unfinished, options)
     for job in unfinished:
         folders.wait_until_free(job.folder, _LOCK_WAIT_SECONDS)
-    return SweepPlan(out, options, jobs, unfinished, withdrawn)
+    return SweepPlan(out, options, jobs, unfinished, withdrawn, request.deadline)
+
+
+def _games(players: Mapping[PlayerKey, Player]) -> dict[PlayerKey, list[str]]:
+    """The full names of each player's games. Looking them up may take a request to a server."""
+    found: dict[str, list[str]] = {}
+    games = {}
+    for key, player in players.items():
+        asked = repr((player.envs, player.settings.games_dir, player.settings.env))
+        if asked not in found:
+            found[asked] = resolve_environments(list(player.envs), player.settings)
+        games[key] = found[asked]
+    return games
+
+
+def _jobs(
+    out: Path,
+    earlier: Mapping[str, StoredJob],
+    players: Mapping[PlayerKey, Player],
+    games: Mapping[PlayerKey, Sequence[str]],
+) -> list[Job]:
+    """By repeat and then by game, so that a sweep which is cut short has treated all arms alike."""
+    order = {env: n for n, env in enumerate(dict.fromkeys(e for es in games.values() for e in es))}
+    parts, names = layout.parts(earlier, games), layout.folder_names(earlier, list(order))
+    placed = {(key_of(job.settings), job.env, job.repeat): name for name, job in earlier.items()}
+    jobs = []
+    for key, player in players.items():
+        usual = {env: Path(parts[key, env], names[env]).as_posix() for env in games[key]}
+        settings = following_earlier_runs(player.settings, out, earlier, usual.values())
+        for repeat in range(1, player.repeats + 1):
+            seeded = settings.model_copy(update={"seed": (settings.seed + repeat - 1) % 2**32})
+            for env, first in usual.items():
+                name = placed.get((key, env, repeat), first + (f".{repeat}" if repeat > 1 else ""))
+                part = parts[key, env]
+                jobs.append(
+                    Job(name, out / name, env, repeat, part, seeded, at_once=player.at_once)
+                )
+    return sorted(jobs, key=lambda job: (job.repeat, order[job.env]))
 
 
 def _check_out(out: Path) -> None:
@@ -171,14 +149,17 @@ def _check_out(out: Path) -> None:
 def _check_players(jobs: Sequence[Job], options: SweepOptions) -> None:
     # Only a replay's checks depend on the game.
     distinct = {
-        (
-            job.settings.model,
-            job.settings.preset,
-            job.env if kind_of(job.settings.model).reads_path else "",
-        ): job
+        (key_of(job.settings), job.env if kind_of(job.settings.model).reads_path else ""): job
         for job in jobs
     }
     for job in distinct.values():
         # A model that cannot keep a dollar limit of its own cannot keep the sweep's.
         limit = job.settings.max_cost or options.max_total_cost
-        check_player(job.env, job.settings.model_copy(update={"max_cost": limit}))
+        try:
+            check_player(job.env, job.settings.model_copy(update={"max_cost": limit}))
+        except UsageError as error:
+            if not options.arms:
+                raise
+            # Settings at the top would be given to every arm.
+            message = str(error).replace("--set ", f"--set arms.{job.settings.arm}.")
+            raise UsageError(f"In the arm {job.settings.arm!r}: {message}") from None

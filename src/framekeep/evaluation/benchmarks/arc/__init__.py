@@ -7,6 +7,7 @@ from framekeep.evaluation.scoring.scores import RHAE
 BENCHMARK = Benchmark(
     measure=RHAE,
     public_games=25,
+    scorecard_settings=("mode", "tags", "source_url"),
     scorecard=scorecard.scorecard,
     comparison=scorecard.comparison,
     score_file=official.score_file,

@@ -117,7 +117,7 @@ class SweepCard:
         if self._competition and max(self._wanted.values()) > 1:
             raise UsageError(
                 "A competition scorecard takes one run of each game. "
-                "Give each repeat, model and preset its own --out."
+                "Give each repeat, arm, model and preset its own --out."
             )
         self.settings = settings.model_copy(update={"scorecard": self._out.resolve() / SESSION})
         self._server = ArcServer(self.settings)
