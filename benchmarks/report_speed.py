@@ -11,7 +11,6 @@ from pathlib import Path
 import framekeep
 from benchmarks.plays import scratch_folder
 from framekeep.evaluation.sweep.folders import StoredJob, update_manifest
-from framekeep.memory.database import DATABASE
 from framekeep.memory.recorder import Recorder
 
 GAMES, REPEATS, ACTIONS = 25, 10, 450
@@ -20,7 +19,7 @@ SAMPLES = 3
 
 
 def _make_sweep(folder: Path) -> Path:
-    """One real run for each preset, copied under each game's name and linked for each repeat."""
+    """One real run for each preset, copied under a new id for each game and repeat."""
     out, entries = folder / "sweep", {}
     played = framekeep.run(
         "demo:fireflies", out=folder / "played", preset=PRESETS, max_actions=ACTIONS
@@ -29,13 +28,13 @@ def _make_sweep(folder: Path) -> Path:
         for game in range(GAMES):
             env, first = f"demo:game{game}", f"{run['preset']}/game{game}"
             with Recorder.open(shutil.copytree(run["path"], out / first)) as recorder:
-                recorder.amend_header(env=env)
+                recorder.amend_header(env=env, id=first)
                 settings = recorder.header.settings
             entries[first] = StoredJob(env, 1, run["preset"], settings)
             for repeat in range(2, REPEATS + 1):
                 name = f"{first}.{repeat}"
-                (out / name).mkdir()
-                os.link(out / first / DATABASE, out / name / DATABASE)
+                with Recorder.open(shutil.copytree(out / first, out / name)) as recorder:
+                    recorder.amend_header(id=name)
                 entries[name] = StoredJob(env, repeat, run["preset"], settings)
     update_manifest(out, entries)
     return out

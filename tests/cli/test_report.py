@@ -17,6 +17,7 @@ from tests.evaluation.sweeps import invoke, replay_of
 from tests.solutions import level_solutions
 
 HOSTILE = '=1+1,"<script>alert(1)</script>" | \x1b[2J *x*\n'
+TAMED = HOSTILE.replace("\x1b", " ")
 
 
 @pytest.fixture(scope="module")
@@ -93,14 +94,14 @@ def test_the_page_stands_alone_and_keeps_text_as_text(hostile, tmp_path):
     invoke("report", hostile, "--to", tmp_path / "new" / "report.html")
     page = Page((tmp_path / "new" / "report.html").read_text(encoding="utf-8"))
     assert "script" not in page.tags and not {"src", "href"} & page.attributes
-    assert HOSTILE in page.texts
+    assert TAMED in page.texts and "\x1b" not in "".join(page.texts)
     # Levels against actions beside the baseline, and tokens against turns.
     assert (page.tags.count("svg"), page.tags.count("polyline")) == (2, 3)
 
 
 def test_csv_markdown_and_the_terminal_keep_text_as_text(hostile):
     [row] = csv.DictReader(io.StringIO(invoke("report", hostile, "--format", "csv").stdout))
-    assert (row["env"], row["actions"], row["cost"]) == (f"'{HOSTILE}", "9", "")
+    assert (row["env"], row["actions"], row["cost"]) == (f"'{TAMED}", "9", "")
     markdown = invoke("report", hostile, "--format", "markdown").stdout
     assert r"\<script\>" in markdown and r"\| " in markdown and "<script>" not in markdown
     assert "\x1b" not in invoke("report", hostile).stdout + markdown

@@ -32,7 +32,9 @@ def command(
         completions = ", ".join(str(len(actions)) for actions in plays.by_level) or "no levels"
         _say(f"{game}: runs: {plays.runs}; completions of each level: {completions}")
         if not all(plays.by_level):
-            _say(f"  Nobody completed level {len(plays.baselines) + 1}: `score` needs every level.")
+            level = len(plays.baselines) + 1
+            outcome = "level scores, but no game score" if plays.baselines else "no row"
+            _say(f"  Nobody completed level {level}, so this game gets {outcome}.")
     if skipped := len(folders) - sum(plays.runs for plays in games.values()):
         _say(f"Runs left out, as copies or not played by a person: {skipped}")
     if to is None:
@@ -44,4 +46,6 @@ def command(
 
 
 def _say(line: str) -> None:
-    print(line, file=sys.stderr)
+    from framekeep.evaluation.report.words import printable
+
+    print(printable(line), file=sys.stderr)

@@ -16,20 +16,28 @@ from framekeep.shared.errors import UsageError, unknown
 if TYPE_CHECKING:
     from framekeep.evaluation.report.findings import Findings
 
-_FORMATS = {".txt": "text", ".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html"}
+_FORMATS = {
+    ".txt": "text",
+    ".md": "markdown",
+    ".csv": "csv",
+    ".json": "json",
+    ".html": "html",
+    ".tex": "latex",
+}
 
 
 def command(
     paths: Paths,
     kind: Annotated[
         str | None,
-        typer.Option(
-            "--format", metavar="NAME", help="text, markdown, csv, json or html (default: by --to)."
-        ),
+        typer.Option("--format", metavar="NAME", help="text, markdown, csv, json, html or latex."),
     ] = None,
     to: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it here.")] = None,
     compare: Annotated[
         bool, typer.Option("--compare", help="Keep each PATH apart, even with the same settings.")
+    ] = False,
+    brief: Annotated[
+        bool, typer.Option("--brief", help="Only the arms, with nothing on single runs.")
     ] = False,
     critic: Annotated[
         str | None, typer.Option(metavar="SPEC", help="A model that labels why runs failed.")
@@ -42,10 +50,13 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Report scores, costs and where the actions went, and compare sweeps."""
+    from framekeep.cli.results import scorecard_lines
     from framekeep.evaluation.report.findings import gather_findings
     from framekeep.evaluation.scoring.collect import collect
 
     kind = _format("json" if as_json else kind, to)
+    if critic and (brief or kind == "latex"):
+        raise UsageError("--critic labels single runs, which --brief and LaTeX leave out.")
     if compare:
         runs = [
             replace(run, part=str(path / run.part))
@@ -54,7 +65,8 @@ def command(
         ]
     else:
         runs = collect(paths, games_dir, baselines)
-    findings = gather_findings(runs)
+    scorecards = scorecard_lines(runs, paths)
+    findings = gather_findings(runs, scorecards, brief=brief or kind == "latex")
     if critic:
         values = options.gather(None, assignments, model=critic, base_url=base_url, effort=effort)
         _criticise(findings, values)
@@ -79,6 +91,7 @@ def _format(given: str | None, to: Path | None) -> str:
 
 
 def _written(findings: "Findings", kind: str) -> str:
+    from framekeep.evaluation.report.arms import as_latex
     from framekeep.evaluation.report.details import all_sections
     from framekeep.evaluation.report.findings import as_csv, as_data
     from framekeep.evaluation.report.page import as_html
@@ -86,6 +99,8 @@ def _written(findings: "Findings", kind: str) -> str:
 
     if kind == "json":
         return json.dumps(as_data(findings), indent=2)
+    if kind == "latex":
+        return as_latex(findings.groups)
     if kind in ("text", "markdown"):
         return (as_text if kind == "text" else as_markdown)(all_sections(findings))
     return as_csv(findings) if kind == "csv" else as_html(findings)

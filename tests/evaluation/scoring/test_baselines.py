@@ -45,8 +45,12 @@ def test_the_upper_median_of_those_who_completed_each_level(tmp_path):
     assert "not played by a person: 2" in result.stderr
     with Record(tmp_path / "a") as record:
         assert baselines_for({"other": [1]}, record.header) is None
-        with pytest.raises(UsageError, match="give 2 levels of demo:prism, which has 5"):
-            baselines_for(baselines, record.header)
+        with pytest.raises(UsageError, match="give 6 levels of demo:prism, which has 5"):
+            baselines_for({"demo:prism": [1] * 6}, record.header)
+    line = ("score", tmp_path / "machine", "--baselines", tmp_path / "people.csv", "--json")
+    [run] = json.loads(framekeep(*line).stdout)["runs"]
+    assert (run["level_scores"], run["score"]) == ([115, 100], None)
+    assert run["no_score"] == "baselines cover only 2 of its 5 levels"
     with pytest.raises(UsageError, match="No person completed a level"):
         framekeep("baselines", tmp_path / "machine", tmp_path / "e")
 

@@ -29,7 +29,29 @@ def test_repeats_are_averaged_and_then_the_games():
     result = summarise(runs)
     assert (result["rhae"], result["official_rhae"]) == (70, 90)
     assert result["groups"][0]["games"][0]["deviation"] == pytest.approx(math.sqrt(1300))
-    assert "RHAE: 70.00 over 2 of the 25 public games." in text(runs)
+    assert "RHAE: 70.00 over 2 games." in text(runs)
+
+
+def test_games_are_called_public_only_if_each_one_is():
+    public = [run("arc:ls20-9607627b", 10), run("arc:ft09-0d8bbf25", 30)]
+    assert "over 2 of the 25 public games." in text(public)
+    assert "over 3 games." in text([*public, run("arc:es01-63be02fb", 5)])
+    assert "over 1 game." in text([run("arc:ft09-b8377d4b7815", 5)])
+
+
+def test_the_public_set_is_that_of_the_published_traces(reference_data):
+    runs = [run(f"arc:{trace.stem}", 1) for trace in (reference_data / "traces").glob("*.json")]
+    assert "over 25 of the 25 public games." in text(runs)
+
+
+def test_an_arms_interval_is_over_games_or_the_repeats_of_an_only_game():
+    chance = random.Random(2)
+    scores = [chance.uniform(0, 100) for _ in range(200)]
+    mean, half = statistics.fmean(scores), 1.96 * statistics.pstdev(scores) / math.sqrt(200)
+    for env in "g{}", "g":
+        [group] = grouped(run(env.format(n), score) for n, score in enumerate(scores))
+        assert group.interval == pytest.approx([mean - half, mean + half], abs=0.15)
+    assert grouped([run("g", 5)])[0].interval is None
 
 
 def test_the_deviation_is_between_passes_over_all_games():

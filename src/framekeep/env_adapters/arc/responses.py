@@ -95,6 +95,7 @@ class CardRun(BaseModel):
 class CardGame(BaseModel):
     id: GameId
     runs: list[CardRun]
+    level_count: int = Field(0, ge=0, le=MAX_LEVELS)
 
     @property
     def played(self) -> list[CardRun]:
@@ -106,6 +107,8 @@ class Card(BaseModel):
     card_id: str = ""
     score: float | None = None
     environments: list[CardGame]
+    competition_mode: bool | None = None
+    source_url: str | None = None
 
     def run(self, guid: str) -> CardRun | None:
         """The run that a session opened."""

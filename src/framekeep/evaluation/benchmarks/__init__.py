@@ -1,7 +1,8 @@
 """What a benchmark adds to playing its games: a measure over games, a scorecard, its own files."""
 
+import hashlib
 import importlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +21,8 @@ _KINDS = ("arc",)
 class Benchmark:
     measure: str
     """The measure by which a run that has no record counts."""
-    public_games: int
-    """How many games its public set has."""
+    public_games: Collection[str]
+    """Its public set. So that the package names no game, each is a `game_digest`."""
     scorecard_settings: Sequence[str]
     """The `env.` settings of its scorecard, in which the arms of a sweep cannot differ."""
     scorecard: Callable[[Path, Sequence[str], Settings], AbstractContextManager[Settings]]
@@ -32,6 +33,15 @@ class Benchmark:
     """From one of its own files, and `games_dir`, to a score for each play."""
     import_file: Callable[[Path, Path, Path | None], list[Path]]
     """From one of its own files, a folder and `games_dir`, to the runs made in that folder."""
+
+    def are_public(self, envs: Iterable[str]) -> bool:
+        """Whether all of these games, in these versions, belong to the public set."""
+        return all(game_digest(env) in self.public_games for env in envs)
+
+
+def game_digest(env: str) -> str:
+    """Of a game's full name, with its kind and version."""
+    return hashlib.sha256(env.encode(errors="replace")).hexdigest()[:10]
 
 
 def benchmarks_of(envs: Iterable[str]) -> list[Benchmark]:

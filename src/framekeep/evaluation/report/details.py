@@ -4,17 +4,27 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from framekeep.evaluation.report import words
+from framekeep.evaluation.report.arms import arms_section
+from framekeep.evaluation.report.cost_plot import cost_plots, cost_section
 from framekeep.evaluation.report.findings import Findings
-from framekeep.evaluation.report.tables import Section, Table, group_name, run_name, score_section
-from framekeep.evaluation.scoring.compare import CONFIDENCE, RESAMPLES, Comparison
+from framekeep.evaluation.report.tables import Drawing, Section, Table, run_name, score_section
+from framekeep.evaluation.scoring.compare import Comparison
+from framekeep.evaluation.scoring.intervals import CONFIDENCE, RESAMPLES
 from framekeep.evaluation.scoring.summary import Group
 from framekeep.shared.messages import total_usage
 
 
 def all_sections(findings: Findings) -> Iterator[Section]:
-    yield from map(score_section, findings.groups)
+    groups = findings.groups
+    yield arms_section(groups)
+    yield from (cost_section(plot) for plot in cost_plots(groups) if len(plot.points) > 1)
+    if findings.scorecards:
+        yield Section("Official scorecard", [Drawing(findings.scorecards)])
+    if findings.brief:
+        return
     yield from (comparison_section(findings, each) for each in findings.comparisons)
-    for group in findings.groups:
+    for group in groups:
+        yield score_section(group)
         yield from group_details(findings, group)
 
 
@@ -35,17 +45,17 @@ def comparison_section(findings: Findings, comparison: Comparison) -> Section:
         for pair in comparison.games
     ]
     blocks: list[Table | str] = [
-        f"A is {group_name(first)}. B is {group_name(second)}.",
+        f"A is {first.name}. B is {second.name}.",
         Table(["Game", "A", "B", "B - A"], rows, ["A", "B", "B - A"]),
     ]
     if comparison.left_out:
         blocks.append(f"Not compared, as only one side has them: {', '.join(comparison.left_out)}.")
     if comparison.difference is not None:
-        blocks.append(f"{first.measure.title}, B - A: {_difference(comparison)}")
-    return Section("Comparison", blocks)
+        blocks.append(f"{first.measure.title}, B - A: {difference_text(comparison)}")
+    return Section(f"Comparison: {second.name} against {first.name}", blocks)
 
 
-def _difference(comparison: Comparison) -> str:
+def difference_text(comparison: Comparison) -> str:
     figure = f"{comparison.difference:+.2f} over {words.counted(len(comparison.games), 'game')}"
     if comparison.interval is None:
         return f"{figure}. An interval needs at least two games."
@@ -67,7 +77,7 @@ def _levels_section(group: Group) -> Section:
         ]
         for run in runs
     ]
-    return Section(f"Score by level: {group_name(group)}", [Table(["Game", *levels], rows, levels)])
+    return Section(f"Score by level: {group.name}", [Table(["Game", *levels], rows, levels)])
 
 
 def _actions_section(findings: Findings, group: Group) -> Section:
@@ -80,7 +90,7 @@ def _actions_section(findings: Findings, group: Group) -> Section:
         rows.append([run_name(run), *map(str, counts), stalled])
     note = "A run stalled at the last turn that showed a new screen. Step counters are ignored."
     return Section(
-        f"Where the actions went: {group_name(group)}", [Table(header, rows, header[1:-1]), note]
+        f"Where the actions went: {group.name}", [Table(header, rows, header[1:-1]), note]
     )
 
 
@@ -106,7 +116,7 @@ def _calls_section(findings: Findings, group: Group) -> Section:
         blocks.append(f"Never called: {', '.join(unused)}.")
     blocks.append(f"Refused calls: {_tallied(found.refusals for _, found in diagnosed)}.")
     blocks.append(f"Retries: {_tallied(found.retries for _, found in diagnosed)}.")
-    return Section(f"Calls: {group_name(group)}", blocks)
+    return Section(f"Calls: {group.name}", blocks)
 
 
 def _causes_section(findings: Findings, group: Group) -> Section:
@@ -118,7 +128,7 @@ def _causes_section(findings: Findings, group: Group) -> Section:
     cost = words.dollars(total_usage([each.usage for _, each in labelled]).cost)
     totals = _tallied({each.cause: 1} for _, each in labelled)
     return Section(
-        f"Model-labelled causes of failure: {group_name(group)}",
+        f"Model-labelled causes of failure: {group.name}",
         [
             Table(["Run", "Level", "Cause", "Turns", "Reason"], rows, ["Level"]),
             f"Model-labelled by {labelled[0][1].critic} (cost {cost}): {totals}.",

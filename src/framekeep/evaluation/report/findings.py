@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from framekeep.evaluation.report.words import without_controls
 from framekeep.evaluation.review.diagnosis import Diagnosis, diagnose
 from framekeep.evaluation.scoring.compare import Comparison, comparisons
 from framekeep.evaluation.scoring.scores import RunScore
@@ -30,6 +31,10 @@ class Findings:
     diagnoses: Mapping[str, Diagnosis]
     """By each run's path, as are the critiques."""
     critiques: dict[str, "Critique"] = field(default_factory=dict)
+    scorecards: Sequence[str] = ()
+    """Lines about the official scorecards of these runs."""
+    brief: bool = False
+    """Whether to tell only of the arms, and of no single game or run."""
 
     def diagnosed(self, group: Group) -> list[tuple[RunScore, Diagnosis]]:
         return [(run, self.diagnoses[run.path]) for run in group.runs if run.path in self.diagnoses]
@@ -45,9 +50,11 @@ class Findings:
         ]
 
 
-def gather_findings(runs: Sequence[RunScore]) -> Findings:
+def gather_findings(
+    runs: Sequence[RunScore], scorecards: Sequence[str] = (), *, brief: bool = False
+) -> Findings:
     diagnoses = {}
-    for run in runs:
+    for run in () if brief else runs:
         if run.frames and (Path(run.path) / DATABASE).exists():
             try:
                 with Record(Path(run.path)) as record:
@@ -55,7 +62,7 @@ def gather_findings(runs: Sequence[RunScore]) -> Findings:
             except DamagedRun as error:
                 logging.getLogger(__name__).warning("warning: %s: %s", run.path, error)
     groups = grouped(runs)
-    return Findings(runs, groups, list(comparisons(groups)), diagnoses)
+    return Findings(runs, groups, list(comparisons(groups)), diagnoses, {}, scorecards, brief)
 
 
 def as_data(findings: Findings) -> dict[str, Any]:
@@ -72,12 +79,17 @@ def as_data(findings: Findings) -> dict[str, Any]:
 
 
 def as_csv(findings: Findings) -> str:
-    """A row for each run. No cell reads as a formula in a spreadsheet."""
-    rows = [dict(_columns(run)) for run in as_data(findings)["runs"]]
+    """A row for each run, with its arm's name and settings. No cell reads as a formula."""
+    groups = {id(run): group for group in findings.groups for run in group.runs}
+    rows = []
+    for run, data in zip(findings.runs, as_data(findings)["runs"], strict=True):
+        group = groups[id(run)]
+        row = dict(_columns(data)) | {"arm": group.name}
+        rows.append(row | {key: value for key, value in group.settings.items() if key not in row})
     text = io.StringIO()
     names = list(dict.fromkeys(name for row in rows for name in row))
     writer = csv.DictWriter(text, names, lineterminator="\n", quoting=csv.QUOTE_STRINGS)
-    writer.writeheader()
+    writer.writerow({name: _inert(name) for name in names})
     writer.writerows({name: _inert(row.get(name)) for name in names} for row in rows)
     return text.getvalue().removesuffix("\n")
 
@@ -98,6 +110,7 @@ def _inert(value: Any) -> Any:
         value = [f"{name}={count}" for name, count in value.items()]
     if isinstance(value, list):
         value = "; ".join(map(str, value))
-    if isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA_STARTS):
-        return f"'{value}"
-    return value
+    if not isinstance(value, str):
+        return value
+    text = without_controls(value)
+    return f"'{text}" if text.lstrip(" \n").startswith(_FORMULA_STARTS) else text

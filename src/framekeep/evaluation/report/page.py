@@ -1,18 +1,15 @@
 """A report as one HTML page that loads nothing and runs no script. `page.html` lays it out."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import jinja2
 
-from framekeep.evaluation.report import details, tables, words
+from framekeep.evaluation.report import arms, cost_plot, details, tables, words
 from framekeep.evaluation.report.findings import Findings
 from framekeep.evaluation.scoring.scores import RHAE
 from framekeep.evaluation.scoring.summary import Group
 from framekeep.shared.grouping import group_by
-
-_MAX_TICKS = 4
 
 
 @dataclass(frozen=True)
@@ -50,15 +47,18 @@ def as_html(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(number=words.number, ticks=_ticks, short=_short)
-    return templates.get_template("page.html").render(
+    page = templates.get_template("page.html").render(
         findings=findings,
         bar_charts=_bar_charts(findings.groups),
         level_lines=group_by(_level_lines(findings.groups), lambda line: line.env),
         token_lines=group_by(_token_lines(findings), lambda line: line.env),
+        arms=arms,
+        cost_plot=cost_plot,
         details=details,
         tables=tables,
         words=words,
     )
+    return words.without_controls(page)
 
 
 def _bar_charts(groups: Sequence[Group]) -> Iterator[BarChart]:
@@ -111,12 +111,10 @@ def _staircase(level_actions: Sequence[int], completed: int, actions: int) -> li
     return [*points, (max(actions, spent), completed)]
 
 
-def _ticks(lines: Sequence[PlotLine], axis: int) -> range:
+def _ticks(lines: Sequence[PlotLine], axis: int) -> list[int]:
     """Round whole numbers from zero, which reach past every point on axis 0 (x) or 1 (y)."""
     highest = max(1, *(point[axis] for line in lines for point in line.points))
-    magnitude = 10 ** max(0, math.floor(math.log10(highest / _MAX_TICKS)))
-    step = next(n * magnitude for n in (1, 2, 5, 10) if highest <= n * magnitude * (_MAX_TICKS + 1))
-    return range(0, math.ceil(highest / step) * step + 1, step)
+    return [round(tick) for tick in cost_plot.ticks(0, highest, least_step=1)]
 
 
 def _short(value: int) -> str:

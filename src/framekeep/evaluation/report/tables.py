@@ -6,10 +6,10 @@ from pathlib import PurePath
 
 from framekeep.evaluation.benchmarks import shared_benchmark
 from framekeep.evaluation.report import words
+from framekeep.evaluation.scoring.names import player_name
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.evaluation.scoring.summary import Group
-from framekeep.models.kinds import kind_of
-from framekeep.shared.messages import total_usage
+from framekeep.shared.grouping import group_by
 
 
 @dataclass(frozen=True)
@@ -21,19 +21,23 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Drawing:
+    """Lines that need a font of fixed width."""
+
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Table | str]
+    blocks: Sequence[Table | Drawing | str]
 
 
-def group_name(group: Group) -> str:
-    first = group.first
-    models = {run.model for run in group.runs}
-    name = first.model if len(models) == 1 else kind_of(first.model).name
-    if first.preset not in ("", "default"):
-        name += f", {first.preset}"
-    if group.label:
-        name = f"{group.label}: {name}"
+def group_title(group: Group) -> str:
+    """Its name, with the player where the name does not have it."""
+    first, name, player = group.first, group.name, player_name(group.runs)
+    if player not in name:
+        name += f": {player}"
     return f"{name} (setup {first.setup})" if first.setup else name
 
 
@@ -45,7 +49,7 @@ def score_section(group: Group) -> Section:
     """A row for each run, a row for each game where there are repeats, and the overall figure."""
     repeated = len(group.runs) > len(group.games)
     blocks: list[Table | str] = [runs_table(group), *([games_table(group)] if repeated else [])]
-    return Section(group_name(group), [*blocks, *caveats(group), spending(group), headline(group)])
+    return Section(group_title(group), [*blocks, *caveats(group), spending(group), headline(group)])
 
 
 def runs_table(group: Group) -> Table:
@@ -87,6 +91,8 @@ def games_table(group: Group) -> Table:
 
 def headline(group: Group) -> str:
     if not any(game.scores for game in group.games):
+        if any(game.no_score for game in group.games):
+            return "There is no score: no game has a baseline for every level."
         return "There is no score: these games have no baselines and no measure of their own."
     if group.score is None:
         return f"Scores are each game's own {group.measure.title}, and are not averaged over games."
@@ -100,11 +106,12 @@ def headline(group: Group) -> str:
 
 
 def coverage(group: Group) -> str:
-    count = sum(bool(game.scores) for game in group.games)
-    benchmark = shared_benchmark(game.env for game in group.games)
-    if benchmark and group.first.measure == benchmark.measure and count <= benchmark.public_games:
-        return f"{count} of the {benchmark.public_games} public games"
-    return words.counted(count, "game")
+    """The games behind the score. They are called public only if each one is."""
+    envs = [game.env for game in group.games if game.scores]
+    benchmark = shared_benchmark(envs)
+    if benchmark and group.first.measure == benchmark.measure and benchmark.are_public(envs):
+        return f"{len(envs)} of the {len(benchmark.public_games)} public games"
+    return words.counted(len(envs), "game")
 
 
 def caveats(group: Group) -> list[str]:
@@ -116,16 +123,26 @@ def caveats(group: Group) -> list[str]:
         lines.append(f"Marked: {mark}{'' if len(marked) >= played else f' ({", ".join(marked)})'}.")
     negative = any(score < 0 for game in group.games for score in game.scores)
     or_worse = ", or as the game's worst score if that is lower" if negative else ""
-    for reason in dict.fromkeys(run.end_reason for run in group.runs if run.failed):
-        names = ", ".join(run_name(run) for run in group.runs if run.end_reason == reason)
+    failed = [run for game in group.games if not game.no_score for run in game.runs if run.failed]
+    for reason, runs in group_by(failed, lambda run: run.end_reason).items():
+        names = ", ".join(map(run_name, runs))
         lines.append(f"Counted as zero{or_worse} ({reason}): {names}.")
-    if unfinished := [run_name(run) for run in group.runs if run.unfinished]:
+    if unfinished := [
+        run_name(run) for run in group.runs if run.unfinished and not run.earlier_end
+    ]:
         lines.append(f"Unfinished, and counted as they stand: {', '.join(unfinished)}.")
+    extended = [run for run in group.runs if run.earlier_end]
+    for (then, now), runs in group_by(extended, lambda r: (r.earlier_end, r.end_reason)).items():
+        names = ", ".join(map(run_name, runs))
+        lines.append(f"Counted as they stand (going on after {then} failed: {now}): {names}.")
+    for game in group.games:
+        if game.no_score:
+            lines.append(f"No score for {game.env}: {game.no_score}.")
     return lines
 
 
 def spending(group: Group) -> str:
-    usage = total_usage([run.usage for run in group.runs])
+    usage = group.usage
     times = [run.seconds for run in group.runs if run.seconds is not None]
     parts = [words.counted(sum(run.actions for run in group.runs), "action")]
     if usage.input_tokens:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from framekeep.evaluation.report.tables import Section, Table
+from framekeep.evaluation.report.tables import Drawing, Section, Table
 from framekeep.evaluation.report.words import printable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&$~#]|(?<![^\W_])_|_(?![^\W_])")
@@ -16,6 +16,8 @@ def as_text(sections: Iterable[Section]) -> str:
         for block in section.blocks:
             if isinstance(block, str):
                 lines.append(printable(block))
+            elif isinstance(block, Drawing):
+                lines += ["", *map(printable, block.lines), ""]
             else:
                 lines += ["", *("  ".join(row).rstrip() for row in _padded(block, printable)), ""]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines).strip())
@@ -25,10 +27,11 @@ def as_markdown(sections: Iterable[Section]) -> str:
     blocks = []
     for section in sections:
         blocks.append(f"## {_escaped(section.title)}")
-        blocks += [
-            _escaped(block) if isinstance(block, str) else _markdown_table(block)
-            for block in section.blocks
-        ]
+        for block in section.blocks:
+            if isinstance(block, Drawing):
+                blocks.append("\n".join(f"    {printable(line)}".rstrip() for line in block.lines))
+            else:
+                blocks.append(_escaped(block) if isinstance(block, str) else _markdown_table(block))
     return "\n\n".join(blocks)
 
 

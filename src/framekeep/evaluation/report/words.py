@@ -1,9 +1,12 @@
 """Numbers and names as every report writes them."""
 
+import re
+
 from framekeep.evaluation.scoring.scores import RunScore
 from framekeep.shared.messages import Usage
 
 NONE = "-"
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def number(value: float | None) -> str:
@@ -15,6 +18,8 @@ def with_deviation(mean: float | None, deviation: float | None) -> str:
 
 
 def tokens(count: int) -> str:
+    if count >= 1_000_000_000:
+        return f"{count / 1e9:.2f}B"
     if count >= 1_000_000:
         return f"{count / 1e6:.2f}M"
     return f"{count / 1e3:.1f}K" if count >= 1000 else str(count)
@@ -60,3 +65,8 @@ def level_actions(run: RunScore) -> str:
 def printable(text: str) -> str:
     """One line that cannot steer a terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def without_controls(text: str) -> str:
+    """For a file: it keeps its lines and tabs, and cannot steer a terminal that shows it."""
+    return _CONTROLS.sub(" ", text)

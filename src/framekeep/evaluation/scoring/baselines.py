@@ -91,12 +91,16 @@ def read_baselines(path: Path) -> Baselines:
 
 
 def baselines_for(baselines: Baselines, header: Header) -> Sequence[int] | None:
-    """The baselines of a run's game, or None if the file does not name it."""
+    """The baselines of a run's game, or None if the file does not name it.
+
+    They may cover only its first levels.
+    """
     found = baselines.get(game_id(header.env))
-    if found is not None and len(found) != header.spec.levels:
+    levels = max(header.spec.levels or 0, len(header.spec.baselines))
+    if found is not None and len(found) > levels:
         raise UsageError(
             f"The baselines give {len(found)} levels of {header.env}, which has "
-            f"{header.spec.levels or 'none'}. Give a row for each level, or none for this game."
+            f"{levels or 'none'}. Remove the rows of levels that it lacks."
         )
     return found
 

@@ -1,5 +1,6 @@
 """Finding everything that there is to score under the paths that a user names."""
 
+import logging
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,41 +20,106 @@ from framekeep.evaluation.scoring.scores import (
     score_run,
 )
 from framekeep.evaluation.sweep.folders import MANIFEST, StoredJob, read_manifest
+from framekeep.evaluation.sweep.layout import key_of, moved_runs
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.memory.schema import PROMPT, Mark
 from framekeep.models.kinds import kind_of
 from framekeep.shared.errors import FramekeepError, UsageError
+from framekeep.shared.grouping import group_by
 from framekeep.shared.messages import Usage
+from framekeep.shared.settings import completed
+
+log = logging.getLogger(__name__)
 
 
 def collect(
     paths: Sequence[Path], games_dir: Path | None = None, baselines_file: Path | None = None
 ) -> list[RunScore]:
-    """The scores of runs, folders of runs, recordings and scorecards, each counted once."""
+    """The scores of runs, folders of runs, recordings and scorecards, each counted once.
+
+    A run is known by its id, whatever its folder is called and however often it was copied.
+    """
     runs: dict[Path, StoredJob | None] = {}
     spellings: dict[Path, Path] = {}
+    sweeps: dict[Path, Path] = {}
     others: list[RunScore] = []
     for path in {path.resolve(): path for path in paths}.values():
         if path.is_file() and path.name not in (DATABASE, MANIFEST):
             others += recording_benchmark().score_file(path, games_dir)
             continue
-        found = dict(_runs_under(path.parent if path.is_file() else path))
+        found = list(_runs_under(path.parent if path.is_file() else path))
         if not found:
             raise UsageError(
                 f"There is no run in {path}. Give the --out folder of a run, or a recording's file."
             )
-        for folder, entry in found.items():
+        for folder, entry, sweep in found:
             first = spellings.setdefault(folder.resolve(), folder)
             runs[first] = entry or runs.get(first)
+            if entry:
+                sweeps[first] = sweep.resolve()
+    listed = {folder: entry for folder, entry in runs.items() if entry}
+    moved = moved_runs(listed, [folder for folder in runs if folder not in listed])
+    sweeps |= {new: sweeps[old] for old, new in moved.items()}
+    taken = set(moved.values())
+    runs = {moved.get(folder, folder): job for folder, job in runs.items() if folder not in taken}
     baselines = read_baselines(baselines_file) if baselines_file else {}
     scores = score_runs(runs, baselines)
+    if len(distinct := _without_copies(runs, scores, sweeps)) < len(runs):
+        scores = score_runs(distinct, baselines)
     if baselines and not any(OWN_BASELINES in score.marks for score in scores):
         raise UsageError(
             f"{baselines_file} names none of these runs' games, but {next(iter(baselines))!r:.80}. "
             "Write each game_id as `framekeep baselines` does."
         )
-    return scores + others
+    plays = group_by(others, lambda play: play.id or id(play))
+    recorded = {score.id for score in scores}
+    return scores + [copies[0] for key, copies in plays.items() if key not in recorded]
+
+
+def _without_copies(
+    runs: Mapping[Path, StoredJob | None], scores: Sequence[RunScore], sweeps: Mapping[Path, Path]
+) -> dict[Path, StoredJob | None]:
+    """Of a run's copies the furthest is kept. `sweeps` has the folder of each job's manifest."""
+    scored = dict(zip(runs, scores, strict=True))
+    kept = dict(runs)
+    originals: dict[Path, Path] = {}  # Two sweeps that share a run are copies of one.
+    for copies in group_by(runs, lambda folder: scored[folder].id or folder).values():
+        listed = [
+            folder
+            for folder in copies
+            if (job := runs[folder]) and job.settings["seed"] == scored[folder].seed
+        ]
+        for folder in listed[1:]:
+            originals[sweeps[folder]] = originals.get(sweeps[listed[0]], sweeps[listed[0]])
+        best = max([*listed, *copies], key=lambda f: (scored[f].actions, scored[f].calls))
+        if listed and best not in listed:
+            kept[best] = runs[listed[0]]
+        for folder in copies:
+            if folder != best:
+                del kept[folder]
+    if count := len(runs) - len(kept):
+        example = next(folder for folder in runs if folder not in kept)
+        log.warning(
+            "warning: copies of a run count once. Left out: %d, such as %s.", count, example
+        )
+
+    def place(folder: Path) -> object:
+        if not (job := runs[folder]):
+            return folder
+        return (
+            originals.get(sweeps[folder], sweeps[folder]),
+            key_of(job.settings),
+            job.env,
+            job.repeat,
+        )
+
+    # A run that is missing from one copy of a sweep is no second zero, nor any if another has it.
+    for folders in group_by(runs, place).values():
+        unplayed = [folder for folder in folders if not scored[folder].id]
+        for folder in unplayed[1:] if len(unplayed) == len(folders) else unplayed:
+            del kept[folder]
+    return kept
 
 
 def score_runs(runs: Mapping[Path, StoredJob | None], baselines: Baselines) -> list[RunScore]:
@@ -110,7 +176,8 @@ def _pooled_without_prompt(
     return pooled
 
 
-def _runs_under(path: Path) -> Iterator[tuple[Path, StoredJob | None]]:
+def _runs_under(path: Path) -> Iterator[tuple[Path, StoredJob | None, Path]]:
+    """The folder of each run, with its job and the folder of the manifest that lists it, if any."""
     if not path.is_dir():
         raise UsageError(f"{path} does not exist. Give a run, a folder of runs or a recording.")
     asked: set[Path] = set()
@@ -124,11 +191,11 @@ def _runs_under(path: Path) -> Iterator[tuple[Path, StoredJob | None]]:
         if MANIFEST in files:
             for name, entry in read_manifest(folder).items():
                 asked.add(folder / name)
-                yield folder / name, entry
+                yield folder / name, entry, folder
         if DATABASE in files:
             folders.clear()
             if folder not in asked:
-                yield folder, None
+                yield folder, None, path
 
 
 def _score(folder: Path, entry: StoredJob | None, baselines: Baselines) -> RunScore:
@@ -161,6 +228,8 @@ def _unplayed(folder: Path, entry: StoredJob, reason: str, message: str) -> RunS
         seed=settings["seed"],
         setup=settings_hash(settings),
         part=_part(entry),
+        arm=settings.get("arm"),
+        settings=completed(settings),
     )
 
 

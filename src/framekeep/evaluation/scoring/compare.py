@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from framekeep.evaluation.scoring.intervals import bootstrap_interval
 from framekeep.evaluation.scoring.summary import Group
-
-RESAMPLES = 10_000
-CONFIDENCE = 95
 
 
 @dataclass(frozen=True)
@@ -55,16 +53,5 @@ def _overall(
 ) -> tuple[float | None, list[float] | None]:
     if combine is None:
         return None, None
-    import numpy as np
-
-    first, second = np.array([(pair.first, pair.second) for pair in pairs]).T
-
-    def difference(games: "np.ndarray") -> float:
-        return combine(second[games].tolist()) - combine(first[games].tolist())
-
-    observed = difference(np.arange(len(pairs)))
-    if len(pairs) < 2:
-        return observed, None
-    draws = np.random.default_rng(0).integers(len(pairs), size=(RESAMPLES, len(pairs)))
-    tail = (100 - CONFIDENCE) / 2
-    return observed, np.percentile(list(map(difference, draws)), [tail, 100 - tail]).tolist()
+    first, second = [pair.first for pair in pairs], [pair.second for pair in pairs]
+    return combine(second) - combine(first), bootstrap_interval(combine, second, less=first)

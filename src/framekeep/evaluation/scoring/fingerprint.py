@@ -38,13 +38,18 @@ def settings_hash(settings: Mapping[str, Any]) -> str:
     return _digest(_deciding(completed(settings)))
 
 
-def _settings(record: Record, planned: Mapping[str, Any] | None) -> dict[str, Any]:
+def counted_settings(record: Record, planned: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The run's settings, with each limit the wider of its own and the planned one."""
     settings = completed(record.header.settings)
     if planned:
         planned = completed(planned)
         for key in settings_of_kind(LIMIT):
             settings[key] = _wider(settings[key], planned[key])
-    return _deciding(settings)
+    return settings
+
+
+def _settings(record: Record, planned: Mapping[str, Any] | None) -> dict[str, Any]:
+    return _deciding(counted_settings(record, planned))
 
 
 def _deciding(settings: Mapping[str, Any]) -> dict[str, Any]:

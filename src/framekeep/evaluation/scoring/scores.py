@@ -1,16 +1,18 @@
 """The score of one run."""
 
 import itertools
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from framekeep.evaluation.scoring import rhae
-from framekeep.evaluation.scoring.fingerprint import setup_hash
+from framekeep.evaluation.scoring.fingerprint import counted_settings, setup_hash
 from framekeep.memory.record import Record
-from framekeep.memory.schema import HandoffEvent
+from framekeep.memory.schema import CallEvent, EndEvent, HandoffEvent
+from framekeep.models.kinds import kind_of
 from framekeep.shared.errors import EndReason
-from framekeep.shared.game import EnvSpec
+from framekeep.shared.game import EnvSpec, State
 from framekeep.shared.messages import Usage
 
 RHAE = "rhae"
@@ -51,16 +53,27 @@ class RunScore:
     part: str = ""
     """Runs of different parts, such as the paths of a comparison, are never pooled."""
     human_median: float | None = None
+    arm: str | None = None
+    id: str | None = None
+    """The same for all copies of a run. None where there is no record."""
+    calls: int = 0
+    """To its model, or to the tools where the player has its own loop."""
+    no_score: str = ""
+    """Why its game can have no score, though it has baselines."""
+    earlier_end: str | None = None
+    """Where a try to go on with it failed: how it had ended before."""
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """Those under which it is pooled. Empty where they are not known."""
 
     @property
     def failed(self) -> bool:
         """Whether a fault stopped it, or it never began. It then counts as zero."""
-        return self.end_reason in _FAULTS or self.end_reason == MISSING
+        return (self.end_reason in _FAULTS or self.end_reason == MISSING) and not self.earlier_end
 
     @property
     def unfinished(self) -> bool:
         """Whether it is going on or was stopped from outside. It counts with what it has."""
-        return self.end_reason in _STOPPED
+        return self.end_reason in _STOPPED or bool(self.earlier_end)
 
 
 def score_run(
@@ -71,12 +84,17 @@ def score_run(
     """`planned` are the settings under which its sweep last asked for the run."""
     header, latest = record.header, record.latest
     spec, marks = header.spec, header.marks
+    actions = level_actions(record)
+    levels = spec.levels or len(spec.baselines)
+    if not spec.levels and latest.state == State.PLAYING:
+        levels = max(levels, latest.levels_completed + 1)
     if human_baselines:
         spec = replace(spec, baselines=human_baselines, baseline_source="human")
         marks = [*marks, OWN_BASELINES]
-    actions = level_actions(record)
+    no_score = uncovered(spec.baselines, max(levels, latest.levels_completed))
     scores = rhae.level_scores(spec.baselines, actions, latest.levels_completed)
-    end = record.end
+    score = rhae.game_score(scores) if spec.baselines else latest.score
+    end, external = record.end, kind_of(header.settings["model"]).external
     return RunScore(
         env=header.env,
         path=str(record.folder),
@@ -91,7 +109,7 @@ def score_run(
         frames=record.frame_count,
         handoffs=record.count(HandoffEvent),
         measure=measure_of(spec),
-        score=rhae.game_score(scores) if spec.baselines else latest.score,
+        score=None if no_score else score,
         usage=record.usage(),
         marks=marks,
         end_message=end.message if end else "",
@@ -100,7 +118,30 @@ def score_run(
         seconds=record.seconds(),
         setup=setup_hash(record, planned),
         human_median=spec.details.get("human_median"),
+        arm=(planned or header.settings).get("arm"),
+        id=header.id,
+        calls=record.count(CallEvent) if external else len(record.latencies()),
+        no_score=no_score,
+        earlier_end=_earlier_end(record) if end and end.reason in _FAULTS else None,
+        settings=counted_settings(record, planned),
     )
+
+
+def uncovered(baselines: Sequence[int], levels: int) -> str:
+    """Why a game of this many levels can have no score from these baselines, or else nothing."""
+    if not baselines or len(baselines) >= levels:
+        return ""
+    return f"baselines cover only {len(baselines)} of its {levels} levels"
+
+
+def _earlier_end(record: Record) -> str | None:
+    """The last limit at which the run had finished, or a stop after which nothing was played."""
+    for end in reversed(record.first_events(EndEvent, 0, sys.maxsize)):
+        if end.reason not in _FAULTS and (
+            end.reason not in _STOPPED or end.turn == record.last_turn
+        ):
+            return end.reason.value
+    return None
 
 
 def measure_of(spec: EnvSpec) -> str:

@@ -2,16 +2,18 @@
 
 import dataclasses
 import statistics
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from framekeep.evaluation.scoring import names
+from framekeep.evaluation.scoring.intervals import bootstrap_interval
 from framekeep.evaluation.scoring.measures import Measure, measure_named, measure_of_runs
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.shared.errors import EndReason
-from framekeep.shared.messages import total_usage
+from framekeep.shared.grouping import group_by
+from framekeep.shared.messages import Usage, total_usage
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,16 @@ class GameResult:
     env: str
     runs: Sequence[RunScore]
 
+    @property
+    def no_score(self) -> str:
+        """Why it can have no score, though it has baselines."""
+        return next((run.no_score for run in self.runs if run.no_score), "")
+
     @cached_property
     def scores(self) -> list[float]:
         """What each repeat counts as. Empty for a game that was played and gives no score."""
+        if self.no_score:
+            return []
         if all(run.score is None for run in self.runs) and not all(r.failed for r in self.runs):
             return []
         # Where scores are negative, zero would reward a failure.
@@ -40,7 +49,7 @@ class GameResult:
 
     @property
     def scored(self) -> bool:
-        return any(run.score is not None and not run.failed for run in self.runs)
+        return bool(self.scores) and any(r.score is not None and not r.failed for r in self.runs)
 
     def scaled(self, score: float) -> float:
         """A score of this game, on the scale that all games of its benchmark share."""
@@ -50,11 +59,13 @@ class GameResult:
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Runs that may be pooled: they have one hash and one measure."""
+    """Runs that may be pooled: they have one arm, one hash and one measure."""
 
     runs: Sequence[RunScore]
-    label: str = ""
-    """Its part, where nothing else tells it from another group."""
+    name: str
+    """Its arm, or else what tells it from the other groups."""
+    settings: Mapping[str, Any]
+    """Its value of each setting in which the groups differ."""
 
     @property
     def first(self) -> RunScore:
@@ -66,8 +77,24 @@ class Group:
 
     @cached_property
     def games(self) -> list[GameResult]:
-        by_env = _sorted_into(self.runs, lambda run: run.env)
-        return [GameResult(runs[0].env, runs) for runs in by_env]
+        return [GameResult(*pair) for pair in group_by(self.runs, lambda run: run.env).items()]
+
+    @cached_property
+    def usage(self) -> Usage:
+        return total_usage([run.usage for run in self.runs])
+
+    @property
+    def scaled_means(self) -> list[float]:
+        return [game.scaled(game.mean) for game in self.games if game.mean is not None]
+
+    @cached_property
+    def interval(self) -> list[float] | None:
+        """Of the score: a bootstrap over the games, or over the repeats of an only game."""
+        combine, scored = self.measure.over_games, [game for game in self.games if game.scores]
+        if combine and len(scored) == 1:
+            ends = bootstrap_interval(statistics.fmean, scored[0].scores)
+            return ends and [combine([scored[0].scaled(end)]) for end in ends]
+        return bootstrap_interval(combine, self.scaled_means) if combine else None
 
     @property
     def marks(self) -> list[str]:
@@ -108,13 +135,52 @@ class Group:
         return combine(values) if combine and values else None
 
 
-def grouped(runs: Iterable[RunScore]) -> list[Group]:
-    def kind(run: RunScore) -> tuple[str, str]:
-        return run.setup or run.model, run.measure
+@dataclass(frozen=True)
+class ArmSummary:
+    """One row of the table of arms. The counts and the usage are totals over its runs."""
 
-    pools = _sorted_into(runs, lambda run: (run.part, kind(run)))
-    alike = Counter(kind(pool[0]) for pool in pools)
-    return [Group(pool, pool[0].part if alike[kind(pool[0])] > 1 else "") for pool in pools]
+    name: str
+    arm: str | None
+    settings: Mapping[str, Any]
+    settings_text: str
+    measure: str
+    score: float | None
+    interval: Sequence[float] | None
+    run_count: int
+    levels_completed: int
+    levels: int
+    """Of its runs' games. A run with no record has as many as the game's other runs."""
+    actions: int
+    calls: int
+    usage: Usage
+
+
+def grouped(runs: Iterable[RunScore]) -> list[Group]:
+    def pool_of(run: RunScore) -> Hashable:
+        return run.part, run.arm, run.setup or run.model, run.measure
+
+    pools = list(group_by(runs, pool_of).values())
+    return list(map(Group, pools, names.pool_names(pools), names.differing_settings(pools)))
+
+
+def summarise_arm(group: Group) -> ArmSummary:
+    """A sweep without arms has a group, and so a summary, for each setup."""
+    runs = group.runs
+    return ArmSummary(
+        name=group.name,
+        arm=group.first.arm,
+        settings=group.settings,
+        settings_text=names.settings_text(runs, group.settings),
+        measure=group.first.measure,
+        score=group.score,
+        interval=group.interval,
+        run_count=len(runs),
+        levels_completed=sum(run.levels_completed for run in runs),
+        levels=sum(len(g.runs) * max(run.levels or 0 for run in g.runs) for g in group.games),
+        actions=sum(run.actions for run in runs),
+        calls=sum(run.calls for run in runs),
+        usage=group.usage,
+    )
 
 
 def summarise(runs: Sequence[RunScore]) -> dict[str, Any]:
@@ -138,16 +204,21 @@ def summarise(runs: Sequence[RunScore]) -> dict[str, Any]:
 def _group_data(group: Group) -> dict[str, Any]:
     first = group.first
     return {
-        **{key: getattr(first, key) for key in ("model", "preset", "setup", "part", "measure")},
+        **{key: getattr(first, key) for key in ("model", "preset", "setup", "part")},
+        **dataclasses.asdict(summarise_arm(group)),
         "marks": group.marks,
-        "score": group.score,
         "deviation": group.deviation,
         "success_rate": group.success_rate,
         "failed": [run.path for run in group.runs if run.failed],
         "unfinished": [run.path for run in group.runs if run.unfinished],
-        "usage": dataclasses.asdict(total_usage([run.usage for run in group.runs])),
         "games": [
-            {"env": game.env, "scores": game.scores, "mean": game.mean, "deviation": game.deviation}
+            {
+                "env": game.env,
+                "scores": game.scores,
+                "mean": game.mean,
+                "deviation": game.deviation,
+                "no_score": game.no_score,
+            }
             for game in group.games
         ],
     }
@@ -155,17 +226,9 @@ def _group_data(group: Group) -> dict[str, Any]:
 
 def _run_data(run: RunScore) -> dict[str, Any]:
     fields = {key: list(v) if isinstance(v, tuple) else v for key, v in vars(run).items()}
+    del fields["settings"]
     return fields | {"failed": run.failed, "usage": dataclasses.asdict(run.usage)}
 
 
 def _deviation(values: Sequence[float]) -> float | None:
     return statistics.stdev(values) if len(values) > 1 else None
-
-
-def _sorted_into(
-    runs: Iterable[RunScore], key: Callable[[RunScore], Hashable]
-) -> list[list[RunScore]]:
-    piles = defaultdict(list)
-    for run in runs:
-        piles[key(run)].append(run)
-    return list(piles.values())

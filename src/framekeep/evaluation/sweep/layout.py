@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from framekeep.env_adapters.registry import short_name
 from framekeep.evaluation.sweep.folders import MANIFEST, StoredJob, has_begun
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
-from framekeep.memory.schema import Mark
+from framekeep.memory.schema import Header, Mark
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.settings import IDENTITY, PLUMBING, Settings, completed, settings_of_kind
 
@@ -33,37 +33,45 @@ def key_of(settings: Settings | Mapping[str, Any]) -> PlayerKey:
     return PlayerKey(values.get("arm"), values["model"], values["preset"])
 
 
-def is_run_of(job: StoredJob, env: str, settings: Mapping[str, Any]) -> bool:
-    """Whether a run with this game and these recorded settings is the one that `job` asks for."""
-    if env != job.env or settings.get("arm") not in (None, job.settings.get("arm")):
+def moved_runs(jobs: Mapping[Path, StoredJob], unlisted: Iterable[Path]) -> dict[Path, Path]:
+    """For each job whose folder holds no run, the one of the `unlisted` that holds it now."""
+    absent = {folder: job for folder, job in jobs.items() if not (folder / DATABASE).exists()}
+    moved = {}
+    for folder in unlisted if absent else ():
+        # A damaged run is reported where it is scored.
+        with contextlib.suppress(FramekeepError, sqlite3.Error), Record(folder) as record:
+            if old := next((old for old in absent if _is_run_of(absent[old], record.header)), None):
+                moved[old] = folder
+                del absent[old]
+    return moved
+
+
+def _is_run_of(job: StoredJob, header: Header) -> bool:
+    if header.env != job.env or Mark.FORKED in header.marks:
         return False
-    asked, played = completed(job.settings), completed(settings)
-    return all(asked[name] == played[name] for name in settings_of_kind(IDENTITY))
+    asked, played = completed(job.settings), completed(header.settings)
+    same = all(asked[name] == played[name] for name in settings_of_kind(IDENTITY))
+    return same and played["arm"] in (None, asked["arm"])
 
 
 def renamed_runs(out: Path, manifest: Mapping[str, StoredJob]) -> dict[str, str]:
     """For each run of the manifest whose folder was renamed within `out`, its present name."""
-    absent = {name: job for name, job in manifest.items() if not (out / name / DATABASE).exists()}
-    renamed = {}
-    for name in _unlisted_runs(out, manifest) if absent else ():
-        # A damaged run is reported where it is scored.
-        with contextlib.suppress(FramekeepError, sqlite3.Error), Record(out / name) as record:
-            header = record.header
-            for old, job in absent.items():
-                if Mark.FORKED not in header.marks and is_run_of(job, header.env, header.settings):
-                    renamed[old] = name
-                    del absent[old]
-                    break
-    return renamed
+    jobs = {out / name: job for name, job in manifest.items()}
+    moved = moved_runs(jobs, _unlisted_runs(out, jobs))
+    return {
+        name: moved[out / name].relative_to(out).as_posix()
+        for name in manifest
+        if out / name in moved
+    }
 
 
-def _unlisted_runs(out: Path, manifest: Mapping[str, StoredJob]) -> Iterator[str]:
+def _unlisted_runs(out: Path, listed: Container[Path]) -> Iterator[Path]:
     for folder, folders, files in out.walk():
         folders.sort()
         if folder != out and (DATABASE in files or MANIFEST in files):
             folders.clear()
-            if DATABASE in files and (name := folder.relative_to(out).as_posix()) not in manifest:
-                yield name
+            if DATABASE in files and folder not in listed:
+                yield folder
 
 
 def adopted_by_arms(

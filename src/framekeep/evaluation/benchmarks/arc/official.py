@@ -2,6 +2,7 @@
 
 import logging
 import math
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from framekeep.env_adapters.arc.rules import SPEC
 from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.registry import make_environment, resolve_environments
 from framekeep.evaluation.scoring import rhae
-from framekeep.evaluation.scoring.scores import RunScore, measure_of
+from framekeep.evaluation.scoring.scores import RunScore, measure_of, uncovered
 from framekeep.memory.schema import Mark
 from framekeep.shared.errors import EndReason, UsageError
 from framekeep.shared.game import EnvSpec, State
@@ -37,7 +38,7 @@ def score_file(path: Path, games_dir: Path | None = None) -> list[RunScore]:
             f"{path} is not an ARC recording or scorecard: the object at line 1 has no "
             '"environments". A trace is scored by playing it: run --model replay/PATH.'
         )
-    if unscored := sorted({score.env for score in scores if score.score is None}):
+    if unscored := sorted({score.env for score in scores if not score.level_baselines}):
         log.warning(
             "warning: there is no score for %s in %s, for lack of baselines. "
             "Give --games-dir a folder that holds that version.",
@@ -60,6 +61,19 @@ def recorded_plays(
             yield whole, game
 
 
+def play_id(play: RecordedPlay) -> str | None:
+    """The same for a play in any copy of its file, and once imported.
+
+    None where the file has no guid and no times, as two people may play the same actions.
+    """
+    if not play.guid and play.last.time is None:
+        return None
+    actions = [step.action for step in play.steps]
+    return str(
+        uuid.uuid5(uuid.NAMESPACE_OID, repr((play.game_id, play.guid, play.last.time, actions)))
+    )
+
+
 def env_name(game_id: str) -> str:
     return game_id if game_id.startswith("demo:") else f"arc:{game_id}"
 
@@ -72,9 +86,10 @@ def end_reason(state: str | None) -> EndReason:
 def _of_card(card: Card, path: Path, games_dir: Path | None) -> list[RunScore]:
     scores = []
     for game in card.environments:
-        for run in game.played:
+        for number, run in enumerate(game.played):
             local = _game_at_hand(game.id, games_dir) if games_dir or not run.baselines else None
-            scores.append(card_run_score(path, game.id, run, local))
+            score = card_run_score(path, game.id, run, local, game.level_count)
+            scores.append(replace(score, id=run.guid and f"{game.id} {run.guid} {number}"))
     if not scores:
         raise UsageError(f"{path} is a scorecard on which no game was opened.")
     return scores
@@ -100,14 +115,18 @@ def _of_play(path: Path, play: RecordedPlay, game: Environment | None) -> RunSco
         actions=len(play.steps),
         frames=sum(step.frame_count or 0 for step in play.lines),
         marks=[Mark.IMPORTED],
+        id=play_id(play),
     )
     return _scored(score, actions, len(actions) - 1, game.spec if game else SPEC)
 
 
 def card_run_score(
-    path: Path, game_id: str, run: CardRun, game: Environment | None = None
+    path: Path, game_id: str, run: CardRun, game: Environment | None = None, levels: int = 0
 ) -> RunScore:
-    """Worked out from the run's actions, with the baselines of `game` or else the card's."""
+    """Worked out from the run's actions, with the baselines of `game` or else the card's.
+
+    `levels` is the card's count of the game's levels, if it has one.
+    """
     spec = game.spec if game else replace(SPEC, baselines=run.baselines)
     score = RunScore(
         env=env_name(game_id),
@@ -115,6 +134,7 @@ def card_run_score(
         model=UNKNOWN_PLAYER,
         end_reason=end_reason(run.state),
         levels_completed=run.levels_completed,
+        levels=_levels_past_baselines(run, spec, levels),
         actions=run.actions,
         marks=[Mark.IMPORTED],
     )
@@ -132,21 +152,29 @@ def card_run_score(
     return score
 
 
+def _levels_past_baselines(run: CardRun, spec: EnvSpec, levels: int) -> int | None:
+    """The fewest levels that the game can have, where that is more than it has baselines."""
+    least = max(levels, run.levels_completed + (run.state not in (None, State.WIN)))
+    return least if spec.baselines and least > len(spec.baselines) else None
+
+
 def _scored(score: RunScore, actions: Sequence[int], completed: int, spec: EnvSpec) -> RunScore:
-    """With the actions of every level, and a score if the game's baselines fit the play."""
+    """With the actions of every level, and the scores that the game's baselines allow."""
     levels = score.levels or len(spec.baselines) or None
     every_level = list(actions)
     if levels:
         padded = every_level + [0] * levels
         every_level = padded[: max(levels, completed)]
     score = replace(score, levels=levels, level_actions=every_level)
-    if not spec.baselines or len(spec.baselines) != len(every_level):
+    if not spec.baselines or len(spec.baselines) > len(every_level):
         return replace(score, measure=SPEC.measure)
     scores = rhae.level_scores(spec.baselines, every_level, completed)
+    no_score = uncovered(spec.baselines, len(every_level))
     return replace(
         score,
         level_baselines=spec.baselines,
         level_scores=scores,
         measure=measure_of(spec),
-        score=rhae.game_score(scores),
+        score=None if no_score else rhae.game_score(scores),
+        no_score=no_score,
     )

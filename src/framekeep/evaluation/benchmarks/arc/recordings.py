@@ -18,6 +18,7 @@ from framekeep.evaluation.benchmarks.arc.official import (
     UNKNOWN_PLAYER,
     end_reason,
     env_name,
+    play_id,
     recorded_plays,
 )
 from framekeep.memory.database import DATABASE
@@ -68,10 +69,11 @@ def _write(
     spec = replace(
         known,
         levels=levels,
-        baselines=known.baselines if len(known.baselines) == levels else (),
+        baselines=known.baselines if len(known.baselines) <= (levels or 0) else (),
         replayable=play.actions_known,
     )
     header = Header(env_name(play.game_id), spec, as_recorded(settings), [Mark.IMPORTED])
+    header = replace(header, id=play_id(play) or header.id)
     with Recorder.creating(folder, header) as recorder:
         recorder.set(SOURCE, {"file": path.name, "guid": play.guid})
         recorder.add_turn(None, "", checked(spec, _opening(play, game)), play.lines[0].time)

@@ -94,8 +94,10 @@ def _card_runs(card: Card, path: Path) -> Iterator[tuple[str | None, RunScore]]:
 def _difference(ours: RunScore, card: RunScore | None) -> list[str]:
     if card is None:
         return [f"{ours.path} is not on the card."] if ours.actions else []
-    same_score = not ours.level_baselines or math.isclose(
-        ours.score or 0, card.score or 0, abs_tol=1e-9
+    same_score = (
+        not ours.level_baselines
+        or ours.score is None
+        or math.isclose(ours.score, card.score or 0, abs_tol=1e-9)
     )
     same_counts = ours.actions == card.actions and ours.levels_completed == card.levels_completed
     if same_score and same_counts:
