@@ -74,6 +74,31 @@ def test_a_failure_shows_its_retries_and_prints_the_command_that_goes_on(tmp_pat
         assert len(run.turns) == 3
 
 
+def test_the_command_that_goes_on_holds_no_key(tmp_path, monkeypatch):
+    secret = "hunter2hunter2hunter2"
+    with Server([], key=None) as server:
+        line = ["run", game("CannotStart"), "--out", str(tmp_path), "--model", "chat/m"]
+        line += ["--base-url", f"{server.url('chat')}/{secret}", "--set", "max_tokens=500"]
+        line += ["--set", f"request.api_key={secret}", f"--set=request.password={secret}"]
+        line += ["--set", f'request.headers={{"Authorization": "Bearer {secret}", "a": 1}}']
+        line += ["--set", "request.auth_token=4242424242", "--set", f"request.note=sk-{secret}"]
+        monkeypatch.setattr(sys, "argv", ["framekeep", *line])
+        said = invoke(*line).stderr.partition("To go on: ")[2]
+    assert secret not in said and "4242" not in said
+    kept = {"max_tokens=500", "request.api_key=[hidden]", "--set=request.password=[hidden]"}
+    assert kept < set(shlex.split(said, comments=True)) and '"a": 1' in said
+
+
+@posix
+@pytest.mark.parametrize("kind", ["csv", "html"])
+def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path, kind):
+    """The short report is still in Python's buffer when the command ends."""
+    invoke("run", CORRIDOR, "--max-actions", 0, "--out", tmp_path)
+    with started("report", tmp_path, "--format", kind) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 1)
+
+
 def test_a_wrong_call_is_one_line_and_status_2(tmp_path):
     done = command("run", "demo:nope", cwd=tmp_path)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)

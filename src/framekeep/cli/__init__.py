@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs only when it runs."""
 
+import os
 import signal
 import sys
 
@@ -21,7 +22,15 @@ def main() -> None:
             exit_if_plain_call(sys.argv[1:])
         from framekeep.cli.app import make_app
 
-        make_app(sys.argv[1:])(prog_name="framekeep")
+        try:
+            make_app(sys.argv[1:])(prog_name="framekeep")
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python must not try to flush again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
     except FramekeepError as error:

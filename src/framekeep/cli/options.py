@@ -11,6 +11,7 @@ import typer
 
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import read_text
+from framekeep.shared.secrets import game_settings_without_keys, plain_url, without_secrets
 
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 RunPath = Annotated[
@@ -70,6 +71,24 @@ def _warn_of_arms_own(arms: Any, keys: Sequence[str]) -> None:
                 logging.getLogger(__name__).warning(message, name, key, name, key)
 
 
+def assignment_without_keys(assignment: str) -> str:
+    """The argument of a `--set`, with HIDDEN for what its name or its form shows to be a key."""
+    key, _, text = assignment.partition("=")
+    value, name = _value_of(text), key.strip().rpartition(".")[2]
+    shown = _hidden(name, value if isinstance(value, dict | list | str) else text)
+    if shown in (value, text):
+        return assignment
+    return f"{key}={shown if isinstance(shown, str) else json.dumps(shown)}"
+
+
+def _hidden(name: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _hidden(key, item) for key, item in value.items()}
+    if name == "base_url" and isinstance(value, str):
+        return without_secrets(plain_url(value))
+    return game_settings_without_keys(without_secrets({name: value}))[name]
+
+
 def print_json(data: Mapping[str, Any]) -> None:
     print(json.dumps(data, indent=2, default=vars))
 
@@ -92,7 +111,11 @@ def _assign(values: dict[str, Any], assignment: str) -> None:
         values = values.setdefault(table, {})
         if not isinstance(values, dict):
             raise UsageError(f"Cannot set {key}: {table} is already set to a single value.")
+    values[name] = _value_of(text)
+
+
+def _value_of(text: str) -> Any:
     try:
-        values[name] = json.loads(text)
-    except ValueError:
-        values[name] = text
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

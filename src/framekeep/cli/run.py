@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from framekeep.cli import options
+from framekeep.shared.errors import UsageError
 
 
 def command(
@@ -53,14 +54,19 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Append what happens, as JSON lines.")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List the runs, check keys and games, and stop.")
+        bool, typer.Option("--dry-run", help="List the runs and their cost, check keys, and stop.")
     ] = False,
+    estimate_from: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="With --dry-run: an earlier sweep to go by.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Play games and print the score. The same command again goes on where it stopped."""
     from framekeep.cli import sweep
     from framekeep.evaluation.sweep.plan import make_plan, read_request
 
+    if estimate_from and not dry_run:
+        raise UsageError("--estimate-from goes with --dry-run. Add that, or leave it out.")
     given = options.gather(
         config,
         assignments,
@@ -86,6 +92,8 @@ def command(
     )
     plan = make_plan(read_request({"jobs": 1} | given))
     if dry_run:
-        sweep.print_plan(plan, as_json=as_json)
+        from framekeep.cli.dry_run import print_plan
+
+        print_plan(plan, estimate_from, as_json=as_json)
     else:
         raise typer.Exit(sweep.play(plan, events, as_json=as_json))

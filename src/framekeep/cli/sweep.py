@@ -1,4 +1,4 @@
-"""What `framekeep run` says before, during and after a sweep."""
+"""What `framekeep run` says during and after a sweep."""
 
 import contextlib
 import os
@@ -14,46 +14,22 @@ from framekeep.cli.progress import say, showing
 from framekeep.cli.results import print_scores
 from framekeep.evaluation.event_log import EventLog
 from framekeep.evaluation.report import words
-from framekeep.evaluation.report.tables import Section, Table
-from framekeep.evaluation.report.text import as_text
 from framekeep.evaluation.sweep.execute import Ended, SweepResult, play_sweep
 from framekeep.evaluation.sweep.plan import SweepPlan
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 from framekeep.shared.grouping import group_by
-from framekeep.shared.secrets import without_secrets
+from framekeep.shared.secrets import HIDDEN, plain_url, without_secrets
 
 INTERRUPTED = 130
 _EXAMPLE_MODEL = "anthropic/claude-opus-5-6"
 _MAX_NAMES_SHOWN = 3
 
 
-def print_plan(plan: SweepPlan, *, as_json: bool) -> None:
-    unfinished = {job.name for job in plan.unfinished}
-    runs = [
-        {
-            "env": job.env,
-            "model": job.settings.model,
-            "preset": job.settings.preset,
-            "seed": job.settings.seed,
-            "state": ("resume" if job.begun else "new") if job.name in unfinished else "finished",
-            "path": str(job.folder),
-        }
-        for job in plan.jobs
-    ]
-    if as_json:
-        options.print_json({"out": str(plan.out), "runs": runs})
-        return
-    header = ["Game", "Model", "Preset", "Seed", "State", "Folder"]
-    table = Table(header, [[str(cell) for cell in run.values()] for run in runs], ["Seed"])
-    closing = "The games exist and the keys are set. No model was asked, and no run was begun."
-    print(as_text([Section(_opening(plan), [table, closing])]))
-
-
 def play(plan: SweepPlan, events: Path | None, *, as_json: bool) -> int:
     """Returns the exit status."""
     try:
         with _logging(plan, events) as log, showing(plan) as show:
-            say(_opening(plan))
+            say(opening(plan))
 
             def on_progress(ended: Ended) -> None:
                 log(ended)
@@ -77,7 +53,7 @@ def play(plan: SweepPlan, events: Path | None, *, as_json: bool) -> int:
     return _tell_failures(plan, outcome)
 
 
-def _opening(plan: SweepPlan) -> str:
+def opening(plan: SweepPlan) -> str:
     finished = len(plan.jobs) - len(plan.unfinished)
     already = f" ({finished} finished already)" if finished else ""
     return f"{words.counted(len(plan.jobs), 'run')} in {plan.out}{already}"
@@ -120,12 +96,25 @@ def _tell_failures(plan: SweepPlan, outcome: SweepResult) -> int:
 
 
 def _same_command(plan: SweepPlan) -> str:
-    return _command(*sys.argv[1:], *([] if plan.options.out else ["--out", str(plan.out)]))
+    line = _command(*sys.argv[1:], *([] if plan.options.out else ["--out", str(plan.out)]))
+    return f"{line}  # with your own value for each {HIDDEN}" if HIDDEN in line else line
 
 
 def _command(*arguments: str) -> str:
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return quote(["framekeep", *map(without_secrets, arguments)])
+    return quote(["framekeep", *map(_without_keys, ["", *arguments], arguments)])
+
+
+def _without_keys(before: str, argument: str) -> str:
+    """An argument with HIDDEN for each key in it. `before` is the argument that precedes it."""
+    flag, equals, value = argument.partition("=")
+    if equals and flag in ("--set", "--base-url"):
+        return f"{flag}={_without_keys(flag, value)}"
+    if before == "--base-url":
+        argument = plain_url(argument)
+    if before == "--set":
+        return options.assignment_without_keys(argument)
+    return str(without_secrets(argument))
 
 
 @contextlib.contextmanager

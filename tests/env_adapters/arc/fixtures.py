@@ -18,6 +18,7 @@ def away_from_the_public_server(no_real_keys, monkeypatch, tmp_path):
     for name in ("OPERATION_MODE", "ONLY_RESET_LEVELS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

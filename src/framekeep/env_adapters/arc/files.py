@@ -7,6 +7,7 @@ import json
 import logging
 import zlib
 from collections.abc import Generator, Iterator
+from json import JSONDecodeError
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -16,6 +17,7 @@ from framekeep.shared.errors import UsageError
 
 MAX_LINE = 32_000_000
 """Characters in a line of a recording, or in the whole of a scorecard or trace."""
+_CHUNK = 65_536
 _GZIP = b"\x1f\x8b"
 _NOT_JSON = (ValueError, RecursionError)
 
@@ -23,7 +25,9 @@ log = logging.getLogger(__name__)
 
 
 def read_document(path: Path) -> dict[str, Any] | None:
-    """The JSON object that is the whole file, or None for JSON lines, as a recording is."""
+    """The JSON object that is the whole file, or None for JSON lines or an array: a recording."""
+    if _is_array(path):
+        return None
     with contextlib.closing(_lines(path)) as lines:
         number, first = next(lines, (0, ""))
     if not first:
@@ -46,7 +50,13 @@ def read_document(path: Path) -> dict[str, Any] | None:
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
-    """Each line's number and value. A last line that was cut short is left out, with a warning."""
+    """Each line's number and value. A last line that was cut short is left out, with a warning.
+
+    The items of a file that is one JSON array are its lines, each numbered by where it begins.
+    """
+    if _is_array(path):
+        yield from _array_items(path)
+        return
     with contextlib.closing(_lines(path)) as lines:
         for number, line in lines:
             try:
@@ -68,6 +78,58 @@ def parse[T: BaseModel](model: type[T], value: object, place: str) -> T:
         cause = first["msg"].removeprefix("Value error, ")
         field = ".".join(str(step)[:40] for step in first["loc"])
         raise UsageError(f"{place}: {field}: {cause}.") from None
+
+
+def _is_array(path: Path) -> bool:
+    with _opened(path) as file, contextlib.suppress(EOFError):
+        while char := file.read(1):
+            if not char.isspace():
+                return char == "["
+    return False
+
+
+def _array_items(path: Path) -> Iterator[tuple[int, Any]]:
+    """One at a time, as the frames of a long play come to hundreds of megabytes."""
+    decoder, line, text = json.JSONDecoder(), 1, ""
+    with _opened(path) as file:
+
+        def read_more() -> bool:
+            nonlocal text
+            if len(text) > MAX_LINE:
+                raise _too_long(path, line)
+            more = file.read(max(_CHUNK, len(text)))
+            text += more
+            return bool(more)
+
+        def skip(count: int) -> str:
+            """Drop this many characters and the space after them, and return the next one."""
+            nonlocal line, text
+            while True:
+                rest = text[count:].lstrip()
+                line, text, count = line + text.count("\n", 0, len(text) - len(rest)), rest, 0
+                if text or not read_more():
+                    return text[:1]
+
+        skip(0)
+        following = skip(1)
+        while following != "]":
+            try:
+                value, end = decoder.raw_decode(text)
+            except _NOT_JSON as error:
+                if not isinstance(error, RecursionError) and read_more():
+                    continue
+                raise _not_json(path, line + getattr(error, "lineno", 1) - 1, error) from None
+            yield line, value
+            if (following := skip(end)) == ",":
+                following = skip(1)
+            elif following != "]":
+                raise _not_json(path, line, JSONDecodeError("Expecting ',' or ']'", "", 0))
+        if skip(1):
+            raise _not_json(path, line, JSONDecodeError("Extra data", "", 0))
+
+
+def _too_long(path: Path, line: int) -> UsageError:
+    return UsageError(f"{path}, line {line}: longer than the limit of {MAX_LINE:,} characters.")
 
 
 def _is_unfinished(line: str) -> bool:
@@ -93,9 +155,7 @@ def _lines(path: Path) -> Generator[tuple[int, str], None, None]:
         try:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
-                    raise UsageError(
-                        f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters."
-                    )
+                    raise _too_long(path, number)
                 if not line.isspace():
                     yield number, line
         except EOFError:

@@ -1,75 +1,20 @@
 """Requests to ARC's REST API: paced, with cookies kept, and repeated only where that is safe."""
 
 import contextlib
-import hashlib
 import json
 import logging
 import os
 import time
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import filelock
 import httpx2
-from pydantic import BaseModel, ValidationError
 
 from framekeep.env_adapters.arc.options import read_arc_options
+from framekeep.env_adapters.arc.session import SessionFile
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
-from framekeep.shared.files import replace_file
 from framekeep.shared.game_clock import pause
 from framekeep.shared.secrets import HIDDEN, without_secrets
 from framekeep.shared.settings import Settings
-
-
-class CardSession(BaseModel):
-    """What the processes that play on one scorecard share, in a file that outlasts a crash."""
-
-    card_id: str = ""
-    mode: str = ""
-    key_check: str = ""
-    """Tells the key that opened the card from another, and does not reveal it."""
-    closed: bool = False
-    cookies: dict[str, str] = {}
-    paced_until: float = 0
-    """When the requests sent so far would have ended, at the allowed rate."""
-    last_action: float = 0
-    last_game: str = ""
-    unsent: list[str] = []
-    """Plays whose pending action is known not to have reached the game."""
-
-    def check_of(self, key: str) -> str:
-        return hashlib.sha256(f"{self.card_id} {key}".encode()).hexdigest()[:8]
-
-
-class SessionFile:
-    def __init__(self, path: Path | None) -> None:
-        """With no path, the session lasts as long as this object."""
-        self._path = path
-        self._memory = CardSession()
-
-    def read(self) -> CardSession:
-        with self.changing() as session:
-            return session
-
-    @contextlib.contextmanager
-    def changing(self) -> Iterator[CardSession]:
-        """The session, which is saved when the block ends. No other process has it meanwhile."""
-        if self._path is None:
-            yield self._memory
-            return
-        with filelock.FileLock(self._path.with_suffix(".lock")):
-            saved = self._path.read_bytes() if self._path.exists() else b"{}"
-            try:
-                session = CardSession.model_validate_json(saved)
-            except ValidationError:
-                raise UsageError(
-                    f"{self._path} is damaged. Restore it, or use another --out."
-                ) from None
-            yield session
-            if (changed := session.model_dump_json()).encode() != saved:
-                replace_file(self._path, changed)
-
 
 PUBLIC_SERVER = "https://three.arcprize.org"
 MAX_WAIT = 120.0

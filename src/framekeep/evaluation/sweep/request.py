@@ -155,7 +155,7 @@ def _check_one_provider_each(
                 source = player.arm if key in arms.get(player.arm or "", ()) else None
                 by_source.setdefault(source, []).append(player)
         for alike in by_source.values():
-            if len({(_provider(player.model), player.base_url) for player in alike}) > 1:
+            if len({(provider_of(player.model), player.base_url) for player in alike}) > 1:
                 ambiguous[key] = alike
     if not ambiguous:
         return
@@ -168,7 +168,8 @@ def _check_one_provider_each(
     )
 
 
-def _provider(model: str) -> str:
+def provider_of(model: str) -> str:
+    """Whose key and prices a model has. An agent CLI has those of its maker."""
     kind = kind_of(model).name
     return _SAME_KEY.get(kind, kind)
 
@@ -181,7 +182,7 @@ def _arms_to_write(players: Sequence[Settings], keys: Sequence[str]) -> Iterator
         name = arm if arm and alone else "-".join(filter(None, [arm, model.replace("/", "-")]))
         bare = re.fullmatch(r"[A-Za-z0-9_-]+", name)
         yield f"\n[arms.{name if bare else json.dumps(name)}]\nmodel = {json.dumps(model)}"
-        comment = "" if _provider(model) == "chat" else "# "
+        comment = "" if provider_of(model) == "chat" else "# "
         if "base_url" in keys and player.base_url:
             yield f"{comment}base_url = {json.dumps(plain_url(player.base_url))}"
         if "price" in keys and player.price:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import statistics
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ import framekeep
 from framekeep.env_adapters.arc import files
 from framekeep.evaluation.benchmarks.arc.official import score_file
 from framekeep.evaluation.benchmarks.arc.recordings import export_recording, import_recording
+from framekeep.evaluation.scoring.collect import collect
 from framekeep.evaluation.scoring.scores import score_run
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
@@ -108,6 +110,31 @@ def test_a_file_as_people_save_it(recording, games, tmp_path, saved, caplog):
     assert not caplog.text
 
 
+@pytest.mark.parametrize(("indent", "saved"), [(None, "utf-16"), (1, "crlf"), (None, "gzip")])
+def test_a_recording_saved_as_one_array(recording, games, tmp_path, indent, saved, monkeypatch):
+    array = tmp_path / "array.json"
+    array.write_bytes(SAVED[saved](json.dumps(lines_of(recording), indent=indent).encode()))
+    [clean] = score_file(recording, games)
+    assert recorded_actions(array, kit.ENV) == recorded_actions(recording, kit.ENV)
+    [folder] = import_recording(array, tmp_path / "out", games)
+    # The limit is for each item, as it is for each line.
+    monkeypatch.setattr(files, "MAX_LINE", len(json.dumps(lines_of(recording), indent=indent)) // 2)
+    assert score_file(array, games) == [replace(clean, path=str(array))]
+    assert [run.path for run in collect([array, recording, folder], games)] == [str(folder)]
+
+
+def test_baselines_for_fewer_levels_give_a_file_no_game_score(recording, games, tmp_path):
+    games = shutil.copytree(games, tmp_path / "fewer")
+    for path in games.rglob("metadata.json"):
+        metadata = json.loads(path.read_text()) | {"baseline_actions": kit.BASELINES[:1]}
+        path.write_text(json.dumps(metadata))
+    unfinished = {"levels_completed": 1, "state": "NOT_FINISHED"}
+    card = rewrite(tmp_path / "card.json", [a_card(**unfinished, level_baseline_actions=[])])
+    for path in recording, card, *import_recording(recording, tmp_path / "out", games):
+        [run] = collect([path], games)
+        assert (run.score, len(run.level_scores)) == (None, 1) and "cover only 1" in run.no_score
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda data: gzip.compress(data)[:-12]])
 def test_a_torn_last_line_is_left_out_with_a_warning(recording, games, caplog, pack):
     clean, data = score_file(recording, games), recording.read_bytes()
@@ -185,7 +212,12 @@ def test_a_bad_line_is_named_with_its_cause(recording, change, words):
         (b"\x89PNG\r\n\x1a\n\xff\xfe", "line 1: not JSON"),
         (b"\x1f\x8bnot gzip at all", "Cannot read"),
         (b"[" * 100_000, "line 1: not JSON"),
-        (b"[1, 2]", "line 1: this is JSON, but not an object"),
+        (b"12", "line 1: this is JSON, but not an object"),
+        (b"[1, 2]", "line 1: .*not one"),
+        (b"[]", "not an ARC recording or scorecard"),
+        (b'[\n{"a": 1},\n{"a": }]', "line 3: not JSON"),
+        (b'[\n{"a": 1}\n{"a": 1}]', "line 3: not JSON .Expecting ','"),
+        (b'[{"a": 1}]\n[]', "line 2: not JSON .Extra data"),
         (b'{"a": 1}\n{"a": \n{"a": 1}\n', "line 2: not JSON"),
         (b'{"a": 1}\n{"a": 1,}\n', "line 2: not JSON"),
         (b'{"environments": []}\n{"environments": []}', r"line 2: not JSON \(Extra data"),

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import time
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import framekeep
 from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import play_run
 from framekeep.env_adapters.arc.server import ArcServer
+from framekeep.env_adapters.arc.session import cookie_folder
 from framekeep.evaluation.benchmarks.arc.recordings import export_recording
 from framekeep.evaluation.benchmarks.arc.scorecard import comparison, scorecard
 from framekeep.evaluation.fork import make_fork
@@ -82,8 +84,47 @@ def test_a_sweep_scores_as_its_card(site, mode, jobs):
     assert site.card.get("competition_mode", False) == (mode == "competition")
     assert comparison(site.out)[0].endswith(AGREE) and not site.proxy.cards
     assert all("online" in run["marks"] for run in runs)
+    assert not list(cookie_folder().iterdir())
     assert site.run(mode, "arc:all", env={"tags": "one, two"}) == runs
     assert len(site.asked("scorecard/open")) == len(site.asked("scorecard/close")) == 1
+
+
+def test_a_competition_card_comes_with_its_leaderboard_entry(site):
+    yaml = pytest.importorskip("yaml")
+    site.run("competition", env={"source_url": "https://example.org/a: b"})
+    url = f"https://arcprize.org/scorecards/{site.card['card_id']}"
+    _, address, _, *lines = comparison(site.out)
+    entry = yaml.safe_load("\n".join(lines))
+    assert address == f"Scorecard: {url}"
+    assert list(entry) == ["name", "authors", "description", "code_url", "versions"]
+    assert entry["code_url"] == "https://example.org/a: b"
+    [version] = entry["versions"]
+    assert version["models"] == [{"name": "replay"}]
+    # These games are not the public ones.
+    assert version["scores"] == [{"benchmark": "arc-agi-3", "scorecard_url": url, "set": ""}]
+    assert url in kit.framekeep("report", site.out, "--format", "html").stdout
+
+
+def test_cookies_are_private_and_not_in_the_sweeps_folder(site):
+    with site.player() as player:
+        [jar] = cookie_folder().iterdir()
+        cookies = json.loads(jar.read_text())
+        assert cookies and not jar.is_relative_to(site.out)
+        assert os.name == "nt" or (jar.stat().st_mode | jar.parent.stat().st_mode) & 0o077 == 0
+        # As release 0.1.0 kept them.
+        session = site.out / ".scorecard-session"
+        saved = json.loads(session.read_text())
+        assert "cookies" not in saved
+        del saved["cookie_jar"]
+        session.write_text(json.dumps(saved | {"cookies": cookies}))
+        jar.unlink()
+        assert player.play(plan=" ".join(["ACTION4"] * 2)).ok
+        assert not any(name in session.read_text() for name in cookies)
+
+
+def test_arms_cannot_differ_in_their_scorecard(site):
+    with pytest.raises(UsageError, match=r"cannot differ in env\.mode"):
+        site.run(arms={"a": {}, "b": {"env": {"mode": "competition"}}})
 
 
 def test_an_online_run_is_verified_exported_and_forked_offline(site, tmp_path):

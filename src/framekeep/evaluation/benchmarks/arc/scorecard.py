@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from framekeep.env_adapters.arc.options import read_arc_options
 from framekeep.env_adapters.arc.remote import read_card
 from framekeep.env_adapters.arc.responses import Card
 from framekeep.env_adapters.arc.server import ArcServer, Rejected
+from framekeep.evaluation.benchmarks.arc.leaderboard import submission
 from framekeep.evaluation.benchmarks.arc.official import card_run_score
 from framekeep.evaluation.report.words import counted
 from framekeep.evaluation.scoring.scores import RunScore, score_run
@@ -63,24 +65,34 @@ def scorecard(out: Path, envs: Sequence[str], settings: Settings) -> Iterator[Se
 
 
 def comparison(out: Path) -> list[str]:
-    """Lines that give the stored card's score, and every way in which our runs differ from it."""
+    """Lines that give the stored card's score, and every way in which our runs differ from it.
+
+    Those of a competition card end with its entry for the leaderboard.
+    """
     path = out / CARD
     if not path.is_file():
         return []
     card = parse(Card, read_document(path), str(path))
     official = dict(_card_runs(card, path))
-    differences = []
+    differences, played = [], 0.0
+    ours: list[RunScore] = []
     for folder in find_runs(out):
         try:
             with Record(folder) as record:
                 place = record.latest.server
                 if place.get("card_id") == card.card_id:
-                    differences += _difference(score_run(record), official.get(place["guid"]))
+                    run, played = score_run(record), max(played, record.latest.time)
+                    if run.id not in {other.id for other in ours}:
+                        ours.append(run)
+                        differences += _difference(run, official.get(place["guid"]))
         except FramekeepError:
             differences.append(f"{folder} cannot be read, so it could not be compared.")
     total = f"{card.score or 0:.2f} over {counted(len(card.environments), 'game')}"
     headline = f"Official scorecard {card.card_id}: {total}."
-    return [headline, *differences] if differences else [f"{headline} Our runs agree with it."]
+    lines = [headline, *differences] if differences else [f"{headline} Our runs agree with it."]
+    if card.competition_mode and ours:
+        lines += submission(card, ours, date.fromtimestamp(played))
+    return lines
 
 
 def _card_runs(card: Card, path: Path) -> Iterator[tuple[str | None, RunScore]]:

@@ -1,0 +1,92 @@
+"""What `framekeep run --dry-run` prints: the runs, and each arm's prices and range of cost."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+
+from framekeep.cli import options
+from framekeep.cli.sweep import opening
+from framekeep.evaluation.report import words
+from framekeep.evaluation.report.tables import Section, Table
+from framekeep.evaluation.report.text import as_text
+from framekeep.evaluation.scoring.collect import collect
+from framekeep.evaluation.sweep.estimate import ArmEstimate, Range, assumptions, estimate_arms
+from framekeep.evaluation.sweep.plan import SweepPlan
+from framekeep.models.kinds import kind_of
+
+
+def print_plan(plan: SweepPlan, earlier: Path | None, *, as_json: bool) -> None:
+    """`earlier` is the sweep from which the cost is estimated."""
+    estimates = estimate_arms(plan, collect([earlier]) if earlier else None)
+    assumed = assumptions(from_earlier=earlier is not None)
+    unfinished = {job.name for job in plan.unfinished}
+    runs = [
+        {
+            "arm": job.settings.arm,
+            "env": job.env,
+            "model": job.settings.model,
+            "preset": job.settings.preset,
+            "seed": job.settings.seed,
+            "state": ("resume" if job.begun else "new") if job.name in unfinished else "finished",
+            "path": str(job.folder),
+        }
+        for job in plan.jobs
+    ]
+    if as_json:
+        arms = [asdict(each) | {"price": each.price and dict(each.price)} for each in estimates]
+        about = {"arms": arms, "assumptions": assumed, "deadline": plan.deadline}
+        options.print_json({"out": str(plan.out), "runs": runs, **about})
+        return
+    header = ["Arm", "Game", "Model", "Preset", "Seed", "State", "Folder"]
+    rows = [["" if cell is None else str(cell) for cell in run.values()] for run in runs]
+    sections = [Section(opening(plan), [_without_empty_columns(Table(header, rows, ["Seed"]))])]
+    if any(kind_of(each.model).paid for each in estimates):
+        title = "Prices, in dollars per million tokens, and the cost of what is left to play"
+        sections.append(Section(title, [_cost_table(estimates), _total(plan, estimates), *assumed]))
+    closing = "The games exist and the keys are set. No model was asked, and no run was begun."
+    stop = datetime.fromtimestamp(plan.deadline) if plan.deadline else None
+    sections.append(Section(closing, [f"It would stop at {stop:%Y-%m-%d %H:%M}."] if stop else []))
+    print(as_text(sections))
+
+
+def _cost_table(estimates: Sequence[ArmEstimate]) -> Table:
+    figures = ["Input", "Output", "Cache read", "Cache write", "Runs", "Cost"]
+    several_presets = len({each.preset for each in estimates}) > 1
+    rows = [
+        [
+            each.arm or "",
+            each.model,
+            each.preset if several_presets else "",
+            *([f"{rate:g}" for _, rate in each.price] if each.price else ["unknown"] * 4),
+            str(each.runs),
+            _range(each.cost),
+            each.basis,
+        ]
+        for each in estimates
+    ]
+    header = ["Arm", "Model", "Preset", *figures, "From earlier runs of"]
+    return _without_empty_columns(Table(header, rows, figures))
+
+
+def _total(plan: SweepPlan, estimates: Sequence[ArmEstimate]) -> str:
+    known = [each.cost for each in estimates if each.cost]
+    low, high = sum(low for low, _ in known), sum(high for _, high in known)
+    line = f"In all: {_range((low, high) if known else None)}"
+    if known and len(known) < len(estimates):
+        line += ", without the models that have no known price"
+    if (limit := plan.options.max_total_cost) is None:
+        return f"{line}. There is no dollar limit: --max-total-cost sets one."
+    verb = "is likely to" if low > limit else "may" if high > limit else "should not"
+    return f"{line}. The limit of {words.dollars(limit)} {verb} stop the sweep."
+
+
+def _range(cost: Range | None) -> str:
+    ends = map(words.dollars, cost or [None])
+    return " to ".join(dict.fromkeys(ends))
+
+
+def _without_empty_columns(table: Table) -> Table:
+    kept = [n for n in range(len(table.header)) if any(row[n] for row in table.rows)]
+    header, *rows = ([row[n] for n in kept] for row in [table.header, *table.rows])
+    return Table(header, rows, table.figures)
