@@ -36,7 +36,7 @@ def sweep(tmp_path_factory):
     out = tmp_path_factory.mktemp("arms")
     arms = {
         "cheap": {"effort": "low", "price": {"input": 0, "output": 0}},
-        "dear": {"effort": "high", "price": {"input": 100, "output": 100}},
+        "dear": {"effort": "high", "price": {"input": 100, "output": 100, "cache_read": 100}},
     }
     limits = {"max_idle_calls": 1, "max_actions": len(FIRST_LEVEL.split()), "repeats": 2}
     with Server(script, key=None) as server:

@@ -74,7 +74,7 @@ def value_text(key: str, value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = " ".join(value.split()) if isinstance(value, str) else json.dumps(value)
-    if key in ("model", "base_url") or len(text) <= _MAX_VALUE:
+    if key in (*_FIRST, "context_policy", "base_url") or len(text) <= _MAX_VALUE:
         return text
     digest = hashlib.sha256(json.dumps(value).encode()).hexdigest()[:4]
     return f'"{text[: _MAX_VALUE // 2]}..." ({digest})'
@@ -106,8 +106,14 @@ _TIE_BREAKERS: Sequence[Callable[[Sequence[Pool]], list[str]]] = (
     lambda pools: [pool[0].part for pool in pools],
     lambda pools: [pool[0].measure for pool in pools],
     lambda pools: [Mark.FORKED if Mark.FORKED in pool[0].marks else "" for pool in pools],
+    lambda pools: [_code_version(pool) for pool in pools],
     lambda pools: [f"prompt and tools {pool[0].setup}" for pool in pools],
 )
+
+
+def _code_version(pool: Pool) -> str:
+    versions = pool[0].settings.get("code_versions", {})
+    return ", ".join(f"{name} code {version}" for name, version in versions.items())
 
 
 def _plain_name(pool: Pool) -> str:
@@ -116,7 +122,7 @@ def _plain_name(pool: Pool) -> str:
 
 
 def _deciding(pool: Pool) -> dict[str, Any]:
-    left_out = {"seed", *_FIRST, *settings_of_kind(PLUMBING)}
+    left_out = {"seed", "code_versions", *_FIRST, *settings_of_kind(PLUMBING)}
     rest = {key: value for key, value in pool[0].settings.items() if key not in left_out}
     return {"model": player_name(pool), "preset": pool[0].preset, **dict(_flattened(rest))}
 

@@ -113,7 +113,8 @@ def _total(jobs: Sequence[Job], of_game: Callable[[str], Range]) -> Range:
 def _cost(settings: Settings, usage: Usage) -> float | None:
     """Of one request."""
     provider, model_id = provider_of(settings.model), argument_of(settings.model)
-    return cost_of(usage, provider, model_id, settings.price, base_url=settings.base_url)
+    url, hour = settings.base_url, settings.cache_ttl == "1h"
+    return cost_of(usage, provider, model_id, settings.price, base_url=url, hour_cache=hour)
 
 
 def _price(settings: Settings) -> Price | None:
@@ -130,8 +131,12 @@ def _price(settings: Settings) -> Price | None:
 
 def _run_cost(settings: Settings, total: Usage, calls: int, scale: float = 1) -> float:
     """`scale` times the cost of a run that uses `total` in equal requests, within its limits."""
-    counts = total.input_tokens, total.output_tokens, total.cache_read_tokens
-    each = Usage(*(round(count / calls) for count in counts), total.cache_write_tokens // calls)
+    each = Usage(
+        round(total.input_tokens / calls),
+        round(total.output_tokens / calls),
+        total.cache_read_tokens // calls,
+        total.cache_write_tokens // calls,
+    )
     if settings.max_tokens:
         scale = min(scale, settings.max_tokens / (total.input_tokens + total.output_tokens))
     cost = scale * calls * (_cost(settings, each) or 0)

@@ -20,7 +20,7 @@ from framekeep.shared.settings import Settings
 from framekeep.shared.validation import parse_options
 
 MAX_RUNS = 20_000
-_MERGED_TABLES = ("env", "request", "toolbox")
+_MERGED_TABLES = ("env", "request", "toolbox", "tool_descriptions")
 _SAME_KEY = {"claude-code": "anthropic", "codex": "openai"}
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) *([smhd]) *")
