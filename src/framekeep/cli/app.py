@@ -9,6 +9,7 @@ import typer
 COMMANDS = (
     "run",
     "list",
+    "rules",
     "score",
     "report",
     "view",

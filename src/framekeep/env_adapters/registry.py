@@ -29,6 +29,7 @@ class EnvironmentKind:
 
 KINDS = {
     "demo": EnvironmentKind("demo", "NAME", "a bundled game", lists_games=True),
+    "novel": EnvironmentKind("novel", "SEED, novel:A-B", "generated games that no model has seen"),
     "arc": EnvironmentKind(
         "arc.adapter",
         "NAME, arc:all",
@@ -57,6 +58,7 @@ class Adapter(Protocol):
     It may also have these functions:
 
     - `list_games(settings)`: the games at hand, each name with a few words. It downloads nothing.
+    - `describe(name)`: a game's rules in words, for `framekeep rules`.
     - `over_games(scores)`: one figure from each game's mean score. For plug-ins.
     - `without_version(name)`: for a folder's name, where full names hold a version.
     - `offline(settings)`: the settings that play an online run's game on this machine.

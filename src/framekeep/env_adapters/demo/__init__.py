@@ -23,6 +23,7 @@ LEVELS: dict[str, Sequence[Puzzle[Any]]] = {
     "prism": prism.LEVELS,
     "fireflies": fireflies.LEVELS,
 }
+BASELINE_SOURCE = "shortest solution"
 VERSION = "1"
 """Raise it when a rule, a level or a drawing changes."""
 
@@ -47,7 +48,7 @@ def make(name: str, settings: Settings) -> Environment:
     spec = replace(
         SPEC,
         baselines=[len(shortest_solution(level)) for level in levels],
-        baseline_source="shortest solution",
+        baseline_source=BASELINE_SOURCE,
         version=VERSION,
     )
     return read_options(settings).rendered(EngineGame(lambda _seed: start_game(name, levels), spec))

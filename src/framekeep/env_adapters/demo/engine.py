@@ -1,7 +1,7 @@
 """Runs a list of puzzles as a game on `arcengine`."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,17 @@ from framekeep.env_adapters.arc.responses import ACTION_NAMES, RESET
 from framekeep.env_adapters.arc.rules import perform
 from framekeep.env_adapters.demo.board import draw_progress
 from framekeep.env_adapters.demo.puzzle import Puzzle
-from framekeep.shared.game import Action, State
+from framekeep.shared.game import Action, Frame, State
+
+type DrawProgress = Callable[[Frame, int, int], None]
+"""Draws on a frame which level (from 0) it shows, and of how many."""
 
 
 class PuzzleGame(ARCBaseGame):
     """The engine counts levels and handles RESET; the puzzles supply rules and pictures."""
 
-    def __init__(self, name: str, puzzles: Sequence[Puzzle[Any]]) -> None:
+    def __init__(self, name: str, puzzles: Sequence[Puzzle[Any]], progress: DrawProgress) -> None:
+        self._draw_progress = progress
         self._puzzles = puzzles
         self._animation: deque[Any] = deque()
         actions = sorted({ACTION_NAMES.index(move.name) for move in puzzles[0].moves})
@@ -42,7 +46,7 @@ class PuzzleGame(ARCBaseGame):
     def _show(self, state: Any) -> None:
         self._shown = state
         frame = self._puzzle.draw(state)
-        draw_progress(frame, self.level_index, len(self._puzzles))
+        self._draw_progress(frame, self.level_index, len(self._puzzles))
         self.current_level.remove_all_sprites()
         self.current_level.add_sprite(Sprite(frame.astype(np.int8), name="screen"))
 
@@ -55,7 +59,9 @@ class PuzzleGame(ARCBaseGame):
         self.complete_action()
 
 
-def start_game(name: str, puzzles: Sequence[Puzzle[Any]]) -> tuple[ARCBaseGame, FrameDataRaw]:
+def start_game(
+    name: str, puzzles: Sequence[Puzzle[Any]], progress: DrawProgress = draw_progress
+) -> tuple[ARCBaseGame, FrameDataRaw]:
     """A new game and its opening screen."""
-    game = PuzzleGame(name, puzzles)
+    game = PuzzleGame(name, puzzles, progress)
     return game, perform(game, Action(RESET))

@@ -1,7 +1,7 @@
 """A level as a pure state function, and the search for its shortest solution."""
 
 from collections import deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Protocol
 
 from framekeep.shared.game import Action, Frame, State
@@ -29,22 +29,50 @@ class Puzzle[S: Hashable](Protocol):
     def draw(self, state: S) -> Frame: ...
 
 
+class Search[S: Hashable, M]:
+    """A breadth-first search. `steps(state)` gives each move from a state, and where it leads."""
+
+    def __init__(self, start: S, steps: Callable[[S], Iterable[tuple[M, S]]]) -> None:
+        self._start = start
+        self._steps = steps
+        self._arrivals: dict[S, tuple[S, M] | None] = {start: None}
+        self.tried = 0
+        """How many moves have been tried: a measure of work that no machine changes."""
+
+    def states(self) -> Iterator[tuple[int, S]]:
+        """Each state that can be reached, once, with its distance, nearest first."""
+        yield 0, self._start
+        queue = deque([(0, self._start)])
+        while queue:
+            distance, state = queue.popleft()
+            for move, after in self._steps(state):
+                self.tried += 1
+                if after not in self._arrivals:
+                    self._arrivals[after] = state, move
+                    queue.append((distance + 1, after))
+                    yield distance + 1, after
+
+    def path(self, state: S) -> list[M]:
+        """The fewest moves to a state that `states` has given."""
+        moves = []
+        while arrival := self._arrivals[state]:
+            state, move = arrival
+            moves.append(move)
+        return moves[::-1]
+
+
 def shortest_path[S: Hashable](puzzle: Puzzle[S], goal: State) -> list[Action]:
-    """The fewest actions that lead from the start to this outcome, by breadth-first search."""
-    paths: dict[S, list[Action]] = {puzzle.start: []}
-    queue = deque(paths)
-    while queue:
-        state = queue.popleft()
-        outcome = puzzle.outcome(state)
-        if outcome is goal:
-            return paths[state]
-        if outcome is not State.PLAYING:
-            continue
-        for action in puzzle.moves:
-            after = puzzle.play(state, action)[-1]
-            if after not in paths:
-                paths[after] = [*paths[state], action]
-                queue.append(after)
+    """The fewest actions that lead from the start to this outcome."""
+
+    def steps(state: S) -> Iterator[tuple[Action, S]]:
+        if puzzle.outcome(state) is State.PLAYING:
+            for action in puzzle.moves:
+                yield action, puzzle.play(state, action)[-1]
+
+    search = Search(puzzle.start, steps)
+    for _, state in search.states():
+        if puzzle.outcome(state) is goal:
+            return search.path(state)
     raise ValueError(f"No sequence of actions leads this level to {goal}.")
 
 

@@ -1,0 +1,140 @@
+import itertools
+from functools import cache
+
+import numpy as np
+import pytest
+
+from framekeep.env_adapters.demo.puzzle import Search
+from framekeep.env_adapters.novel import art, generate
+from framekeep.env_adapters.novel.board import PIT, WALL, cell_at, find_all
+from framekeep.env_adapters.novel.dice import Dice
+from framekeep.env_adapters.novel.layout import Terrain
+from framekeep.env_adapters.novel.level import Level
+from framekeep.env_adapters.novel.look import CLEAR, COLOURS, Look
+from framekeep.env_adapters.novel.mechanics import GOALS, MOVEMENTS, OTHERS
+from framekeep.env_adapters.novel.mechanics.clicks import Code, Swap
+from framekeep.env_adapters.novel.mechanics.goals import Reach
+from framekeep.env_adapters.novel.mechanics.movement import Rook, Stride
+from framekeep.env_adapters.novel.mechanics.objects import Keys, Portals
+from framekeep.env_adapters.novel.mechanics.states import Chimes, Ford
+from framekeep.env_adapters.novel.rules import Referee, draw_rules, make_rules
+from framekeep.env_adapters.novel.screen import Screen, View
+from framekeep.shared.game import State
+
+SCREEN = Screen(7, True, (50, 50))
+CASES = [
+    *((movement, (Keys,), Reach) for movement in MOVEMENTS),
+    *((Stride, (other,), Reach) for other in OTHERS),
+    *((Stride, (Portals,), goal) for goal in GOALS[1:]),
+]
+each_case = pytest.mark.parametrize(
+    "case", CASES, ids=lambda case: "-".join(k.name() for k in [case[0], *case[1], case[2]])
+)
+
+
+@cache
+def level_of(movement, others, goal, scrolls=False):
+    """The first level that passes the proofs, and its rules."""
+    dice = Dice("test")
+    rules = make_rules(dice, movement, others, goal)
+    designer = generate.Designer(dice, rules, SCREEN, Terrain("box", "rocks", False), scrolls)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(generate, "CHOICE_WORK", 0)
+        design = designer.level(rules.others)
+    return Level(design, rules, Look(dice, rules.pieces.sprites, SCREEN.tile)), rules
+
+
+def states_along(level, actions):
+    return list(
+        itertools.accumulate(actions, lambda s, a: level.play(s, a)[-1], initial=level.start)
+    )
+
+
+def same_picture(level, one, other):
+    return np.array_equal(*(level.draw(level.start._replace(board=b)) for b in (one, other)))
+
+
+@each_case
+def test_a_mechanic_makes_a_level_that_needs_it(case):
+    level, rules = level_of(*case)
+    design, [mechanic] = level.design, rules.others
+    assert level.outcome(states_along(level, level.solution)[-1]) is State.WIN
+    if not mechanic.hinders:
+        search = Search(design.start, Referee(rules, [], design.view).steps)
+        assert all(board.outcome is not State.WIN for _, board in search.states())
+
+
+@each_case
+def test_every_effect_shows(case):
+    level, rules = level_of(*case)
+    referee = Referee(rules, rules.others, level.design.view)
+    for state in states_along(level, level.solution)[:-1:2]:
+        for move, after in referee.steps(state.board):
+            film = level.play(state, level.action(state.board, move))
+            assert film[-1].board == after
+            assert after == state.board or not same_picture(level, state.board, after)
+
+
+def test_the_ford_shows_only_in_the_animation():
+    level, rules = level_of(Stride, (Ford,), Reach)
+    [ford] = rules.others
+    states = states_along(level, level.solution)
+    turn = next(n for n, state in enumerate(states) if ford.ford in state.board.ground)
+    board = states[turn].board
+    pits_alone = board._replace(ground=board.ground.replace(bytes([ford.ford]), bytes([PIT])))
+    assert same_picture(level, board, pits_alone)
+    film = level.play(states[turn - 1], level.solution[turn - 1])
+    assert any(frame.board.things[board.ground.index(ford.ford)] for frame in film)
+
+
+def test_chimes_flash_in_the_order_in_which_they_must_be_rung():
+    level, rules = level_of(Stride, (Chimes,), Reach)
+    [chimes] = rules.others
+    frames = [
+        frame.board
+        for state, action in zip(states_along(level, level.solution), level.solution, strict=False)
+        for frame in level.play(state, action)
+    ]
+    flashed = dict.fromkeys(c for board in frames for c in find_all(board.things, chimes.rung[0]))
+    assert list(flashed) == [frames[-1].ground.index(rung) for rung in chimes.rung]
+
+
+def test_the_code_is_shown_only_by_the_level_that_teaches_it():
+    for others, shown in [((Code,), 3), ((Code, Portals), 0)]:
+        level, rules = level_of(Stride, others, Reach)
+        assert len(find_all(level.design.start.ground, *rules.others[0].signs)) == shown
+
+
+def test_clicks_follow_a_board_that_scrolls():
+    level, _ = level_of(Rook, (Swap, Keys), Reach, scrolls=True)
+    states = states_along(level, level.solution)
+    assert len({level.design.view.origin(state.board.hero) for state in states}) > 1
+    assert level.outcome(states[-1]) is State.WIN
+
+
+@pytest.mark.parametrize("tile", [5, 6, 7, 8])
+def test_a_cell_can_be_clicked_exactly_if_it_is_in_view(tile):
+    view = View(Screen(tile, tile % 2 == 0, (40, 60)), (14, 8))
+    cells = [cell_at(column, row) for column in range(1, 15) for row in range(1, 9)]
+    for hero in cells[::37]:
+        seen = {view.cell(hero, x, y) for x in range(64) for y in range(64)}
+        assert hero in seen
+        for cell in cells:
+            point = view.point(hero, cell)
+            assert view.cell(hero, *point) == cell if point else cell not in seen
+
+
+def test_pieces_look_alike_only_where_their_sprites_are_equal():
+    schemes = set()
+    for number in range(250):
+        dice = Dice(f"{number}")
+        sprites = list(dict.fromkeys(draw_rules(dice).pieces.sprites[WALL + 1 :]))
+        look = Look(dice, sprites, 5 + number % 4)
+        floor = COLOURS[look.scheme.floor]
+        pictures = [np.where(p == CLEAR, floor, p) for p in map(look.picture, sprites)]
+        lookalikes = {}
+        for sprite, picture in zip(sprites, pictures, strict=True):
+            assert (picture != floor).any()
+            assert lookalikes.setdefault(picture.tobytes(), sprite) == sprite
+        schemes.add(look.scheme)
+    assert schemes == set(art.SCHEMES)
