@@ -72,6 +72,15 @@ def test_arguments_come_in_three_forms_and_a_bad_call_is_a_result(tmp_path):
         game.call("briefing")
 
 
+def test_a_game_takes_its_own_settings(tmp_path):
+    class Longer(Corridor):
+        def __init__(self, length):
+            self.length = length
+
+    with framekeep.start(Longer, out=tmp_path, env={"length": 3}) as game:
+        assert "WIN" in game.call("play", plan="RIGHT*2").text
+
+
 def test_a_notebook_shows_pictures_and_keeps_text_as_text(tmp_path):
     with framekeep.start(Corridor, out=tmp_path) as game:
         result = game.call("play", action="SAY", words=["<b>"])

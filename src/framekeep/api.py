@@ -146,7 +146,8 @@ def run(
 
 
 def start(
-    env: Env,
+    game: Env,
+    /,
     *,
     out: PathLike | None = None,
     new: bool = False,
@@ -164,7 +165,7 @@ def start(
     if not isinstance(model, str | None):
         raise UsageError("With `start`, your own code plays. Give a Model to framekeep.run.")
     objects: dict[str, object] = {}
-    values = _by_name({**settings, "envs": env}, objects)
+    values = _by_name({**settings, "envs": game}, objects)
     name = values.pop("envs")
     if not isinstance(name, str):
         raise UsageError("`start` opens one game. Give its name or its class.")

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import framekeep
 from framekeep.env_adapters.check import check_environment
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import POINT, ActionSpec, Colour, EnvSpec, Observation, Param, State
@@ -146,8 +147,35 @@ DOUBTS = {
 
 
 def test_a_sound_game_passes():
-    report = check_environment(Sound)
-    assert (report.problems, report.warnings, report.actions_played) == ([], [], 40)
+    report = check_environment(Sound, seconds=600)
+    assert (report.problems, report.warnings) == ([], [])
+    assert (report.actions_played, report.longest_play) == (2040, 2000)
+
+
+class RandomLater(Sound):
+    games = itertools.count()
+
+    def reset(self, seed):
+        self.steps, self.drift = 0, next(self.games) % 2
+        return super().reset(seed)
+
+    def step(self, action):
+        self.steps += 1
+        self.x += self.drift * (self.steps == 60)
+        return super().step(action)
+
+
+def test_randomness_that_shows_late_is_found_by_the_longer_plays():
+    short = check_environment(RandomLater, steps=30)
+    assert (short.ok, short.longest_play) == (True, 30)
+    assert "different frames at turn 60" in check_environment(RandomLater, seconds=600).problems[0]
+
+
+def test_a_failed_rebuild_names_nondeterminism(tmp_path):
+    with framekeep.start(RandomLater, out=tmp_path, reports=False) as game:
+        game.call("play", plan="right*61")
+    with pytest.raises(framekeep.FramekeepError, match=r"turn 60.*nondeterministic.*replayable=F"):
+        framekeep.start(RandomLater, out=tmp_path, reports=False)
 
 
 @pytest.mark.parametrize("words", MISTAKES)
@@ -159,7 +187,7 @@ def test_a_mistake_is_named(words):
 
 @pytest.mark.parametrize("words", DOUBTS)
 def test_a_doubt_is_a_warning(words):
-    report = check_environment(DOUBTS[words])
+    report = check_environment(DOUBTS[words], seconds=0)
     assert report.ok
     assert [words in warning for warning in report.warnings] == [True]
 
@@ -192,7 +220,7 @@ def test_an_argument_with_its_own_grammar_is_played_by_its_example():
             raise Refused("That is no move.")
 
     spec = EnvSpec("Mate.", [ActionSpec("left", "", [Param("move", "text", example="e2e4")])])
-    report = check_environment(planted(spec=spec, validate=validate))
+    report = check_environment(planted(spec=spec, validate=validate), seconds=0)
     assert (report.problems, report.warnings, report.actions_played) == ([], [], 40)
 
 

@@ -125,3 +125,20 @@ def test_wrong_calls(name, options, message):
 def test_an_unsupported_space_is_named():
     with pytest.raises(UsageError, match="Dict is not supported"):
         controls(spaces.Dict(a=spaces.Discrete(2)))
+
+
+def test_frames_of_floats_from_0_to_1_are_scaled():
+    from framekeep.env_adapters.gym import GymOptions
+    from framekeep.env_adapters.gym.game import GymGame
+
+    class Floats(gymnasium.Env):
+        action_space = spaces.Discrete(2)
+
+        def reset(self, seed):
+            return 0, {}
+
+        def render(self):
+            return np.full((10, 10, 3), [0, 0.2, 1])
+
+    [frame] = GymGame(Floats(), GymOptions()).reset(0).frames
+    assert (frame.dtype, frame[9, 9].tolist()) == (np.uint8, [0, 51, 255])

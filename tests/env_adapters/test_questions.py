@@ -134,10 +134,10 @@ def test_choices_are_lettered_and_the_verdict_is_hidden(tmp_path):
     [
         ([BLANK, CHOICE | {"choiceAns": 2}], "line 2 .*choiceAns"),
         ([BLANK | {"blankAns": ""}], "blankAns is empty"),
-        ([{"taskId": 1}], "line 1 .*type"),
+        ([{"taskId": 1}], "line 1 .*no type"),
         ([BLANK, BLANK], "used twice"),
         ([], "no questions"),
-        ([BLANK | {"image": "gone.png"}], "Cannot read the picture"),
+        ([BLANK | {"image": "gone.png"}], "line 1: Cannot read the picture"),
     ],
 )
 def test_bad_data_is_named(tmp_path, rows, message):

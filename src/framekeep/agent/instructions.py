@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from framekeep.agent import prompts
 from framekeep.agent.play.schema import fill_play_template, play_template
+from framekeep.agent.questions import for_question
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import PLAY_TEMPLATE, PROMPT, TOOLBOX, TOOLS
@@ -62,8 +63,9 @@ def record_instructions(
         recorder.set(PLAY_TEMPLATE, instructions.play_template)
 
 
-def reworded(tool: ToolSpec, settings: Settings) -> ToolSpec:
-    """The tool with the user's description, if there is one."""
+def reworded(tool: ToolSpec, spec: EnvSpec, settings: Settings) -> ToolSpec:
+    """The tool as it suits a game or a question, with the user's description if there is one."""
+    tool = for_question(tool) if spec.still else tool
     return replace(tool, description=settings.tool_descriptions.get(tool.name, tool.description))
 
 
@@ -71,7 +73,7 @@ def _worded(spec: EnvSpec, settings: Settings, tools: Sequence[ToolSpec]) -> Ins
     template = settings.tool_descriptions.get(PLAY, play_template(spec, plans=settings.plans))
     if "{actions}" not in template:
         template += "{actions}"
-    others = [reworded(tool, settings) for tool in tools]
+    others = [reworded(tool, spec, settings) for tool in tools]
     return Instructions(prompts.general_prompt(spec, settings), template, others)
 
 

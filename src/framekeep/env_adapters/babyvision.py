@@ -2,18 +2,24 @@
 
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from framekeep.env_adapters.pictures import load_picture
 from framekeep.env_adapters.question import Question
+from framekeep.env_adapters.question_files import json_lines
+from framekeep.env_adapters.question_set import (
+    NoOptions,
+    SetQuestion,
+    by_id,
+    parse_row,
+    with_choices,
+)
 from framekeep.shared.errors import UsageError
 from framekeep.shared.settings import Settings
 from framekeep.shared.validation import parse_options
 
 INDEX = "meta_data.jsonl"
-MAX_INDEX_BYTES = 50_000_000
 PAPER_SUBTYPES = ("Maze", "Connect the lines")
 """The two kinds of question, 39 in all, on which the VISTA paper reports."""
 
@@ -21,10 +27,6 @@ _WHERE = (
     "Unpack data/babyvision_data.zip from github.com/UniPat-AI/BabyVision "
     "and name that folder with --games-dir."
 )
-
-
-class BabyVisionOptions(BaseModel):
-    """There are none."""
 
 
 class Row(BaseModel):
@@ -54,71 +56,49 @@ class Row(BaseModel):
     def truth(self) -> str:
         return ascii_uppercase[int(str(self.choice))] if self.kind == "choice" else str(self.blank)
 
-    @property
-    def wording(self) -> str:
-        """The question, with its choices as lettered lines."""
-        if self.kind == "blank":
-            return self.question
-        choices = [f"({ascii_uppercase[i]}) {option}" for i, option in enumerate(self.options)]
-        return "\n".join([self.question, *choices, "Answer with the letter of your choice."])
-
 
 def resolve(name: str, settings: Settings) -> list[str]:
-    parse_options(BabyVisionOptions, settings.env, "env.")
-    rows = read_rows(_data_folder(settings))
+    parse_options(NoOptions, settings.env, "env.")
+    questions = _read_set(settings)
     if name == "all":
-        return list(rows)
-    if name == "paper":
-        chosen = [key for key, row in rows.items() if row.subtype in PAPER_SUBTYPES]
-        if not chosen:
-            raise UsageError(f"This data has no questions of the paper's kinds. {_WHERE}")
-        return chosen
-    return [str(_row(rows, name).id)]
+        chosen = list(questions.values())
+    elif name == "paper":
+        chosen = [each for each in questions.values() if each.details["subtype"] in PAPER_SUBTYPES]
+    else:
+        chosen = [_named(questions, name)]
+    if not chosen:
+        raise UsageError(f"This data has no questions of the paper's kinds. {_WHERE}")
+    for question in chosen:
+        question.check()
+    return [question.id for question in chosen]
 
 
 def make(name: str, settings: Settings) -> Question:
-    folder = _data_folder(settings)
-    row = _row(read_rows(folder), name)
+    return _named(_read_set(settings), name).load()
+
+
+def _read_set(settings: Settings) -> dict[str, SetQuestion]:
+    index = _data_folder(settings) / INDEX
+    try:
+        return by_id((_question(*line, index.parent) for line in json_lines(index)), index)
+    except UsageError as error:
+        raise UsageError(f"{error} {_WHERE}") from None
+
+
+def _question(place: str, values: dict[str, Any], folder: Path) -> SetQuestion:
+    row = parse_row(Row, place, values)
+    wording = with_choices(row.question, row.options if row.kind == "choice" else [])
     details = {"type": row.type, "subtype": row.subtype}
-    return Question(load_picture(folder / row.image), row.wording, row.truth, details)
+    return SetQuestion(str(row.id), place, (folder / row.image,), wording, row.truth, details)
 
 
-def read_rows(folder: Path) -> dict[str, Row]:
-    """The questions in a data folder, by id."""
-    index = folder / INDEX
-    if index.stat().st_size > MAX_INDEX_BYTES:
-        raise UsageError(f"{index} is over the limit of {MAX_INDEX_BYTES // 10**6} MB. {_WHERE}")
-    try:
-        lines = index.read_text(encoding="utf-8-sig").split("\n")
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"Cannot read {index} as UTF-8 text ({error}). {_WHERE}") from None
-    rows: dict[str, Row] = {}
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            row = _parse(line, f"{index}, line {number}")
-            if rows.setdefault(str(row.id), row) is not row:
-                raise UsageError(f"{index}, line {number}: taskId {row.id} is used twice.")
-    if not rows:
-        raise UsageError(f"{index} holds no questions. {_WHERE}")
-    return rows
-
-
-def _parse(line: str, place: str) -> Row:
-    try:
-        return Row.model_validate_json(line)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = ": ".join([*map(str, first["loc"][:1]), first["msg"]])
-        raise UsageError(f"{place} is not a question ({cause}). {_WHERE}") from None
-
-
-def _row(rows: dict[str, Row], name: str) -> Row:
-    if name not in rows:
+def _named(questions: dict[str, SetQuestion], name: str) -> SetQuestion:
+    if name not in questions:
         raise UsageError(
             f"BabyVision has no question {name[:80]!r}. "
-            f"Write a taskId such as {next(iter(rows))}, or all, or paper."
+            f"Write a taskId such as {next(iter(questions))}, or all, or paper."
         )
-    return rows[name]
+    return questions[name]
 
 
 def _data_folder(settings: Settings) -> Path:

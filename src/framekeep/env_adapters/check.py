@@ -1,6 +1,9 @@
 """Try an environment with random actions, and name what is likely wrong with it."""
 
+import functools
+import math
 import random
+import time
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -175,8 +178,13 @@ def _checksums(observation: Observation) -> list[Checksum]:
     return [(frame.shape, zlib.crc32(frame.tobytes())) for frame in observation.frames]
 
 
+SHORT_STEPS = 20
+LONG_SECONDS = 4.0
 _MIN_PLAYS = 2
 _MAX_PLAYS = 6
+_MAX_LONG_PLAYS = 10
+_MAX_LONG_ACTIONS = 2_000
+"""As many as a run has by default."""
 
 
 @dataclass
@@ -186,6 +194,8 @@ class CheckReport:
     warnings: list[str] = field(default_factory=list)
     """What may be meant, or could not be checked."""
     actions_played: int = 0
+    longest_play: int = 0
+    """How far into the game the check looked, in actions."""
 
     @property
     def ok(self) -> bool:
@@ -193,23 +203,43 @@ class CheckReport:
 
 
 def check_environment(
-    make: Callable[[], Environment], *, seed: int = 0, steps: int = 20
+    make: Callable[[], Environment],
+    *,
+    seed: int = 0,
+    steps: int = SHORT_STEPS,
+    seconds: float | None = None,
 ) -> CheckReport:
-    """Play fresh environments from `make` (a class will do) for up to `steps` actions each.
+    """Play fresh environments from `make` (a class will do) with random actions.
 
-    There are at least two plays, and more while a declared action is untried. Each is then
-    repeated, to see that the seed and the actions decide what happens.
+    First come two or more plays of up to `steps` actions, and then longer ones for about `seconds`:
+    by default 4, or none where `steps` is changed. Each play is repeated, to see that the seed and
+    the actions decide what happens.
     """
+    if seconds is None:
+        seconds = LONG_SECONDS if steps == SHORT_STEPS else 0
     report = CheckReport()
-    player = _RandomPlayer(seed, steps)
+    player = _RandomPlayer(seed)
     trials: list[Trial] = []
+
+    def try_once(steps: int, seconds: float = math.inf) -> None:
+        trial = play(make(), seed, player.chooser(steps, seconds), _EVERY_TURN)
+        trials.append(trial)
+        report.actions_played += len(trial.actions)
+        report.longest_play = max(report.longest_play, len(trial.actions))
+        call_game("Reading `spec`", lambda: check_spec(trial.spec))
+        if trial.spec.replayable:
+            check_replay(make(), seed, trial)
+
     try:
         while len(trials) < _MIN_PLAYS or (len(trials) < _MAX_PLAYS and _untried(trials)):
-            trials.append(play(make(), seed, player.choose, _EVERY_TURN))
-            report.actions_played += len(trials[-1].actions)
-            call_game("Reading `spec`", lambda: check_spec(trials[-1].spec))
-            if trials[-1].spec.replayable:
-                check_replay(make(), seed, trials[-1])
+            try_once(steps)
+        deadline = time.monotonic() + seconds
+        most = min(_MAX_LONG_ACTIONS, trials[0].spec.max_actions or _MAX_LONG_ACTIONS)
+        for _ in range(0 if trials[0].spec.still else _MAX_LONG_PLAYS):
+            left = deadline - time.monotonic()
+            if left <= 0 or report.actions_played >= _MAX_LONG_ACTIONS:
+                break
+            try_once(most, left / 2)  # The other half is for the repeat.
     except Mistake as mistake:
         report.problems.append(str(mistake))
         return report
@@ -221,14 +251,21 @@ def check_environment(
 class _RandomPlayer:
     """Plays whichever allowed action it has played least."""
 
-    def __init__(self, seed: int, steps: int) -> None:
+    def __init__(self, seed: int) -> None:
         self._rng = random.Random(seed)
-        self._steps = steps
         self._played: Counter[str] = Counter()
 
-    def choose(self, env: Environment, observation: Observation, trial: Trial) -> Action | None:
-        if len(trial.actions) >= self._steps:
-            return None
+    def chooser(self, steps: int, seconds: float) -> Chooser:
+        """For one play, which ends after this many actions or this long after its first."""
+        began = functools.cache(time.monotonic)
+
+        def choose(env: Environment, observation: Observation, trial: Trial) -> Action | None:
+            over = len(trial.actions) >= steps or time.monotonic() - began() > seconds
+            return None if over else self._choose(env, observation, trial)
+
+        return choose
+
+    def _choose(self, env: Environment, observation: Observation, trial: Trial) -> Action | None:
         allowed = allowed_actions(trial.spec, observation)
         for declared in sorted(allowed, key=lambda a: (self._played[a.name], self._rng.random())):
             if action := random_action(env, declared, observation.frames[-1], self._rng):

@@ -36,4 +36,4 @@ def make(name: str, settings: Settings) -> Question:
     options = parse_options(ImageOptions, settings.env, "env.")
     if not options.question:
         raise UsageError('A picture needs a question. Add --set env.question="...".')
-    return Question(load_picture(Path(name)), options.question, options.answer)
+    return Question([load_picture(Path(name))], options.question, options.answer)

@@ -1,8 +1,11 @@
 """Reading a picture as people save it into an upright RGB frame."""
 
+import contextlib
 import io
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -17,13 +20,14 @@ FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "PPM")
 
 def load_picture(path: Path) -> Frame:
     """The picture in a file. Its content decides the format, whatever its extension says."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Shrink it.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"Cannot read the picture {path}: {error.strerror}.") from None
-    return decode_picture(data, str(path))
+    with _reading(path) as file:
+        return decode_picture(file.read(), str(path))
+
+
+def check_picture(path: Path) -> None:
+    """Raise what `load_picture` would, as far as the file's header tells."""
+    with _reading(path) as file, _opened(file, str(path)):
+        pass
 
 
 def decode_picture(data: bytes, name: str) -> Frame:
@@ -31,13 +35,31 @@ def decode_picture(data: bytes, name: str) -> Frame:
 
     An animation gives its first frame. `name` is what an error calls the picture.
     """
+    with _opened(io.BytesIO(data), name) as picture:
+        return _on_white(_eight_bit(ImageOps.exif_transpose(picture)))
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Shrink it.")
+        with path.open("rb") as file:
+            yield file
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UsageError(f"Cannot read the picture {path}: {cause}.") from None
+
+
+@contextlib.contextmanager
+def _opened(file: IO[bytes], name: str) -> Iterator[Image.Image]:
     too_large = f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it."
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            picture = Image.open(io.BytesIO(data), formats=FORMATS)
+            picture = Image.open(file, formats=FORMATS)
         if picture.width * picture.height > MAX_PIXELS:
             raise UsageError(too_large)
-        return _on_white(_eight_bit(ImageOps.exif_transpose(picture)))
+        yield picture
     except Image.DecompressionBombError:
         raise UsageError(too_large) from None
     except UnidentifiedImageError:

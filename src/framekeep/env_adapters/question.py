@@ -1,8 +1,8 @@
-"""A question about a still picture, and the normalised exact match that scores its answer."""
+"""A question about still pictures, and the normalised exact match that scores its answer."""
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from framekeep.env_adapters.versions import fingerprint
@@ -26,32 +26,37 @@ ANSWER = ActionSpec(
 
 _SPAN = re.compile(r"<\|begin_of_box\|>(.*?)<\|end_of_box\|>", re.DOTALL)
 _LATEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}")
+_ITEM = re.compile(r"\w+|[^\w\s,;\u3001]")
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2012\u2013\u2014\u2212", "-"))
 
 
 class Question:
-    """One picture and one answer. It scores 100 or 0 against `truth`, and nothing without one."""
+    """Pictures and one answer. It scores 100 or 0 against `truth`, and nothing without one."""
 
     def __init__(
         self,
-        picture: Frame,
+        pictures: Sequence[Frame],
         question: str,
         truth: str | None,
         details: Mapping[str, Any] | None = None,
     ) -> None:
-        self._picture = picture
+        self._pictures = list(pictures)
+        shapes = [picture.shape for picture in pictures]
         self._truth = truth
         self.spec = EnvSpec(
             objective=question,
             actions=[ANSWER],
             measure="unscored" if truth is None else MEASURE,
             still=True,
-            version=fingerprint(picture.tobytes(), repr((picture.shape, question, truth)).encode()),
+            version=fingerprint(
+                *(picture.tobytes() for picture in pictures),
+                repr((*shapes, question, truth)).encode(),
+            ),
             details={**(details or {}), "truth": truth},
         )
 
     def reset(self, seed: int) -> Observation:
-        return Observation([self._picture], score=None if self._truth is None else 0)
+        return Observation(self._pictures, score=None if self._truth is None else 0)
 
     def validate(self, action: Action) -> None:
         if not extract_answer(action.args["text"]):
@@ -63,7 +68,7 @@ class Question:
         if self._truth is not None:
             score = 100 if normalise(answer) == normalise(self._truth) else 0
         return Observation(
-            [self._picture],
+            self._pictures,
             State.FINISHED,
             text="Your answer is recorded.",
             score=score,
@@ -100,3 +105,9 @@ def normalise(answer: str) -> str:
     if re.fullmatch(r"-?\d+\.\d+", text):
         return text.rstrip("0").removesuffix(".")
     return re.sub(r" ?([^\w ]) ?", r"\1", text).strip()
+
+
+def differ_only_in_separators(answer: str, truth: str) -> bool:
+    """Whether the two do not match, but would if commas, semicolons and spaces were alike."""
+    one, other = normalise(answer), normalise(truth)
+    return one != other and _ITEM.findall(one) == _ITEM.findall(other)

@@ -42,6 +42,7 @@ KINDS = {
     "gameworld": EnvironmentKind("gameworld", "TASK", "GameWorld, from --games-dir"),
     "gamestore": EnvironmentKind("gamestore", "GAME", "AI GameStore, from --games-dir"),
     "babyvision": EnvironmentKind("babyvision", "ID", "BabyVision, from --games-dir"),
+    "questions": EnvironmentKind("question_set", "FILE", "a JSONL or CSV set of questions"),
     "image": EnvironmentKind("image", "FILE", "a picture, with --set env.question=..."),
     "py": EnvironmentKind("python", "MODULE:CLASS", "your own environment"),
 }

@@ -44,7 +44,10 @@ class ExternalPlayer:
 
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
-        self.tools = (*controller.tools, reworded(BRIEFING, controller.settings))
+        self.tools = (
+            *controller.tools,
+            reworded(BRIEFING, controller.game.spec, controller.settings),
+        )
         self.stopped: RunStopped | None = None
         """What a call raised. Every later call raises it again."""
         self._recorder = controller.recorder

@@ -9,18 +9,18 @@ from framekeep.shared.errors import UsageError
 MAX_TEXT_BYTES = 1_000_000
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            return decode_text(file.read(MAX_TEXT_BYTES + 1), str(path))
+            return decode_text(file.read(limit + 1), str(path), limit)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def decode_text(data: bytes, source: str) -> str:
-    """A small text, with or without a byte order mark, with any line endings."""
-    if len(data) > MAX_TEXT_BYTES:
-        raise UsageError(f"{source} is larger than {MAX_TEXT_BYTES:,} bytes. Shorten it.")
+def decode_text(data: bytes, source: str, limit: int = MAX_TEXT_BYTES) -> str:
+    """A text of at most `limit` bytes, with or without a byte order mark, with any line endings."""
+    if len(data) > limit:
+        raise UsageError(f"{source} is larger than {limit:,} bytes. Shorten it.")
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

@@ -1,5 +1,6 @@
 """Browser games through the controller: played, resumed from another folder, and verified."""
 
+import asyncio
 import json
 import shutil
 from pathlib import Path
@@ -50,3 +51,14 @@ def test_a_run_kept_inside_the_games_folder_is_verified(chromium, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     verdict = verify_run(folder)
     assert (verdict.ok, verdict.turns) == (True, 5)
+
+
+def test_a_game_is_played_from_a_thread_whose_event_loop_runs(chromium, tmp_path):
+    async def notebook_cell():
+        with framekeep.start(
+            "gameworld:01_01", out=tmp_path, games_dir=GAMES / "gameworld"
+        ) as game:
+            assert game.call("play", action="press_key", key="ArrowRight").ok
+            return game.turn.number
+
+    assert asyncio.run(notebook_cell()) == 1

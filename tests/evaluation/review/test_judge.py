@@ -19,7 +19,7 @@ from tests.models.talk import make
 
 
 def store_run(folder, env, answer, truth="1-A,2-B"):
-    question = Question(np.zeros((4, 4, 3), np.uint8), "Which pairs?", truth, {"subtype": env})
+    question = Question([np.zeros((4, 4, 3), np.uint8)], "Which pairs?", truth, {"subtype": env})
     folder.mkdir()
     with Recorder.creating(folder, Header(f"babyvision:{env}", question.spec, {})) as recorder:
         recorder.add_turn(None, "", question.reset(0))

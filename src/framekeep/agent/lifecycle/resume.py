@@ -100,6 +100,8 @@ def restore_game(env: Environment, record: Record, seed: int) -> Observation | N
         if not (difference.animation_only and played_elsewhere(record)):
             raise FramekeepError(
                 f"The game no longer plays as {record.folder} recorded it ({difference}). "
-                "Nothing was written. Restore the game's files, or use another --out."
+                "Nothing was written. If its files have changed, restore them. If not, it is "
+                "nondeterministic: draw all its randomness from the seed, or declare "
+                "replayable=False, and use another --out."
             )
     return None

@@ -59,6 +59,8 @@ class Narrator:
 
     def briefing(self, turn: Turn) -> list[Part]:
         """All that a player with no context needs in order to go on."""
+        if self._spec.still:
+            return self._question(turn)
         screen = self._screens.get(turn.number)
         settings = self._settings
         parts: list[Part] = []
@@ -72,16 +74,27 @@ class Narrator:
             attempts = history.attempts(self._record, None, turn.number, RECENT_ATTEMPTS)
             parts.append(f"You are continuing a game. Latest turns:\n{recent}")
             parts.append(f"Attempts at this level:\n{attempts}")
-        geometry = screen.geometry
+        parts += [self._picture_facts(screen), *self._tiles(screen)]
+        parts.append(f"t{turn.number}: {self._standing(turn)}")
+        return [*parts, *([turn.text] if turn.text else []), *self._frames(turn, screen)]
+
+    def _question(self, turn: Turn) -> list[Part]:
+        """Every picture of a question, each after its size."""
+        parts: list[Part] = [turn.text] if turn.text else []
+        for index in range(turn.frame_count):
+            screen = self._screens.get(turn.number, index)
+            parts += [self._picture_facts(screen), *self._shown(screen)]
+        return parts
+
+    def _picture_facts(self, screen: Screen) -> str:
+        settings, geometry = self._settings, screen.geometry
         facts = [f"The picture is {geometry.width}x{geometry.height}."]
         if screen.units != "pixels":
             facts.append(f"Coordinates are {screen.units}: {screen.coordinates.ranges}.")
         legend = self._screens.legend(screen).explain()
         if legend and (settings.reports or settings.frames_as == "text"):
             facts.append(f"Colours: {legend}.")
-        parts += [" ".join(facts), *self._tiles(screen)]
-        parts.append(f"t{turn.number}: {self._standing(turn)}")
-        return [*parts, *([turn.text] if turn.text else []), *self._frames(turn, screen)]
+        return " ".join(facts)
 
     def _standing(self, turn: Turn) -> str:
         facts = []

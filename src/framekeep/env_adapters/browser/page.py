@@ -6,6 +6,7 @@ import io
 import json
 import math
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from importlib.resources import files
 from pathlib import Path
@@ -77,7 +78,7 @@ class GamePage:
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         program = find_chromium(self._options.chromium)
         try:
-            self._runner.run(self._launch(program, seed))
+            _outside_any_loop(self._runner.run, self._launch(program, seed))
         except Error as error:
             raise PageError(
                 f"{program} did not start ({_first_line(error)}). "
@@ -100,8 +101,11 @@ class GamePage:
     def close(self) -> None:
         if runner := self._runner:
             self._runner = None
-            with runner, suppress(Error, TimeoutError):
-                runner.run(asyncio.wait_for(self._cleanup.aclose(), _CLOSE_SECONDS))
+            _outside_any_loop(self._shut_down, runner)
+
+    def _shut_down(self, runner: asyncio.Runner) -> None:
+        with runner, suppress(Error, TimeoutError):
+            runner.run(asyncio.wait_for(self._cleanup.aclose(), _CLOSE_SECONDS))
 
     @property
     def replayable(self) -> bool:
@@ -161,7 +165,8 @@ class GamePage:
         if self._runner is None:
             raise PageError("The game's browser is closed.")
         try:
-            return self._runner.run(when_ready())
+            result: T = _outside_any_loop(self._runner.run, when_ready())
+            return result
         except (Error, TimeoutError) as error:
             raise self.failure(self._explain(error)) from error
 
@@ -239,6 +244,18 @@ class GamePage:
     def _note(self, problem: str) -> None:
         if len(self._problems) < _PROBLEMS_KEPT:
             self._problems[problem] = None
+
+
+def _outside_any_loop[A, T](work: Callable[[A], T], argument: A) -> T:
+    """A thread whose event loop is running, as a notebook's is, cannot run the page's loop too."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(work, argument).result()
+    return work(argument)
 
 
 def _first_line(error: Exception) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from framekeep.agent.play.schema import example_plan
 from framekeep.agent.play.tool import PLAY
+from framekeep.agent.questions import example_for_question
 from framekeep.hosts.external import BRIEFING, ExternalPlayer
 from framekeep.hosts.shell.client import Packet
 from framekeep.memory.schema import OVERTAKEN_CALL, UNRECEIVED_CALL, CallEvent
@@ -20,7 +21,7 @@ _HOW_TO_CALL = """\
 Call a tool with:
   {command} TOOL 'JSON'
 Write - for the JSON to give it on standard input, as for text with quotes in it. A picture comes \
-as [its address] and the path of a PNG: open that file to see it. Learn the game only through \
+as [its address] and the path of a PNG: open that file to see it. Learn only through \
 these tools, and read no other file. Below, ? marks an optional argument."""
 _TYPE_NAMES = {"integer": "int", "string": "text", "boolean": "bool"}
 
@@ -101,7 +102,8 @@ def manual(player: ExternalPlayer, command: str) -> str:
     """`command` is what the player types before a tool's name."""
     tools = ["\n  ".join(_entry(player, tool)) for tool in player.tools]
     how = _HOW_TO_CALL.format(command=command)
-    return "\n\n".join([player.controller.prompt, how, "\n".join(tools), "The game now:"])
+    now = "The picture:" if player.controller.game.spec.still else "The game now:"
+    return "\n\n".join([player.controller.prompt, how, "\n".join(tools), now])
 
 
 def _entry(player: ExternalPlayer, tool: ToolSpec) -> Iterator[str]:
@@ -110,6 +112,8 @@ def _entry(player: ExternalPlayer, tool: ToolSpec) -> Iterator[str]:
         return
     yield f"Arguments: {_shape(tool.schema)}"
     examples = [player.controller.examples[tool.name]]
+    if player.controller.game.spec.still:
+        examples = example_for_question(examples)
     if tool.name == PLAY and "plan" in tool.schema["properties"]:
         units = player.controller.settings.coordinates
         examples.append({"plan": example_plan(player.controller.game.spec, units)})
