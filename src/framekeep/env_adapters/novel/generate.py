@@ -32,7 +32,8 @@ MAX_STATES = 300
 """The greatest product of `states` for which three mechanics are put in one level."""
 FEWEST_STEPS = (4, 8, 13, 16)
 """The least for a walker's solution, by the number of mechanics beside the movement."""
-MAX_BUDGET = 120
+MOST_MOVES = 40
+"""For any level's shortest solution."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Design:
 
     @property
     def budget(self) -> int:
-        return budget_for(len(self.solution))
+        """The actions that one attempt may take."""
+        return 2 * len(self.solution) + 24
 
 
 class Blueprint(NamedTuple):
@@ -59,11 +61,6 @@ class Blueprint(NamedTuple):
     rules: Rules
     screen: Screen
     levels: Sequence[Design]
-
-
-def budget_for(shortest: int) -> int:
-    """The actions that one attempt at a level may take."""
-    return min(2 * shortest + 24, MAX_BUDGET)
 
 
 class OutOfWork(Exception):
@@ -154,7 +151,9 @@ class Designer:
         most = self._rules.goal.length + sum(each.length for each in mechanics)
         most += sum(self._size(len(mechanics))) - 4 if mechanics else 7
         pace = self._rules.movement.pace
-        return max(FEWEST_STEPS[len(mechanics)] * pace // 100, 3), min(most * pace // 100, 40)
+        return max(FEWEST_STEPS[len(mechanics)] * pace // 100, 3), min(
+            most * pace // 100, MOST_MOVES
+        )
 
     def _attempt(self, mechanics: Sequence[Mechanic], difficulty_to_beat: int) -> Design | None:
         size = self._size(len(mechanics))

@@ -43,8 +43,6 @@ class Mechanic:
     """Roughly how many steps it adds to a walker's solution."""
     hinders: ClassVar[bool] = False
     """It makes the way longer, where other mechanics open it."""
-    hides: ClassVar[str] = ""
-    """What the player must remember, if the current frame does not show all."""
     rule: str
     """In words, for a researcher."""
 

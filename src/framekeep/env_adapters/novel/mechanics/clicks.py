@@ -59,7 +59,6 @@ class Code(Door):
     family = FAMILY
     length = 8
     states = 4
-    hides = "a code that only an earlier level shows"
     rule = (
         "The door opens when three of the four buttons are clicked in the order of the game's "
         "code. A wrong one undoes those before it. Signs show the code, from left to right, only "

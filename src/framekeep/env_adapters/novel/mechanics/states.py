@@ -103,7 +103,6 @@ class Chimes(Door):
     family = FAMILY
     length = 14
     states = 5
-    hides = "an order that only an animation shows"
     rule = (
         "Stepping on the bell wakes the chimes, and flashes them in an order. Stepping on them in "
         "that order opens the door. A wrong one undoes those before it."
@@ -148,7 +147,6 @@ class Chimes(Door):
 
 class Ford(Mechanic):
     family = FAMILY
-    hides = "a crossing that only an animation shows"
     rule = (
         "Stepping on the beacon makes one of the pits safe to cross, and flashes it. It looks "
         "like the others afterwards."
