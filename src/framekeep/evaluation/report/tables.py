@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from framekeep.evaluation.benchmarks import shared_benchmark
+from framekeep.evaluation.benchmarks.shortest import progress_of
 from framekeep.evaluation.report import words
 from framekeep.evaluation.scoring.names import player_name
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
@@ -65,6 +66,11 @@ def runs_table(group: Group) -> Table:
         ]
         for run in runs
     ]
+    if progress_of(runs):
+        header.append("Over shortest")
+        for row, run in zip(rows, runs, strict=True):
+            progress = progress_of([run])
+            row.append(words.number(progress.over_shortest if progress else None))
     if any(run.usage.input_tokens for run in runs):
         header += ["Tokens", "Cost"]
         for row, usage in zip(rows, (run.usage for run in runs), strict=True):
@@ -98,6 +104,10 @@ def headline(group: Group) -> str:
         return f"Scores are each game's own {group.measure.title}, and are not averaged over games."
     figure = words.with_deviation(group.score, group.deviation)
     line = f"{group.measure.title}: {figure} over {coverage(group)}."
+    if progress := progress_of(group.runs):
+        line += f" Levels completed: {progress.levels_completed} of {progress.levels}"
+        times = progress.over_shortest
+        line += f", in {words.number(times)} times the fewest actions." if times else "."
     if group.success_rate is not None:
         line += f" Success rate: {group.success_rate:.2f}%."
     if group.first.measure == RHAE and words.number(group.best) != words.number(group.score):

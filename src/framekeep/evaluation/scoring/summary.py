@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from framekeep.evaluation.benchmarks.shortest import progress_of
 from framekeep.evaluation.scoring import names
 from framekeep.evaluation.scoring.intervals import bootstrap_interval
 from framekeep.evaluation.scoring.measures import Measure, measure_named, measure_of_runs
@@ -209,6 +210,7 @@ def _group_data(group: Group) -> dict[str, Any]:
         "marks": group.marks,
         "deviation": group.deviation,
         "success_rate": group.success_rate,
+        **_progress_data(group.runs),
         "failed": [run.path for run in group.runs if run.failed],
         "unfinished": [run.path for run in group.runs if run.unfinished],
         "games": [
@@ -227,7 +229,13 @@ def _group_data(group: Group) -> dict[str, Any]:
 def _run_data(run: RunScore) -> dict[str, Any]:
     fields = {key: list(v) if isinstance(v, tuple) else v for key, v in vars(run).items()}
     del fields["settings"]
+    fields |= _progress_data([run])
     return fields | {"failed": run.failed, "usage": dataclasses.asdict(run.usage)}
+
+
+def _progress_data(runs: Sequence[RunScore]) -> dict[str, Any]:
+    progress = progress_of(runs)
+    return dataclasses.asdict(progress) if progress else {}
 
 
 def _deviation(values: Sequence[float]) -> float | None:

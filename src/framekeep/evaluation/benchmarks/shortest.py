@@ -1,0 +1,32 @@
+"""What stands beside the score where the baselines are shortest solutions.
+
+A player who has to discover the rules cannot match those, so the score alone says little.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from framekeep.evaluation.scoring.scores import RunScore
+
+MEASURE = "efficiency against a shortest solution"
+
+
+@dataclass(frozen=True)
+class Progress:
+    levels_completed: int
+    levels: int
+    over_shortest: float | None
+    """The actions spent on the completed levels, over those of their shortest solutions."""
+
+
+def progress_of(runs: Sequence[RunScore]) -> Progress | None:
+    """The totals of these runs. None unless all are scored against shortest solutions."""
+    if any(run.measure != MEASURE for run in runs):
+        return None
+    actions = sum(sum(run.level_actions[: run.levels_completed]) for run in runs)
+    shortest = sum(sum(run.level_baselines[: run.levels_completed]) for run in runs)
+    return Progress(
+        levels_completed=sum(run.levels_completed for run in runs),
+        levels=sum(run.levels or 0 for run in runs),
+        over_shortest=actions / shortest if shortest else None,
+    )
