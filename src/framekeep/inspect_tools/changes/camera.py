@@ -1,0 +1,146 @@
+"""Follows the camera through the frames of one action."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+
+from framekeep.inspect_tools.changes.facts import Scroll, overlap
+from framekeep.inspect_tools.changes.shades import channels, differ, is_rgb, is_shaded
+from framekeep.inspect_tools.changes.shift import (
+    LEAST_SHADED_TOUCHED,
+    LEAST_TOUCHED,
+    Edges,
+    centre,
+    find_shift,
+    refine,
+    widespread,
+)
+from framekeep.inspect_tools.render.colours import Grid, as_grid
+from framekeep.inspect_tools.render.geometry import Box
+from framekeep.shared.game import Frame
+
+ROUNDING = 2
+"""By how many pixels the sum of a shaded picture's shifts may miss the whole shift."""
+LEAST_REPLACED = 0.3
+LEAST_LIKENESS = 0.3
+"""Frames show different places if more of their pixels differ, and they correlate less."""
+LEAST_GAIN = 0.05
+"""How much better frames must correlate under an action's usual shift than under none."""
+FORM_BLURS = (1 / 40, 1 / 10)
+"""Noise is finer than the first of these shares of the view, and lighting coarser than the last."""
+VIEWS_KEPT = 32
+USUAL_SHARE = 0.25
+"""A bar is taken as real if this share of the shifts showed it."""
+
+
+@dataclass(frozen=True)
+class Pan:
+    """What the camera did during an action."""
+
+    scroll: Scroll | None = None
+    """The whole shift of the scene."""
+    stops: tuple[tuple[int, int, int], ...] = ()
+    """Each animation frame that shifted: its number, and the scene's dx and dy up to there."""
+    views: tuple[Box, ...] = ()
+    """The part of the frame that each shift took for the scene."""
+    lost: bool = False
+    """The last frame shows another place, and nothing tells how it lies to the first."""
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Remembers how each action last shifted the scene, for frames that are too plain or too
+    noisy to show a shift by themselves."""
+
+    usual: Mapping[str, Scroll] = field(default_factory=dict)
+    views: tuple[Box, ...] = ()
+
+    def follow(self, before: Grid, animation: Sequence[Frame], after: Grid, action: str) -> Pan:
+        if not widespread(before, after, LEAST_SHADED_TOUCHED if is_rgb(after) else LEAST_TOUCHED):
+            return Pan()
+        shaded = is_shaded(before) or is_shaded(after)
+        pan = _through(before, animation, after, shaded)
+        if pan.scroll:
+            view = usual_view(self.views + pan.views)
+            pan = replace(pan, scroll=replace(pan.scroll, box=view))
+        if shaded and not animation and action in self.usual:
+            usual = replace(self.usual[action], box=usual_view(self.views))
+            rival = replace(pan.scroll or Scroll(usual.box, 0, 0), box=usual.box)
+            if rival != usual and _fits_better(before, after, usual, rival):
+                return Pan(usual)
+        return pan
+
+    def after(self, action: str, pan: Pan) -> "Camera":
+        if pan.scroll is None:
+            return self
+        return Camera({**self.usual, action: pan.scroll}, (self.views + pan.views)[-VIEWS_KEPT:])
+
+
+def _through(before: Grid, animation: Sequence[Frame], after: Grid, shaded: bool) -> Pan:
+    """Adds up the shifts from frame to frame, so that the two ends need not overlap."""
+    first, last = Edges(before, shaded), Edges(after, shaded)
+    placed, dx, dy = first, 0, 0  # The latest frame whose place is known, and the shift up to it.
+    views, stops, lost = [], [], False
+    for number, frame in enumerate([*animation, after]):
+        if frame.shape[:2] != after.shape:
+            continue
+        edges = last if frame is after else Edges(as_grid(frame), shaded)
+        shift = find_shift(placed, edges)
+        lost = shift is None and _unrelated(placed.grid, edges.grid)
+        if shift:
+            dx, dy = dx + shift.dx, dy + shift.dy
+            views.append(shift.box)
+            stops.append((number, dx, dy))
+        if not lost:
+            placed = edges
+    if lost or not views:
+        whole = find_shift(first, last) if animation else None
+        return Pan(whole, views=(whole.box,)) if whole else Pan(lost=lost)
+    if last.blurred and len(views) > 1 and (dx or dy):
+        dx, dy = refine(first, last, dx, dy, ROUNDING)
+    moved = max(abs(dx), abs(dy)) > (ROUNDING if last.blurred else 0)
+    scroll = Scroll(usual_view(views), dx, dy) if moved else None
+    return Pan(scroll, tuple(stop for stop in stops if stop[0] < len(animation)), tuple(views))
+
+
+def usual_view(views: Sequence[Box]) -> Box:
+    """The view without any bar that enough of these views leave out."""
+    rank = int(len(views) * USUAL_SHARE)
+    left, top = (sorted(view[axis] for view in views)[-1 - rank] for axis in (0, 1))
+    right = sorted(view.right for view in views)[rank]
+    bottom = sorted(view.bottom for view in views)[rank]
+    return Box(left, top, right - left, bottom - top)
+
+
+def _fits_better(before: Grid, after: Grid, scroll: Scroll, rival: Scroll) -> bool:
+    return _likeness(before, after, scroll) > _likeness(before, after, rival) + LEAST_GAIN
+
+
+def _unrelated(before: Grid, after: Grid) -> bool:
+    if differ(before, after).mean() < LEAST_REPLACED:
+        return False
+    whole = Scroll(Box(0, 0, after.shape[1], after.shape[0]), 0, 0)
+    return not is_rgb(after) or _likeness(before, after, whole) < LEAST_LIKENESS
+
+
+def _likeness(before: Grid, after: Grid, scroll: Scroll) -> float:
+    """How the forms in two RGB frames correlate under a shift, the player's place aside."""
+    old, new = (_forms(grid[scroll.box.slices]) for grid in (before, after))
+    scene = np.ones(new.shape[:2], bool)
+    scene[centre(Box(0, 0, *scroll.box[2:])).slices] = False
+    source, target = overlap(scene.shape, scroll.dx, scroll.dy)
+    both = scene[source] & scene[target]
+    old, new = old[source][both], new[target][both]
+    return float((old * new).sum() / (np.sqrt((old * old).sum() * (new * new).sum()) + 1))
+
+
+def _forms(grid: Grid) -> NDArray[np.float32]:
+    image = Image.fromarray(np.stack(channels(grid), axis=-1))
+    fine, coarse = (
+        np.asarray(image.filter(ImageFilter.BoxBlur(share * max(grid.shape))), np.float32)
+        for share in FORM_BLURS
+    )
+    return fine - coarse
