@@ -1,79 +1,61 @@
-"""Finds a shift of the whole view."""
+"""Takes a shift of the scene out of a step, which leaves what changed against it."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Mask, Scroll, bounds, overlap
+from framekeep.inspect_tools.changes.facts import Mask, Scroll, Step, overlap
+from framekeep.inspect_tools.changes.shades import differ, is_shaded, widened
+from framekeep.inspect_tools.changes.shift import inside_border
 from framekeep.inspect_tools.render.colours import Grid
 
-LEAST_CHANGED = 0.04
-"""The share of the frame that a scroll must change."""
-LEAST_SPAN = 0.5
-"""The share of the rows, and of the columns, that it must touch."""
-LEAST_FIT = 0.75
-"""The share of outline pixels, in the part that stays in view, that must be found again."""
-LEAST_OUTLINE = 60
-"""With fewer outline pixels than this, a fit may be chance."""
-SAMPLE_SIDE = 192
-"""A shift is tested on about this many rows of a larger frame."""
-TRIES = 4
-"""Shifts tested along each axis."""
+OVERLAY_MARGIN = 1 / 100
+"""The share of a shaded frame's side by which a score's smoothed or changing parts stand out."""
 
 
-def find_scroll(before: Grid, after: Grid, changed: Mask) -> tuple[Scroll, Mask] | None:
-    """The scroll, if there is one, and the changed pixels that it does not explain."""
-    if np.count_nonzero(changed) < LEAST_CHANGED * changed.size:
-        return None
-    if min(changed.any(axis=0).mean(), changed.any(axis=1).mean()) < LEAST_SPAN:
-        return None
-    box = bounds(changed)
-    old, new = before[box.slices], after[box.slices]
-    old_outline, new_outline = _outline(old), _outline(new)
-    fits = {
-        shift: _fit(old, new, old_outline, new_outline, *shift)
-        for shift in _likely_shifts(old_outline, new_outline)
-    }
-    if not fits or max(fits.values()) < LEAST_FIT:
-        return None
-    dx, dy = max(fits, key=lambda shift: fits[shift])
-    source, target = overlap(old.shape, dx, dy)
-    rest = np.zeros_like(changed)
-    rest[box.slices][target] = changed[box.slices][target] & (old[source] != new[target])
-    return Scroll(box, dx, dy), rest
+def steadied(step: Step, scroll: Scroll) -> Step:
+    """The step as a camera would have seen it that stood still at its last place.
+
+    New ground counts as unchanged, and so do scores and gauges drawn over the scene. A player whom
+    the camera keeps in place has moved.
+    """
+    before, after = step.before, step.after
+    aligned = carried(before, scroll, after)
+    overlay = stayed_put(before, after, scroll)
+    inner = inside_border(after.shape)
+    overlay[inner.slices if scroll.dx else inner.slices[0]] = False
+    unchanged = ~differ(before, after)
+    if shaded := is_shaded(after):
+        overlay = widened(overlay, round(OVERLAY_MARGIN * max(after.shape)))
+    behind = carried(overlay, scroll, np.zeros_like(overlay))
+    ticked = (before != after) & ~step.changed
+    explained = ticked | (overlay | behind) & unchanged
+    if shaded:
+        explained |= behind & ~overlay | overlay & ~differ(aligned, after)
+        aligned[overlay] = before[overlay]
+    aligned[explained] = after[explained]
+    point = step.point and (step.point[0] + scroll.dx, step.point[1] + scroll.dy)
+    if point and not (0 <= point[0] < after.shape[1] and 0 <= point[1] < after.shape[0]):
+        point = None
+    return replace(step, before=aligned, changed=aligned != after, animation=(), point=point)
 
 
-def _outline(grid: Grid) -> Mask:
-    """Pixels that differ from the one to the left or the one above."""
-    outline = np.zeros(grid.shape, bool)
-    outline[:, 1:] = grid[:, 1:] != grid[:, :-1]
-    outline[1:] |= grid[1:] != grid[:-1]
-    return outline
+def carried[G: (Grid, Mask)](grid: G, scroll: Scroll, new_ground: G) -> G:
+    """A copy of the grid with its scene shifted, and filled up from `new_ground`."""
+    result, view = grid.copy(), scroll.box.slices
+    result[view] = new_ground[view]
+    if abs(scroll.dx) < scroll.box.width and abs(scroll.dy) < scroll.box.height:
+        source, target = overlap(result[view].shape, scroll.dx, scroll.dy)
+        result[view][target] = grid[view][source]
+    return result
 
 
-def _likely_shifts(old: Mask, new: Mask) -> list[tuple[int, int]]:
-    """Shifts that line up the amounts of outline in each column and each row."""
-    across = _best_lags(old.sum(axis=0), new.sum(axis=0))
-    down = _best_lags(old.sum(axis=1), new.sum(axis=1))
-    shifts = [(dx, 0) for dx in across] + [(0, dy) for dy in down]
-    shifts += [(dx, dy) for dx in across[:2] for dy in down[:2]]
-    return sorted(set(shifts), key=lambda shift: (abs(shift[0]) + abs(shift[1]), shift))
-
-
-def _best_lags(old: Grid, new: Grid) -> list[int]:
-    size = len(old)
-    lags = np.arange(1 - size, size)
-    ones = np.ones(size)
-    energy = np.correlate(new**2.0, ones, "full") + np.correlate(ones, old**2.0, "full")
-    error = 1 - 2 * np.correlate(new * 1.0, old * 1.0, "full") / (energy + 1)
-    allowed = (lags != 0) & (np.abs(lags) <= size * 2 // 3)
-    best: list[int] = lags[allowed][np.argsort(error[allowed], kind="stable")[:TRIES]].tolist()
-    return best
-
-
-def _fit(old: Grid, new: Grid, old_outline: Mask, new_outline: Mask, dx: int, dy: int) -> float:
-    source, target = overlap(old.shape, dx, dy)
-    lines = slice(None, None, max(len(old) // SAMPLE_SIDE, 1))
-    outline = old_outline[source][lines] | new_outline[target][lines]
-    count = int(np.count_nonzero(outline))
-    if count < max(sum(old.shape), LEAST_OUTLINE):
-        return 0.0
-    return int(np.count_nonzero(outline & (old[source][lines] == new[target][lines]))) / count
+def stayed_put(before: Grid, after: Grid, scroll: Scroll) -> Mask:
+    """Pixels that are as they were, where the shift neither brought them nor carried them on."""
+    back = replace(scroll, dx=-scroll.dx, dy=-scroll.dy)
+    not_brought = differ(carried(before, scroll, after), after)
+    not_carried = differ(carried(after, back, before), before)
+    nowhere, everywhere = np.zeros(after.shape, bool), np.ones(after.shape, bool)
+    entered, left = carried(nowhere, scroll, everywhere), carried(nowhere, back, everywhere)
+    unexplained = not_brought & (not_carried | left) | not_carried & entered
+    return unexplained & ~differ(before, after)

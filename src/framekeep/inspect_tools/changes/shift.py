@@ -251,7 +251,9 @@ def _at(slopes: Slopes, ys: Grid, xs: Grid) -> tuple[Slopes, Mask]:
 def _view(before: Grid, after: Grid, votes: _Votes) -> Box:
     """The frame without its bars: strips behind a straight edge, which did not shift."""
     ys, xs = votes.ys, votes.xs
-    top, bottom = _between_bars(before, after, ys[votes.shifted], ys[votes.fixed])
+    rim = after.shape[1] // CELLS
+    between = votes.fixed & (xs > rim) & (xs < after.shape[1] - rim)
+    top, bottom = _between_bars(before, after, ys[votes.shifted], ys[between])
     beside = votes.fixed & (ys > top) & (ys < bottom)
     rows = slice(top, bottom)
     left, right = _between_bars(before[rows].T, after[rows].T, xs[votes.shifted], xs[beside])
@@ -269,7 +271,7 @@ def _between_bars(before: Grid, after: Grid, shifted: Grid, fixed: Grid) -> tupl
         """Of the thinnest bar that fits. Places are counted from the bar's side of the frame."""
         reach = min(np.quantile(shifted, 0.02) + 1, size * WIDEST_BAR)
         near = fixed[fixed <= reach]
-        if not len(near):
+        if len(near) < LEAST_EDGES / 4:
             return 0
         fitting = (rules <= reach) & (rules + 1 >= np.quantile(near, BAR_SHARE))
         return int(min(rules[fitting], default=0))
