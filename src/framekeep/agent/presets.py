@@ -21,6 +21,7 @@ _NO_EXTRAS = dict.fromkeys(
     ("plans", "reports", "tiles", "key_frames", "rich_views", "note_edits"), False
 )
 _NO_EXTRAS |= dict.fromkeys(("fold_plans", "stops", "objects", "grids", "closer_look"), False)
+_NO_EXTRAS |= dict.fromkeys(("map", "arcade", "recall"), False)
 
 # Each rung adds one thing to the rung before it.
 _OFFICIAL: dict[str, Any] = _NO_EXTRAS | {

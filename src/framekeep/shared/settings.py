@@ -127,6 +127,8 @@ class Settings(BaseModel):
     reports: Annotated[bool, IDENTITY] = True
     tiles: Annotated[bool, IDENTITY] = True
     key_frames: Annotated[bool, IDENTITY] = True
+    arcade: Annotated[bool, IDENTITY, Added(before=False)] = True
+    recall: Annotated[bool, IDENTITY, Added(before=False)] = True
 
     # Its tools
     plans: Annotated[bool, IDENTITY] = True
@@ -140,6 +142,7 @@ class Settings(BaseModel):
     objects: Annotated[bool, IDENTITY, Added(before=False)] = True
     grids: Annotated[bool, IDENTITY, Added(before=False)] = True
     closer_look: Annotated[bool, IDENTITY, Added(before=False)] = True
+    map: Annotated[bool, IDENTITY, Added(before=False)] = True
     tools: Annotated[tuple[str, ...], IDENTITY] = ()
     toolbox: Annotated[dict[str, dict[str, Any]], IDENTITY] = {}
 

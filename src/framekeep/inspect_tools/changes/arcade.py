@@ -13,6 +13,7 @@ import numpy as np
 
 from framekeep.inspect_tools.changes.facts import (
     Colours,
+    Diff,
     Mask,
     Move,
     Patch,
@@ -21,7 +22,9 @@ from framekeep.inspect_tools.changes.facts import (
     bounds,
     hull,
 )
+from framekeep.inspect_tools.changes.habits import Habits
 from framekeep.inspect_tools.changes.regions import blobs, rough_boxes, split
+from framekeep.inspect_tools.changes.scroll import steadied
 from framekeep.inspect_tools.changes.shades import FAINT, channels, differ, distance, widened
 from framekeep.inspect_tools.changes.shift import SEARCH_SIDE
 from framekeep.inspect_tools.render.colour_words import plain_colours
@@ -56,14 +59,6 @@ LEAST_NEWS = 0.001
 """The share of the frame that must visibly differ for a frame to hold news."""
 
 
-@dataclass(frozen=True)
-class Noticed:
-    moves: tuple[Move, ...] = ()
-    patches: tuple[Patch, ...] = ()
-    pulsing: tuple[Box, ...] = ()
-    faint: bool = False
-
-
 @dataclass(frozen=True, eq=False)
 class _Thing:
     colour: int
@@ -71,8 +66,9 @@ class _Thing:
     mask: Mask
 
 
-def notice(step: Step, scroll: Scroll | None, earlier: Sequence[Grid]) -> Noticed:
-    """What changed in a steadied step. `earlier` holds the latest frames, lined up with it."""
+def notice(step: Step, scroll: Scroll | None, earlier: Sequence[Grid], habits: Habits) -> Diff:
+    """The account of a shaded step. `earlier` holds the latest frames, lined up with its last."""
+    step = steadied(step, scroll) if scroll else step
     side = max(step.after.shape)
     visible = differ(step.before, step.after) & step.changed
     if scroll and side > SEARCH_SIDE:  # The scene may have shifted by part of a pixel too.
@@ -81,7 +77,7 @@ def notice(step: Step, scroll: Scroll | None, earlier: Sequence[Grid]) -> Notice
     places = _places(visible) if visible.mean() <= BUSIEST else None
     if places is None:
         boxes = sorted(rough_boxes(visible), key=lambda box: -box.area)
-        return Noticed(patches=tuple(Patch("changed", (box,)) for box in boxes), faint=faint)
+        return Diff(scroll, patches=tuple(Patch("changed", (box,)) for box in boxes), faint=faint)
     pulsing = [box for box, mask in places if _pulses(step, box, mask, earlier)]
     old, new = plain_colours(step.before), plain_colours(step.after)
     moves = _moves(old, new, visible, scroll)
@@ -95,7 +91,18 @@ def notice(step: Step, scroll: Scroll | None, earlier: Sequence[Grid]) -> Notice
     patches = [_patch(old, new, box, mask) for box, mask in rest]
     alike = group_by(patches, lambda p: p if p.kind == "changed" else (p.kind, p.old, p.new))
     joined = (replace(same[0], boxes=tuple(p.boxes[0] for p in same)) for same in alike.values())
-    return Noticed(tuple(moves), tuple(joined), tuple(pulsing), faint)
+    groups = tuple((habits.marked(move),) for move in moves)
+    marked = tuple(map(habits.marked, joined))
+    return Diff(scroll, groups, marked, pulsing=tuple(pulsing), faint=faint)
+
+
+def without_faint(step: Step) -> Step:
+    """The step between flat-coloured pictures, as if what is too faint to see had not changed."""
+    faint = step.changed & ~differ(step.before, step.after)
+    if not faint.any():
+        return step
+    before = np.where(faint, step.after, step.before)
+    return replace(step, before=before, changed=step.changed & ~faint)
 
 
 def frames_with_news(before: Grid, animation: Sequence[Grid], after: Grid) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from framekeep.inspect_tools.changes.facts import Scroll, overlap
+from framekeep.inspect_tools.changes.scroll import carried
 from framekeep.inspect_tools.changes.shades import channels, differ, is_rgb, is_shaded
 from framekeep.inspect_tools.changes.shift import (
     LEAST_SHADED_TOUCHED,
@@ -77,6 +78,19 @@ class Camera:
         if pan.scroll is None:
             return self
         return Camera({**self.usual, action: pan.scroll}, (self.views + pan.views)[-VIEWS_KEPT:])
+
+
+def lined_up(frames: Sequence[Grid], earlier: Sequence[Grid], after: Grid, pan: Pan) -> list[Grid]:
+    """Earlier frames, then an animation's, as they would look from the camera's last place."""
+    if (scroll := pan.scroll) is None:
+        return [*earlier, *frames]
+    lined = [carried(grid, scroll, after) for grid in earlier]
+    stops = {number: (dx, dy) for number, dx, dy in pan.stops}
+    dx = dy = 0
+    for number, grid in enumerate(frames):
+        dx, dy = stops.get(number, (dx, dy))
+        lined.append(carried(grid, Scroll(scroll.box, scroll.dx - dx, scroll.dy - dy), after))
+    return lined
 
 
 def _through(before: Grid, animation: Sequence[Frame], after: Grid, shaded: bool) -> Pan:

@@ -1,19 +1,24 @@
 """What one action changed. The costly parts are worked out when first read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from framekeep.inspect_tools.changes.arcade import frames_with_news, notice, without_faint
+from framekeep.inspect_tools.changes.camera import Camera, Pan, lined_up
 from framekeep.inspect_tools.changes.counter import Counter, without_counters
 from framekeep.inspect_tools.changes.diff import explain, shortened
 from framekeep.inspect_tools.changes.facts import Colours, Diff, Move, Scroll, Step, Transient
 from framekeep.inspect_tools.changes.habits import Amounts, Habits
 from framekeep.inspect_tools.changes.objects import Objects
+from framekeep.inspect_tools.changes.shades import is_rgb, is_shaded
 from framekeep.inspect_tools.changes.transient import find_transient
 from framekeep.inspect_tools.render.colours import Grid, as_grid
 from framekeep.shared.game import Frame
+
+RECENT_FRAMES = 12
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,9 @@ class Memory:
 
     objects: Objects = field(default_factory=Objects)
     habits: Habits = field(default_factory=Habits)
+    camera: Camera = field(default_factory=Camera)
+    recent: tuple[Grid, ...] = ()
+    """The latest frames of a shaded game with animations, by which pulsing is told."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,8 @@ class Change:
     point: tuple[int, int] | None = None
     memory: Memory = field(default_factory=Memory)
     """As it was before this turn."""
+    arcade: bool = False
+    """Whether RGB frames are read by what an eye would notice, and not by their exact pixels."""
 
     @cached_property
     def effective(self) -> bool:
@@ -106,7 +116,18 @@ class Change:
 
         What this action's animations always show does not count.
         """
-        return self._animated[0]
+        return None if self.eventful_frames else self._animated[0]
+
+    @cached_property
+    def eventful_frames(self) -> tuple[int, ...]:
+        """In an arcade game, the animation's frames that each hold news, in place of a guess at
+        the one that matters."""
+        if self.before is None or not self._by_eye:
+            return ()
+        if not self._shaded and self._animated[0] is None:
+            return ()
+        frames = frames_with_news(self.before, list(map(as_grid, self.animation)), self.after)
+        return frames if self._shaded or len(frames) > 1 else ()
 
     def learnt(self) -> Memory:
         """The memory for the next turn."""
@@ -114,18 +135,52 @@ class Change:
             return self.memory
         diff, objects = self._explained
         if self.restarted:
-            return Memory(objects.cleared(), self.memory.habits)
-        return Memory(objects, self.memory.habits.after(self._step, diff, self._animated[1]))
+            return Memory(objects.cleared(), self.memory.habits, self.memory.camera)
+        return Memory(
+            objects,
+            self.memory.habits.after(self._step, diff, self._animated[1]),
+            self.memory.camera.after(self.action, self._pan),
+            (*self._earlier, self.after)[-RECENT_FRAMES:] if self._earlier else (),
+        )
 
     @cached_property
     def _explained(self) -> tuple[Diff, Objects]:
+        objects, habits = self.memory.objects, self.memory.habits
         if self.before is None or (self.restarted and self.same_as is not None):
-            return Diff(), self.memory.objects
-        return explain(self._step, self.memory.objects, self.memory.habits)
+            return Diff(), objects
+        scroll = self._pan.scroll
+        if self._shaded:
+            return notice(self._step, scroll, self._earlier, habits), objects.cleared()
+        step = without_faint(self._step) if self._by_eye and not scroll else self._step
+        diff, objects = explain(step, objects, habits, scroll)
+        return diff if step is self._step else replace(diff, faint=True), objects
+
+    @cached_property
+    def _pan(self) -> Pan:
+        assert self.before is not None
+        return self.memory.camera.follow(self.before, self.animation, self.after, self.action)
+
+    @property
+    def _by_eye(self) -> bool:
+        return self.arcade and is_rgb(self.after)
+
+    @cached_property
+    def _shaded(self) -> bool:
+        assert self.before is not None
+        return self._by_eye and (is_shaded(self.after) or is_shaded(self.before))
+
+    @cached_property
+    def _earlier(self) -> list[Grid]:
+        if not self._shaded or not self.animation:
+            return []
+        frames = [as_grid(frame) for frame in self.animation]
+        if any(grid.shape != self.after.shape for grid in frames):
+            return []
+        return lined_up(frames, self.memory.recent, self.after, self._pan)
 
     @cached_property
     def _animated(self) -> tuple[Transient | None, Amounts]:
-        if self.before is None or not self.animation:
+        if self.before is None or not self.animation or self._shaded:
             return None, {}
         return find_transient(self._step, self.counters, self._explained[0], self.memory.habits)
 

@@ -2,28 +2,40 @@
 
 from dataclasses import replace
 
-from framekeep.inspect_tools.changes.facts import Diff, Move, Patch, Step, answers, hull, is_first
+from framekeep.inspect_tools.changes.facts import (
+    Diff,
+    Move,
+    Patch,
+    Scroll,
+    Step,
+    answers,
+    hull,
+    is_first,
+)
 from framekeep.inspect_tools.changes.habits import Habits
 from framekeep.inspect_tools.changes.objects import Objects, follow
-from framekeep.inspect_tools.changes.patches import plain_patches
-from framekeep.inspect_tools.changes.scroll import find_scroll
+from framekeep.inspect_tools.changes.scroll import steadied
 from framekeep.shared.grouping import group_by
 
 MAX_FACTS = 5
-MAX_BESIDE_SCROLL = 2
+MAX_BESIDE_SCROLL = 4
 MAX_EXTRA = 6
 """Facts that are new, or answer to the player, may lengthen a report by this many phrases."""
 FEW = 3
 """Up to this many different objects that moved the same way are each named."""
 
 
-def explain(step: Step, objects: Objects, habits: Habits) -> tuple[Diff, Objects]:
+def explain(
+    step: Step, objects: Objects, habits: Habits, scroll: Scroll | None = None
+) -> tuple[Diff, Objects]:
     """A whole account of the step's changed pixels, and the objects as they are after it."""
+    if scroll:
+        diff, objects = explain(
+            steadied(step, scroll), objects.shifted(scroll.dx, scroll.dy), habits
+        )
+        return replace(diff, scroll=scroll), objects
     if not step.changed.any():
         return Diff(), objects
-    if scrolled := find_scroll(step.before, step.after, step.changed):
-        scroll, rest = scrolled
-        return Diff(scroll, patches=plain_patches(rest)), objects.shifted(scroll.dx, scroll.dy)
     moves, patches, objects = follow(step, objects)
     groups = _grouped([habits.marked(move) for move in moves])
     return Diff(moves=groups, patches=tuple(map(habits.marked, patches))), objects

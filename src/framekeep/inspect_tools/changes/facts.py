@@ -176,10 +176,15 @@ class Diff:
 
     scroll: Scroll | None = None
     moves: tuple[tuple[Move, ...], ...] = ()
-    """Objects that moved in the same way are listed together."""
+    """Objects that moved in the same way are listed together. Beside a scroll, a move is what an
+    object did against the scene, from where the scroll would have put it."""
     patches: tuple[Patch, ...] = ()
     left_out: tuple[Box, ...] = ()
     """A box for each fact that has no room: a report gives their number and their hull."""
+    pulsing: tuple[Box, ...] = ()
+    """Places set aside because they keep going back and forth."""
+    faint: bool = False
+    """Changes too faint to see were set aside."""
 
     @property
     def facts(self) -> list[Fact]:

@@ -5,6 +5,7 @@ floor can hold the answer at zero. Edges that stayed put then have a say in whet
 that shifted, or only some things in it.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,6 +32,7 @@ LEAST_FIT = 0.65
 LEAST_BLURRED_FIT = 0.35
 """The share of the changed edges that stay in view which must be found again."""
 RIVAL = 0.8
+"""A shift that finds this share of the best one's edges fits about as well."""
 FARTHEST = 0.8
 """Two frames are compared under shifts of up to this share of their sides."""
 LEAST_VIEW = 0.4
@@ -149,7 +151,11 @@ def find_shift(before: Edges, after: Edges) -> Scroll | None:
     tried = {shift: pair.votes(*shift) for shift in pair.likely_shifts()}
     if not tried:
         return None
-    (dx, dy), votes = max(tried.items(), key=lambda item: item[1].found)
+    # A repeating backdrop fits several shifts, and sampling may favour any of them.
+    enough = max(votes.found for votes in tried.values()) * (RIVAL if after.blurred else 1)
+    fitting = [shift for shift, votes in tried.items() if votes.found >= enough]
+    dx, dy = min(fitting, key=lambda shift: math.hypot(*shift))
+    votes = tried[dx, dy]
     least = LEAST_BLURRED_FIT if after.blurred else LEAST_FIT
     if votes.found < max(LEAST_EDGES, least * np.count_nonzero(votes.shifted | votes.missed)):
         return None

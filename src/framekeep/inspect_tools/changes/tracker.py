@@ -27,7 +27,9 @@ IDS_A_TURN = 1000
 class Tracker:
     """Feed it every turn in order. The same turns always give the same changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, arcade: bool = False) -> None:
+        """With `arcade`, RGB frames are read by what an eye would notice."""
+        self._arcade = arcade
         self._finder = CounterFinder()
         self._recent: deque[tuple[int, Grid]] = deque()
         self._states: dict[bytes, tuple[int, bytes]] = {}
@@ -81,6 +83,7 @@ class Tracker:
             action=action,
             point=point,
             memory=last.learnt() if last else _blank(turn),
+            arcade=self._arcade,
         )
         return self._last
 
