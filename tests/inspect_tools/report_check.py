@@ -82,6 +82,7 @@ class Ledger:
 
     def __init__(self, before, after):
         self.before, self.after = before, after
+        self.unshifted = before
         self.changed = before != after
         self.open = self.changed.copy()
         self.found = []
@@ -106,9 +107,15 @@ class Ledger:
         old, new = self.before[at(box)], self.after[at(box)]
         ys, xs = np.indices(old.shape)
         stayed = (ys >= dy) & (ys - dy < old.shape[0]) & (xs >= dx) & (xs - dx < old.shape[1])
-        fits = np.roll(old, (dy, dx), (0, 1)) == new
-        self.claim(fits[stayed].mean() > max(0.7, (old == new).mean()), "scroll")
-        self.open[at(box)] &= stayed & ~fits
+        carried = np.where(stayed, np.roll(old, (dy, dx), (0, 1)), new)
+        fits = carried == new
+        if stayed.mean() > 0.2:  # A longer shift shows only in the animation.
+            self.claim(fits[stayed].mean() > max(0.7, (old == new)[stayed].mean()), "scroll")
+        self.open[at(box)] &= ~fits
+        # The facts that follow are about what changed against the scene.
+        self.before = self.before.copy()
+        self.before[at(box)] = carried
+        self.changed = self.before != self.after
 
     def move(self, move):
         source, target, spin = at(move.source), at(move.target), SPUN[move.spin]
@@ -153,7 +160,7 @@ class Ledger:
             self.open[:] = False
 
     def transient(self, transient, frame):
-        passing = ((frame != self.before) & (frame != self.after))[at(transient.box)]
+        passing = ((frame != self.unshifted) & (frame != self.after))[at(transient.box)]
         shown = set(frame[at(transient.box)][passing].tolist())
         self.claim(shown and set(transient.colours) <= shown, "animation")
 

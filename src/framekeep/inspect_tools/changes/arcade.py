@@ -4,12 +4,13 @@ In a shaded picture a thing seldom has the same pixels twice, so things are told
 word and their outline. The facts then name each colour by the value that stands for its word.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import dist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from framekeep.inspect_tools.changes.facts import (
     Colours,
@@ -53,6 +54,8 @@ LEEWAY = 2
 """Touching parts whose moves differ by at most this many pixels are one object."""
 NAMED_SHARE = 0.15
 PULSE_SWITCHES = 3
+RESTLESS_FRAMES, RESTLESS_SHARE = 8, 0.7
+"""A place that changed on this share of at least so many frames need come back only once."""
 SAME_LOOK = 0.3
 """A place looks as it did if it differs by at most this share of what it changed by."""
 LEAST_NEWS = 0.001
@@ -61,9 +64,14 @@ LEAST_NEWS = 0.001
 
 @dataclass(frozen=True, eq=False)
 class _Thing:
-    colour: int
+    colours: Colours
     box: Box
     mask: Mask
+
+    @property
+    def centre(self) -> NDArray[np.float64]:
+        """Its mean row and column."""
+        return np.add(np.argwhere(self.mask).mean(axis=0), (self.box.y, self.box.x))
 
 
 def notice(step: Step, scroll: Scroll | None, earlier: Sequence[Grid], habits: Habits) -> Diff:
@@ -86,6 +94,9 @@ def notice(step: Step, scroll: Scroll | None, earlier: Sequence[Grid], habits: H
     for box in [*pulsing, *(each.grown(int(side * GAP)) for each in moved)]:
         visible[box.slices] = False
     rest = _places(visible) or []
+    if scroll:  # Slivers are what is left of edges that shifted by part of a pixel.
+        faint |= any(min(box[2:]) <= side * SPECK for box, _ in rest)
+        rest = [(box, mask) for box, mask in rest if min(box[2:]) > side * SPECK]
     contrast = distance(step.before, step.after)
     rest.sort(key=lambda place: -int(contrast[place[0].slices][place[1]].sum()))
     patches = [_patch(old, new, box, mask) for box, mask in rest]
@@ -145,16 +156,21 @@ def _places(visible: Mask) -> list[tuple[Box, Mask]] | None:
 
 
 def _pulses(step: Step, box: Box, mask: Mask, earlier: Sequence[Grid]) -> bool:
-    """Whether the place keeps going back and forth between these two looks."""
+    """Whether the place keeps changing, and coming back to how it looked."""
     ends = [grid[box.slices][mask] for grid in (step.before, step.after)]
     near = SAME_LOOK * distance(*ends).mean()
+    history = [grid[box.slices][mask] for grid in [*earlier, step.after]]
     looks = [
         number
-        for grid in [*earlier, step.after]
+        for pixels in history
         for number, end in enumerate(ends)
-        if distance(grid[box.slices][mask], end).mean() <= near
+        if distance(pixels, end).mean() <= near
     ]
-    return sum(one != other for one, other in pairwise(looks)) >= PULSE_SWITCHES
+    switches = sum(one != other for one, other in pairwise(looks))
+    restless = [distance(*pair).mean() > near for pair in pairwise(history)]
+    if len(restless) >= RESTLESS_FRAMES and np.mean(restless) >= RESTLESS_SHARE:
+        return switches >= PULSE_SWITCHES - 1
+    return switches >= PULSE_SWITCHES
 
 
 def _patch(old: Grid, new: Grid, box: Box, mask: Mask) -> Patch:
@@ -177,29 +193,33 @@ def _main_colours(pixels: Grid, share: float) -> Colours:
 
 
 def _moves(old: Grid, new: Grid, visible: Mask, scroll: Scroll | None) -> list[Move]:
-    """Pairs things of one colour and outline, where each is clearly the other's nearest."""
+    """Whole figures that moved over the ground, and then parts of one colour that did."""
     ground = _main_colours(new[::4, ::4], GROUND_SHARE)
-    sources, targets = (_things(grid, visible, ground) for grid in (old, new))
-    reach = FARTHEST_MOVE * max(new.shape)
+    moves: list[Move] = []
+    rest = visible.copy()
+    for whole in (True, False):
+        sources, targets = (_things(grid, rest, ground, whole) for grid in (old, new))
+        for move in _paired(sources, targets, FARTHEST_MOVE * max(new.shape)):
+            kept = scroll is not None and dist(move.offset, (-scroll.dx, -scroll.dy)) <= LEEWAY
+            _add(moves, replace(move, answers=kept))
+            rest[move.source.slices] = rest[move.target.grown(0).slices] = False
+    return moves
+
+
+def _paired(sources: list[_Thing], targets: list[_Thing], reach: float) -> Iterator[Move]:
+    """Pairs things of one colour and outline, where each is clearly the other's nearest."""
     pairs = [
         (dist(source.box[:2], target.box[:2]), source, target)
         for source in sources
         for target in targets
         if _same_outline(source, target)
     ]
-    moves: list[Move] = []
     for length, source, target in sorted(pairs, key=lambda pair: -pair[1].box.area):
         rivals = (far for far, one, other in pairs if (one is source) != (other is target))
         if not LEEWAY <= length <= reach or min(rivals, default=np.inf) < CLEARLY_NEARER * length:
             continue
-        dx, dy = (
-            round(target.box[n] - source.box[n] + (target.box[n + 2] - source.box[n + 2]) / 2)
-            for n in (0, 1)
-        )
-        kept = scroll is not None and dist((dx, dy), (-scroll.dx, -scroll.dy)) <= LEEWAY
-        box = source.box
-        _add(moves, Move(box, box.shifted(dx, dy), source.mask, (source.colour,), answers=kept))
-    return moves
+        dy, dx = np.rint(target.centre - source.centre).astype(int).tolist()
+        yield Move(source.box, source.box.shifted(dx, dy), source.mask, source.colours)
 
 
 def _add(moves: list[Move], part: Move) -> None:
@@ -217,29 +237,30 @@ def _add(moves: list[Move], part: Move) -> None:
     moves.append(part)
 
 
-def _things(grid: Grid, visible: Mask, ground: Colours) -> list[_Thing]:
-    """The largest regions of one colour that took part in a change, and are not mere lines."""
-    regions = split(grid) if visible.any() else None
+def _things(grid: Grid, visible: Mask, ground: Colours, whole: bool) -> list[_Thing]:
+    """The largest figures, or regions of one colour, that took part in a change."""
+    figures = ~np.isin(grid, ground)
+    regions = split(figures if whole else grid) if visible.any() else None
     if regions is None:
         return []
     side = max(grid.shape)
     sizes = np.bincount(regions.labels.ravel())
-    changed = np.bincount(regions.labels[visible], minlength=len(sizes))
+    changed = np.bincount(regions.labels[visible & figures], minlength=len(sizes))
     least = max(LEAST_THING, (side * GAP) ** 2 / 2)
     labels = np.flatnonzero((sizes >= least) & (changed >= LEAST_CHANGED * sizes))
     things = []
     for label in sorted(labels.tolist(), key=lambda label: -sizes[label])[:MAX_THINGS]:
         box = regions.box(label)
         mask = regions.labels[box.slices] == label
-        colour = int(grid[box.slices][mask][0])
-        sized = side * SPECK < min(box[2:]) and max(box[2:]) <= side * LARGEST_THING
-        if sized and colour not in ground:
-            things.append(_Thing(colour, box, mask))
+        if side * SPECK < min(box[2:]) and max(box[2:]) <= side * LARGEST_THING:
+            things.append(_Thing(_main_colours(grid[box.slices][mask], NAMED_SHARE), box, mask))
     return things
 
 
 def _same_outline(one: _Thing, other: _Thing) -> bool:
-    if one.colour != other.colour or dist(one.box[2:], other.box[2:]) > LEEWAY:
+    if not one.colours or one.colours[0] not in other.colours:
+        return False
+    if dist(one.box[2:], other.box[2:]) > LEEWAY:
         return False
     shared = np.s_[: min(one.box.height, other.box.height), : min(one.box.width, other.box.width)]
     both = np.count_nonzero(one.mask[shared] & other.mask[shared])

@@ -99,7 +99,9 @@ class Edges:
 
     @cached_property
     def mask(self) -> Mask:
-        return np.abs(self.slopes) >= LEAST_SLOPE
+        mask = np.abs(self.slopes) >= LEAST_SLOPE
+        mask[0] = mask[:, 0] = False  # These lack one of their two slopes.
+        return mask
 
     @cached_property
     def points(self) -> tuple[Grid, Grid]:
