@@ -74,7 +74,7 @@ def test_reports_on_random_scenes_are_true_and_complete(seed, rgb):
 
 
 def test_the_random_scenes_bring_out_every_kind_of_fact():
-    changes = [change for seed in range(25) for change in check_run(random_run(seed, False))]
+    changes = [change for seed in range(30) for change in check_run(random_run(seed, False))]
     text = " ".join(describe(change, WORDING) for change in changes)
     kinds = "moved rotated hidden appeared vanished became changed shifted animation counter more"
     assert [kind for kind in kinds.split() if kind not in text] == []

@@ -28,6 +28,9 @@ ROUNDING = 2
 LEAST_REPLACED = 0.3
 LEAST_LIKENESS = 0.3
 """Frames show different places if more of their pixels differ, and they correlate less."""
+LEAST_OVERLAP = 0.2
+LEAST_AGREEMENT = 0.7
+"""Where the ends overlap by more than that share of the view, this share of it must agree."""
 LEAST_GAIN = 0.05
 """How much better frames must correlate under an action's usual shift than under none."""
 FORM_BLURS = (1 / 40, 1 / 10)
@@ -67,6 +70,8 @@ class Camera:
         if pan.scroll:
             view = usual_view(self.views + pan.views)
             pan = replace(pan, scroll=replace(pan.scroll, box=view))
+        if pan.scroll and not shaded:
+            return _checked(pan, before, after)
         if shaded and not animation and action in self.usual:
             usual = replace(self.usual[action], box=usual_view(self.views))
             rival = replace(pan.scroll or Scroll(usual.box, 0, 0), box=usual.box)
@@ -127,6 +132,30 @@ def usual_view(views: Sequence[Box]) -> Box:
     right = sorted(view.right for view in views)[rank]
     bottom = sorted(view.bottom for view in views)[rank]
     return Box(left, top, right - left, bottom - top)
+
+
+def _checked(pan: Pan, before: Grid, after: Grid) -> Pan:
+    """The pan, if flat-coloured ends bear it out. A sum is wrong if one of its shifts was missed."""
+    assert pan.scroll is not None
+    view, dx, dy = pan.scroll.box, pan.scroll.dx, pan.scroll.dy
+    if max(view.width - abs(dx), 0) * max(view.height - abs(dy), 0) <= LEAST_OVERLAP * view.area:
+        return pan
+    agreement = _agreement(before, after, pan.scroll)
+    if pan.stops and (whole := find_shift(Edges(before, False), Edges(after, False))):
+        whole = replace(whole, box=view)
+        if whole != pan.scroll and _agreement(before, after, whole) > agreement:
+            return Pan(whole, views=pan.views)
+    return pan if agreement else Pan()
+
+
+def _agreement(before: Grid, after: Grid, scroll: Scroll) -> float:
+    """The share of the pixels that a shift carries over. 0 if it is low, or no better than none."""
+    old, new = before[scroll.box.slices], after[scroll.box.slices]
+    source, target = overlap(new.shape, scroll.dx, scroll.dy)
+    if min(new[target].shape) == 0 or old[source].shape != new[target].shape:
+        return 0.0
+    share = float((old[source] == new[target]).mean())
+    return share if share > max(LEAST_AGREEMENT, (old[target] == new[target]).mean()) else 0.0
 
 
 def _fits_better(before: Grid, after: Grid, scroll: Scroll, rival: Scroll) -> bool:

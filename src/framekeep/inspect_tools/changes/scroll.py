@@ -33,11 +33,12 @@ def steadied(step: Step, scroll: Scroll) -> Step:
     if shaded:
         explained |= behind & ~overlay | overlay & ~differ(aligned, after)
         aligned[overlay] = before[overlay]
-    aligned[explained] = after[explained]
+        aligned[explained] = after[explained]
+    changed = (aligned != after) & ~explained
     point = step.point and (step.point[0] + scroll.dx, step.point[1] + scroll.dy)
     if point and not (0 <= point[0] < after.shape[1] and 0 <= point[1] < after.shape[0]):
         point = None
-    return replace(step, before=aligned, changed=aligned != after, animation=(), point=point)
+    return replace(step, before=aligned, changed=changed, animation=(), point=point)
 
 
 def carried[G: (Grid, Mask)](grid: G, scroll: Scroll, new_ground: G) -> G:
