@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,10 +104,10 @@ def _through(before: Grid, animation: Sequence[Frame], after: Grid, shaded: bool
     first, last = Edges(before, shaded), Edges(after, shaded)
     placed, dx, dy = first, 0, 0  # The latest frame whose place is known, and the shift up to it.
     views, stops, lost = [], [], False
-    for number, frame in enumerate([*animation, after]):
-        if frame.shape[:2] != after.shape:
+    frames = (Edges(as_grid(frame), shaded) for frame in animation)
+    for number, edges in enumerate(chain(frames, [last])):
+        if edges.grid.shape != after.shape:
             continue
-        edges = last if frame is after else Edges(as_grid(frame), shaded)
         shift = find_shift(placed, edges)
         lost = shift is None and _unrelated(placed.grid, edges.grid)
         if shift:
@@ -135,7 +136,7 @@ def usual_view(views: Sequence[Box]) -> Box:
 
 
 def _checked(pan: Pan, before: Grid, after: Grid) -> Pan:
-    """The pan, if flat-coloured ends bear it out. A sum is wrong if one of its shifts was missed."""
+    """The pan, if flat-coloured ends bear it out. A sum is wrong if a shift was missed."""
     assert pan.scroll is not None
     view, dx, dy = pan.scroll.box, pan.scroll.dx, pan.scroll.dy
     if max(view.width - abs(dx), 0) * max(view.height - abs(dy), 0) <= LEAST_OVERLAP * view.area:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from framekeep.inspect_tools.changes.facts import Mask, Scroll, Step, overlap
 from framekeep.inspect_tools.changes.shades import differ, is_shaded, widened
@@ -41,7 +42,7 @@ def steadied(step: Step, scroll: Scroll) -> Step:
     return replace(step, before=aligned, changed=changed, animation=(), point=point)
 
 
-def carried[G: (Grid, Mask)](grid: G, scroll: Scroll, new_ground: G) -> G:
+def carried[T: np.generic](grid: NDArray[T], scroll: Scroll, new_ground: NDArray[T]) -> NDArray[T]:
     """A copy of the grid with its scene shifted, and filled up from `new_ground`."""
     result, view = grid.copy(), scroll.box.slices
     result[view] = new_ground[view]

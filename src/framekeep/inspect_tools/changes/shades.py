@@ -34,7 +34,7 @@ def distance(first: Grid, second: Grid) -> NDArray[np.uint8]:
     """For each pixel, the largest difference in any channel."""
     pairs = zip(channels(first), channels(second), strict=True)
     red, green, blue = (np.maximum(a, b) - np.minimum(a, b) for a, b in pairs)
-    return np.maximum(np.maximum(red, green), blue)
+    return np.asarray(np.maximum(np.maximum(red, green), blue))
 
 
 def differ(first: Grid, second: Grid) -> Mask:

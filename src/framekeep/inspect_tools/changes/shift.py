@@ -80,7 +80,7 @@ class Edges:
         if not self.shaded:
             return _TONES[self.grid % 4093 if is_rgb(self.grid) else self.grid]
         red, green, blue = channels(self.grid)
-        return red * np.float32(0.35) + green * np.float32(0.45) + blue * np.float32(0.2)
+        return np.asarray(red * np.float32(0.35) + green * np.float32(0.45) + blue / np.float32(5))
 
     @cached_property
     def slopes(self) -> Slopes:
@@ -88,7 +88,7 @@ class Edges:
         if self.blurred:  # Blurring evens out shifts by part of a pixel.
             tones = np.pad(tones, 1, "edge")
             tones = tones[:-2] + tones[1:-1] + tones[2:]
-            tones = (tones[:, :-2] + tones[:, 1:-1] + tones[:, 2:]) / 9
+            tones = np.asarray((tones[:, :-2] + tones[:, 1:-1] + tones[:, 2:]) / 9, np.float32)
         return _slopes(tones)
 
     @cached_property

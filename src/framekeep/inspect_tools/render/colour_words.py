@@ -37,7 +37,7 @@ def is_colour_word(word: str) -> bool:
 
 def plain_colours(grid: NDArray[np.integer]) -> NDArray[np.int32]:
     """The grid with each 0xRRGGBB replaced by the one colour that stands for its word."""
-    return _table()[0][(grid >> 9 & 0x7C00) | (grid >> 6 & 0x3E0) | (grid >> 3 & 0x1F)]
+    return np.asarray(_table()[0][(grid >> 9 & 0x7C00) | (grid >> 6 & 0x3E0) | (grid >> 3 & 0x1F)])
 
 
 def _word(*levels: int) -> str:
