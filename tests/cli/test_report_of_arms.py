@@ -66,6 +66,7 @@ def test_the_report_opens_with_a_row_for_each_arm_and_then_the_plot(sweep):
     }
     brief = invoke("report", out, "--brief").stdout
     assert text.startswith(brief.rstrip()) and "against cost" in brief
+    assert "Player: chat/m." in brief
     assert "demo:glacier" in text and "demo:glacier" not in brief
 
 

@@ -140,6 +140,7 @@ DOUBTS = {
     "unchecked: right": observing(available=["left"]),
     "No play ended with a score": observing(score=None),
     "declare levels=2": declaring(baselines=[3, 4]),
+    "covers 1 of 2 levels": declaring(levels=2, baselines=[3]),
     "declared not replayable": type(
         "Live", (Unseeded,), {"spec": replace(Sound.spec, replayable=False)}
     ),

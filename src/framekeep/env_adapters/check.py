@@ -352,7 +352,12 @@ def check_replayable(trials: Sequence[Trial]) -> Iterator[str]:
 
 def check_levels(trials: Sequence[Trial]) -> Iterator[str]:
     levels, baselines = trials[0].spec.levels, len(trials[0].spec.baselines)
-    if baselines and levels != baselines:
+    if 0 < baselines < (levels or 0):
+        yield (
+            f"`spec.baselines` covers {baselines} of {levels} levels, so those levels will be "
+            "scored and the game will not. Give a baseline for each level."
+        )
+    elif baselines and levels != baselines:
         yield (
             f"`spec.baselines` covers {baselines} levels, and `spec.levels` is {levels}. The score "
             f"follows the baselines; declare levels={baselines} to tell the player the same."

@@ -111,7 +111,8 @@ class EnvSpec:
     measure: str = "score"
     """The name of what `Observation.score` holds. Ignored where there are `baselines`."""
     baselines: Sequence[int] = ()
-    """Reference actions for each level. With these the run is scored by action efficiency."""
+    """Reference actions for each level. With these the run is scored by action efficiency.
+    Where they cover only some levels, those are scored and the game is not."""
     baseline_source: str = "human"
     """Who set the baselines. The score is RHAE only for "human"."""
     replayable: bool = True

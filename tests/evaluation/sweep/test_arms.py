@@ -132,6 +132,7 @@ def test_one_price_is_ambiguous_between_two_servers_but_not_on_one():
         ('[arms."\\u001b[2J"]', "Setting arm = "),
         (f'max_total_cost = 1\n[arms.a]\nmodel = "chat/x"\nbase_url = "{URL}"', "arms.a.price.in"),
         ('deadline = "soon"', "a duration such as 8h"),
+        ('deadline = "99999999999999d"', "days away"),
         ("deadline = 2020-01-01T08:00:00", "has passed"),
     ],
 )

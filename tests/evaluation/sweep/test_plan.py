@@ -86,7 +86,7 @@ def test_runs_won_before_a_limit_was_raised_are_pooled_with_those_that_went_on(t
     ("settings", "fix"),
     [
         ({"model": "anthropic/claude-opus-5-6"}, "Set ANTHROPIC_API_KEY"),
-        ({"model": ["explorer", "gpt"]}, "Unknown model 'gpt'. Write anthropic/ID"),
+        ({"model": ["explorer", "gpt"]}, "Unknown model 'gpt'. Write .*anthropic/ID"),
         ({"envs": "demo:glaicer"}, "Did you mean demo:glacier"),
         ({"envs": "arc:all", "games_dir": "nowhere"}, "Give --games-dir"),
         ({"repeat": 2}, "Did you mean repeats"),

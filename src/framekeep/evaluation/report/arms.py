@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from framekeep.evaluation.report import words
 from framekeep.evaluation.report.tables import Section, Table, coverage
 from framekeep.evaluation.scoring.intervals import CONFIDENCE
+from framekeep.evaluation.scoring.names import player_name
 from framekeep.evaluation.scoring.summary import ArmSummary, Group, summarise_arm
 from framekeep.shared.grouping import group_by
 
@@ -37,6 +38,7 @@ def arms_table(groups: Sequence[Group]) -> Table:
         "Runs": [str(arm.run_count) for arm in arms],
         "Score": [words.number(arm.score) for arm in arms],
         INTERVAL: list(map(_interval, arms)),
+        "Success %": [words.number(group.success_rate) for group in groups],
         "Levels": [words.levels(arm.levels_completed, arm.levels) for arm in arms],
         "Actions": [f"{arm.actions:,}" for arm in arms],
         "Calls": [f"{arm.calls:,}" for arm in arms],
@@ -45,6 +47,8 @@ def arms_table(groups: Sequence[Group]) -> Table:
     }
     if not any(columns["Settings"]):
         del columns["Settings"]
+    if all(group.success_rate is None for group in groups):
+        del columns["Success %"]
     figures = [name for name in columns if name not in ("Arm", "Settings")]
     return Table(list(columns), list(zip(*columns.values(), strict=True)), figures)
 
@@ -60,6 +64,8 @@ def scope_notes(groups: Sequence[Group]) -> list[str]:
         f"Score{'' if len(scopes) == 1 else f' of {_listed(alike)}'}: {scope}."
         for scope, alike in scopes.items()
     ]
+    if "model" not in groups[0].settings:
+        notes.insert(0, f"Player: {player_name(groups[0].runs)}.")
     over = {"games" if len(g.scaled_means) > 1 else "repeats" for g in groups if g.interval}
     if over:
         notes.append(

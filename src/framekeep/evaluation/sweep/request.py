@@ -23,6 +23,7 @@ MAX_RUNS = 20_000
 _MERGED_TABLES = ("env", "request", "toolbox", "tool_descriptions")
 _SAME_KEY = {"claude-code": "anthropic", "codex": "openai"}
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_MAX_DEADLINE_DAYS = 36_500
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) *([smhd]) *")
 
 Names = Annotated[
@@ -209,4 +210,6 @@ def _deadline(given: Any) -> float | None:
             ) from None
     if due <= now:
         raise UsageError(f"The deadline {text:.80} has passed. Give a later one, or none.")
+    if due > now + _MAX_DEADLINE_DAYS * _UNITS["d"]:
+        raise UsageError(f"The deadline {text:.80} is over {_MAX_DEADLINE_DAYS:,} days away.")
     return due
