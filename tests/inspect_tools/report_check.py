@@ -129,10 +129,10 @@ class Ledger:
         self.claim(set(move.covers) <= set(self.before[target][mask].tolist()), "covers")
         self.claim(set(move.uncovers) <= set(self.after[source][move.mask].tolist()), "uncovers")
         if move.partly_hidden:
-            was, now = carried == move.colours[0], there == move.colours[0]
-            self.claim(kept.mean() > 0.5 and (was | now)[mask].all(), "a hidden move")
-            self.open[source] &= ~(mask & was)
-            self.open[target] &= ~(mask & now)
+            own = [*move.colours, *carried[mask][kept]]
+            self.claim(kept.mean() > 0.5, "a hidden move")
+            self.open[source] &= ~(mask & np.isin(carried, own))
+            self.open[target] &= ~(mask & np.isin(there, own))
         else:
             self.claim(kept.all(), "a move")
             self.open[source] &= ~move.mask
@@ -148,9 +148,32 @@ class Ledger:
             meant = (old != new) & np.isin(old, patch.old) & np.isin(new, patch.new)
             self.claim(set(old[meant].tolist()) == set(patch.old), f"old colours in {box}")
             self.claim(set(new[meant].tolist()) == set(patch.new), f"new colours in {box}")
-            ground = {"appeared": patch.old, "vanished": patch.new}.get(patch.kind)
+            came, went = patch.kind in ("appeared", "emerged"), patch.kind in ("vanished", "hidden")
+            ground = patch.old if came else patch.new if went else None
             self.claim(ground is None or len(ground) == 1, f"{patch.kind} on plain ground")
             self.open[at(box)] &= ~meant
+        if patch.sizes:
+            self.resized(patch.kind, patch.new if patch.kind == "grew" else patch.old, *patch.sizes)
+        elif patch.cover:
+            self.cover(patch.kind == "hidden", patch.cover[0], patch.other)
+        elif patch.other:
+            self.lookalike(patch.boxes[0], patch.other)
+
+    def resized(self, kind, colours, old, new):
+        """The colours reach all four sides of each box, and the sizes differ as is said."""
+        for frame, box in (self.before, old), (self.after, new):
+            own = np.isin(frame[at(box)], colours)
+            sides = own[0], own[-1], own[:, 0], own[:, -1]
+            self.claim(all(side.any() for side in sides), f"the size of what {kind}")
+        small, large = (old, new) if kind == "grew" else (new, old)
+        self.claim(small[2] * small[3] < large[2] * large[3], kind)
+
+    def cover(self, hidden, colour, box):
+        self.claim(colour in (self.after if hidden else self.before)[at(box)], "a cover")
+
+    def lookalike(self, box, other):
+        same = np.array_equal(self.after[at(box)], self.after[at(other)])
+        self.claim(same and tuple(box) != tuple(other), "a lookalike")
 
     def same_as(self, earlier, change):
         counters = [] if change.exactly else change.counters
@@ -166,6 +189,23 @@ class Ledger:
 
     def words(self, part):
         """One phrase of a report: its colours must be where it says, moved as it says."""
+        if size := re.search(r" (grew|shrank) to ", part):
+            old, new = read_boxes(part)
+            colours = [int(colour) for colour in re.findall(r"c(\d+)", part)]
+            if "+" not in part:
+                self.resized(size[1], colours, old, new)
+            self.open[at(old)] = self.open[at(new)] = False
+            return
+        if tail := re.search(
+            r" (probably hidden under|came out from under|to match the one) ", part
+        ):
+            *_, box, other = read_boxes(part)
+            if "match" in tail[1]:
+                self.lookalike(box, other)
+            else:
+                colour = int(re.findall(r"c(\d+)", part)[-1])
+                self.cover("hidden" in tail[1], colour, (*other[:2], *self.after.shape[::-1]))
+            part = part[: tail.start()] + (" appeared" if "came" in tail[1] else "")
         dx, dy = read_shift(part)
         spin = next((name for name in SPUN if name and name in part), "")
         first = re.search(r"c(\d+)", part)

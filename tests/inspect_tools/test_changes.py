@@ -91,7 +91,10 @@ def test_appearing_vanishing_and_growing():
     bar = (BLUE, 5, 5, 6, 2)
     assert report(scene(), scene(bar)) == "blue 48x16 at 40,40 appeared"
     assert report(scene(bar), scene()) == "blue 48x16 at 40,40 vanished"
-    assert report(scene(bar), scene((BLUE, 5, 5, 8, 2))) == "black 16x16 at 88,40 became blue"
+    assert (
+        report(scene(bar), scene((BLUE, 5, 5, 8, 2)))
+        == "blue 48x16 at 40,40 grew to 64x16 at 40,40"
+    )
 
 
 def test_a_scroll():
@@ -125,7 +128,7 @@ def test_a_move_and_a_rare_colour_come_before_large_areas():
     assert report(before, after).split("; ") == [
         "red/white 32x32 moved right 32 to 48,16",
         "green 24x24 at 320,16 became blue",
-        "black 512x8 at 0,232 became grey",
+        "grey 512x144 at 0,240 grew to 512x152 at 0,232",
     ]
 
 
@@ -140,10 +143,12 @@ def test_a_line_that_a_sprite_runs_along_has_not_moved():
     assert report(before, after) == "red/white 32x32 moved left 24 to 224,80"
 
 
-def test_a_part_of_a_line_is_not_given_as_an_object():
+def test_a_line_that_goes_behind_posts_is_accounted_for_whole():
     posts = (GREEN, 14, 13, 4, 3), (GREEN, 26, 13, 4, 3), (GREEN, 38, 13, 4, 3), (RED, 50, 5, 3, 30)
     before, after = (scene((BLUE, 0, y, 64, 3), *posts) for y in (16, 13))
-    assert "moved" not in report(before, after)
+    moves = play(before, after)[-1].moves
+    assert {move.offset for move in moves} == {(0, -3)}
+    assert sum(move.size for move in moves) == 61 * 3
 
 
 def test_the_floor_is_not_said_to_be_covered():

@@ -65,7 +65,7 @@ def shortened(diff: Diff, most: int = MAX_FACTS) -> Diff:
 
 
 def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
-    alike = group_by(moves, lambda move: (move.offset, move.spin, move.partly_hidden))
+    alike = group_by(moves, lambda move: (move.offset, move.spin, move.partly_hidden, move.count))
     groups: list[tuple[Move, ...]] = []
     for group in alike.values():
         unlike = len({frozenset(move.colours) for move in group}) > 1

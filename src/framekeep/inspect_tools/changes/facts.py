@@ -75,6 +75,8 @@ class Move:
     """Colours that it uncovered, other than those it now hides."""
     partly_hidden: bool = False
     """Some of its pixels, fewer than those seen both times, show at only one end of the move."""
+    count: int = 1
+    """It is a row of this many lookalikes, each of which stepped into the next one's place."""
     id: int = 0
     """The object's number, which it keeps for as long as it is followed."""
     answers: bool = False

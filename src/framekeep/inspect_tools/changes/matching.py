@@ -1,29 +1,24 @@
-"""Pairs the objects of one frame with those of the next.
+"""Lists the ways in which the pieces of one frame could have gone to their places in the next."""
 
-A piece is a connected region of one colour. An object is a group of touching pieces that are all
-found again after the same shift and spin.
-"""
-
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
-from framekeep.inspect_tools.changes.facts import Mask, Move, Spin, hull
-from framekeep.inspect_tools.changes.regions import colours_of, split_frame
-from framekeep.inspect_tools.render.colours import Grid
+from framekeep.inspect_tools.changes.facts import Spin, hull
+from framekeep.inspect_tools.changes.pieces import Offset, Piece, Scene, Thing, union
+from framekeep.inspect_tools.changes.pixels import Canvas, Pixels
 from framekeep.inspect_tools.render.geometry import Box
+from framekeep.shared.grouping import group_by
 
-MAX_PIECES = 160
-"""With more changed pieces than this, no simple account will fit."""
-NEAREST = 3
+NEAREST = 4
 """How many of a piece's lookalikes are tried as the place it went to."""
 SPECK = 3
 """So few pixels are a detail, and amid other changes may be found again by chance."""
+
+EVERYWHERE = -1
 
 SPINS: dict[Spin, Callable[[NDArray[Any]], NDArray[Any]]] = {
     "": lambda pixels: pixels,
@@ -34,161 +29,217 @@ SPINS: dict[Spin, Callable[[NDArray[Any]], NDArray[Any]]] = {
     "flipped": lambda pixels: pixels[::-1],
 }
 
-type Look = tuple[int, int, bytes]
-"""A piece's colour, width and pixels."""
-type Places = dict[tuple[int, int], Piece]
-"""Pieces by their top left corner."""
+
+class Motion(NamedTuple):
+    """A spin of the whole plane about its origin, and then a shift."""
+
+    dx: int
+    dy: int
+    spin: Spin = ""
+
+    def box(self, box: Box) -> Box:
+        x, y, width, height = box
+        if self.spin == "rotated cw":
+            return Box(self.dx - y - height, self.dy + x, height, width)
+        if self.spin == "rotated ccw":
+            return Box(self.dx + y, self.dy - x - width, height, width)
+        x = -x - width if self.spin in ("mirrored", "rotated 180") else x
+        y = -y - height if self.spin in ("flipped", "rotated 180") else y
+        return Box(x + self.dx, y + self.dy, width, height)
+
+    def pixels(self, canvas: Canvas, pixels: Pixels, box: Box) -> Pixels:
+        """Where the pixels, which lie in the box, go. None do unless all stay in the frame."""
+        if not self.spin:
+            if not canvas.holds(box.shifted(self.dx, self.dy)):
+                return 0
+            return canvas.shifted(pixels, self.dx, self.dy)
+        target = self.box(box)
+        if not canvas.holds(target):
+            return 0
+        shape = _shape(canvas, pixels, box, self.spin)
+        return shape << target.y * canvas.stride + target.x
 
 
 @dataclass(eq=False)
-class Piece:
-    box: Box
-    colour: int
-    mask: Mask
-    size: int
-    changed: int
-    """How many of its pixels differ between the two frames."""
-    neighbours: list["Piece"] = field(default_factory=list)
-    """Those whose boxes touch this one's, itself included."""
-
-    def look(self, spin: Spin = "") -> Look:
-        mask = SPINS[spin](self.mask)
-        return self.colour, mask.shape[1], mask.tobytes()
-
-
-@dataclass
 class Match:
-    """Pieces of the earlier frame, each with the piece of the later frame that it became."""
+    """Touching pieces that are all found again after one motion."""
 
-    pairs: dict[Piece, Piece]
-    spin: Spin
+    motion: Motion
+    pairs: dict[Piece, Pixels]
+    """Each piece, with the pixels at which it is found."""
+    loose: bool = False
+    """At one end or the other, its largest piece has no outline of its own."""
+    links: int = 1
+    """It is a row of this many lookalikes."""
+    seen_before: Pixels = EVERYWHERE
+    seen_after: Pixels = EVERYWHERE
+    """Where its pixels show, if it is partly hidden."""
+
+    def __post_init__(self) -> None:
+        self.source = union(piece.pixels for piece in self.pairs) & self.seen_before
+        self.target = union(self.pairs.values()) & self.seen_after
+        self.size = self.source.bit_count()
+        self.largest = max(self.pairs, key=lambda piece: piece.size)
+
+    @property
+    def hidden(self) -> bool:
+        return self.seen_before != EVERYWHERE
+
+    @property
+    def core(self) -> "Match":
+        """The match of its largest piece alone."""
+        return Match(self.motion, {self.largest: self.pairs[self.largest]}, self.loose)
 
     @cached_property
-    def boxes(self) -> tuple[Box, Box]:
-        return hull(old.box for old in self.pairs), hull(new.box for new in self.pairs.values())
+    def box(self) -> Box:
+        return hull(piece.box for piece in self.pairs)
 
-    def rank(self) -> tuple[int, int, bool]:
-        """Sorts the likeliest first: large, not gone far, and unspun."""
-        source, target = self.boxes
-        across = abs(target.x + target.right - source.x - source.right)
-        down = abs(target.y + target.bottom - source.y - source.bottom)
-        return -sum(piece.size for piece in self.pairs), across + down, bool(self.spin)
+    @cached_property
+    def offset(self) -> Offset:
+        """How far its centre went."""
+        old, new = self.box, self.motion.box(self.box)
+        across, down = (
+            new.x + new.right - old.x - old.right,
+            new.y + new.bottom - old.y - old.bottom,
+        )
+        return round(across / 2), round(down / 2)
 
+    @cached_property
+    def things(self) -> set[Thing]:
+        return {piece.thing for piece in self.pairs if piece.thing}
 
-def match_objects(before: Grid, after: Grid, changed: Mask) -> list[Move]:
-    """The objects with a changed pixel that are found again elsewhere, largest first."""
-    old = find_pieces(before, changed)
-    new = find_pieces(after, changed) if old else []
-    taken: set[Piece] = set()
-    moves = []
-    for match in sorted(_matches(old, new), key=Match.rank):
-        pieces = {*match.pairs, *match.pairs.values()}
-        if taken.isdisjoint(pieces):
-            taken |= pieces
-            moves.append(_as_move(match, before))
-    return moves
+    def conflicts(self, other: "Match") -> bool:
+        return bool(self.source & other.source or self.target & other.target)
 
-
-def find_pieces(grid: Grid, changed: Mask) -> list[Piece]:
-    """The pieces with a changed pixel, or none if there are too many."""
-    regions = split_frame(grid)
-    if regions is None or len(labels := regions.under(changed)) > MAX_PIECES:
-        return []
-    pieces = []
-    for label in labels:
-        box = regions.box(label)
-        if box.area * 2 <= grid.size or min(box.x, box.y) > 0:  # Not the backdrop.
-            mask = regions.labels[box.slices] == label
-            colour = int(grid[box.y, box.x + mask[0].argmax()])
-            size, differing = np.count_nonzero(mask), np.count_nonzero(mask & changed[box.slices])
-            pieces.append(Piece(box, colour, mask, int(size), int(differing)))
-    return pieces
+    def within(self, other: "Match") -> bool:
+        return not (self.source & ~other.source or self.target & ~other.target)
 
 
-def _matches(old: list[Piece], new: list[Piece]) -> list[Match]:
-    """Every pairing worth considering. They may lay claim to the same pieces."""
-    kinds = {(piece.colour, piece.size) for piece in new}
-    old = [piece for piece in old if (piece.colour, piece.size) in kinds]
-    for piece in old:
-        piece.neighbours = [other for other in old if piece.box.touches(other.box)]
-    lookalikes: dict[Look, Places] = defaultdict(dict)
-    for piece in new:
-        lookalikes[piece.look()][piece.box.x, piece.box.y] = piece
-    shifted = list(_matches_after("", old, lookalikes))
-    if any(len(match.pairs) == len(old) for match in shifted):
-        return shifted
-    plain = {match.boxes for match in shifted}
-    spun = (match for spin in SPINS if spin for match in _matches_after(spin, old, lookalikes))
-    return shifted + [
-        match for match in spun if match.boxes not in plain and not _is_a_step(match, shifted)
-    ]
+def _shape(canvas: Canvas, pixels: Pixels, box: Box, spin: Spin = "") -> Pixels:
+    """The pixels, spun and brought to the frame's corner."""
+    shape = pixels >> box.y * canvas.stride + box.x
+    return _spun(canvas, shape, box.width, box.height, spin) if spin else shape
 
 
-def _has_stayed(match: Match) -> bool:
-    """Whether its largest piece would have gone elsewhere, though most of it is still in place."""
-    old, new = max(match.pairs.items(), key=lambda pair: pair[0].size)
-    return old.changed * 2 < old.size and not old.box.touches(new.box)
+@lru_cache(maxsize=512)
+def _spun(canvas: Canvas, shape: Pixels, width: int, height: int, spin: Spin) -> Pixels:
+    mask = SPINS[spin](canvas.unpack(shape, Box(0, 0, width, height)))
+    return canvas.pack(mask) if mask.shape[1] <= canvas.width else 0
 
 
-def _is_a_step(spun: Match, shifted: list[Match]) -> bool:
-    """Whether this is only something that crossed a tile, which leaves the tile looking spun."""
-    if spun.boxes[0] != spun.boxes[1] or len(spun.pairs) < 2:
-        return False
-    riders = set(spun.pairs) - {max(spun.pairs, key=lambda piece: piece.size)}
-    if sum(piece.size for piece in riders) <= SPECK:
-        return False
-    return any(set(match.pairs) == riders for match in shifted)
+class Matcher:
+    """Finds matches. They may lay claim to the same pixels."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._canvas = scene, scene.canvas
+        self._twins = group_by(scene.new, self._look)
+        self._outlines = {(piece.colour, piece.box) for piece in scene.new}
+        pieces = [*scene.old, *scene.known, *self._parted()]
+        self._pieces = sorted(pieces, key=lambda piece: -piece.size)
+        self._neighbours: dict[Piece, list[Piece]] = {}
+
+    def shifts(self) -> list[Match]:
+        return self._grown((p, motion) for p in self._pieces for motion in self._shifts_of(p))
+
+    def spins(self, doubt: Pixels) -> list[Match]:
+        """Those of the pieces that have one of these pixels."""
+        sizes = {(piece.colour, piece.size) for piece in self._scene.new}
+        seeds = [p for p in self._pieces if p.pixels & doubt and (p.colour, p.size) in sizes]
+        return self._grown(
+            (piece, motion)
+            for spin in SPINS
+            for piece in seeds
+            if spin and (self._beside(piece) or self._look(piece) != self._look(piece, spin))
+            for motion in self._to_twins(piece, spin)
+        )
+
+    def _look(self, piece: Piece, spin: Spin = "") -> tuple[int, Pixels]:
+        return piece.colour, _shape(self._canvas, piece.pixels, piece.box, spin)
+
+    def _to_twins(self, piece: Piece, spin: Spin = "") -> Iterator[Motion]:
+        """The motions that take a piece to the nearest regions of its shape."""
+        x, y = Motion(0, 0, spin).box(piece.box)[:2]
+        for twin in _nearest(piece, self._twins.get(self._look(piece, spin), [])):
+            yield Motion(twin.box.x - x, twin.box.y - y, spin)
+
+    def _shifts_of(self, piece: Piece) -> Iterator[Motion]:
+        scene, twins = self._scene, list(self._to_twins(piece))
+        yield from twins
+        if any(motion[:2] in scene.usual_offsets for motion in twins):
+            return
+        if piece.size > SPECK or piece.thing:
+            for offset in self._into(piece, scene.new, scene.after[piece.colour]):
+                yield Motion(*offset)
+
+    def _into(self, piece: Piece, others: list[Piece], plane: Pixels) -> Iterator[Offset]:
+        """The likely shifts that put a piece wholly on its colour's plane in the other frame.
+
+        After a move over other colours, its first pixel or its last is the first or last to change.
+        """
+        canvas, changed = self._canvas, self._scene.changed
+        if not plane & changed:
+            return
+        larger = [o for o in others if o.colour == piece.colour and o.size > piece.size]
+        offsets = list(self._scene.usual_offsets)
+        for pixels in (plane, *(other.pixels for other in _nearest(piece, larger))):
+            for end in (canvas.first, canvas.last):
+                (x, y), (to_x, to_y) = end(piece.pixels), end(pixels & changed)
+                offsets.append((to_x - x, to_y - y))
+        for dx, dy in dict.fromkeys(offsets):
+            there = canvas.shifted(piece.pixels, dx, dy) & plane
+            if (dx or dy) and there & changed and there.bit_count() == piece.size:
+                yield dx, dy
+
+    def _parted(self) -> Iterator[Piece]:
+        """What new regions would have been, had they come away from more of their colour."""
+        scene = self._scene
+        whole = {self._look(piece) for piece in (*scene.old, *scene.known)}
+        for piece in scene.new:
+            if piece.size > SPECK and self._look(piece) not in whole:
+                for offset in self._into(piece, scene.old, scene.before[piece.colour]):
+                    yield scene.piece(piece.colour, self._canvas.shifted(piece.pixels, *offset))
+
+    def _beside(self, piece: Piece) -> list[Piece]:
+        if piece not in self._neighbours:
+            around = self._canvas.grown(piece.pixels)
+            self._neighbours[piece] = [
+                other
+                for other in self._pieces
+                if other is not piece
+                and (around & other.pixels or (piece.thing and piece.thing is other.thing))
+            ]
+        return self._neighbours[piece]
+
+    def _grown(self, seeds: Iterator[tuple[Piece, Motion]]) -> list[Match]:
+        """Each seed, with all that is joined to it and went the same way."""
+        matches = []
+        tried: dict[Motion, Pixels] = {}
+        for seed, motion in seeds:
+            if seed.pixels & tried.get(motion, 0) or not (there := self._found(seed, motion)):
+                continue
+            pairs, queue, taken = {seed: there}, [seed], seed.pixels
+            while queue:
+                for piece in self._beside(queue.pop()):
+                    if not piece.pixels & taken and (there := self._found(piece, motion)):
+                        pairs[piece], taken = there, taken | piece.pixels
+                        queue.append(piece)
+            tried[motion] = tried.get(motion, 0) | taken
+            match = Match(motion, pairs)
+            match.loose = not (match.largest.region and self._outlined(match.largest, motion))
+            matches.append(match)
+        return matches
+
+    def _found(self, piece: Piece, motion: Motion) -> Pixels:
+        """Where the piece is after the motion, if it is there."""
+        there = motion.pixels(self._canvas, piece.pixels, piece.box)
+        if there & self._scene.after[piece.colour] != there:
+            return 0
+        return there if piece.thing or there & self._scene.changed else 0
+
+    def _outlined(self, piece: Piece, motion: Motion) -> bool:
+        return (piece.colour, motion.box(piece.box)) in self._outlines
 
 
-def _matches_after(spin: Spin, old: list[Piece], lookalikes: dict[Look, Places]) -> Iterator[Match]:
-    """The objects that each old piece, spun in this way, and its nearest lookalikes suggest."""
-    places = {piece: lookalikes.get(piece.look(spin), {}) for piece in old}
-    tried: set[tuple[Piece, Piece]] = set()
-    for piece in old:
-        if spin and len(piece.neighbours) == 1 and piece.look() == piece.look(spin):
-            continue
-        x, y = piece.box[:2]
-        near = sorted(places[piece], key=lambda at: abs(at[0] - x) + abs(at[1] - y))
-        for twin in (places[piece][place] for place in near[:NEAREST]):
-            if (piece, twin) not in tried:
-                match = _grow(piece, twin, spin, places)
-                tried.update(match.pairs.items())
-                if not _has_stayed(match):
-                    yield match
-
-
-def _grow(seed: Piece, twin: Piece, spin: Spin, places: dict[Piece, Places]) -> Match:
-    """The seed and all pieces joined to it that went the same way."""
-    x, y = _spun_corner(seed.box, spin)
-    dx, dy = twin.box.x - x, twin.box.y - y
-    pairs, queue = {seed: twin}, [seed]
-    while queue:
-        for piece in queue.pop().neighbours:
-            if piece not in pairs:
-                x, y = _spun_corner(piece.box, spin)
-                if found := places[piece].get((x + dx, y + dy)):
-                    pairs[piece] = found
-                    queue.append(piece)
-    return Match(pairs, spin)
-
-
-def _spun_corner(box: Box, spin: Spin) -> tuple[int, int]:
-    """The top left corner of the box once the whole plane is spun about its origin."""
-    x, y, width, height = box
-    if spin == "rotated cw":
-        return -y - height, x
-    if spin == "rotated ccw":
-        return y, -x - width
-    return (
-        -x - width if spin in ("mirrored", "rotated 180") else x,
-        -y - height if spin in ("flipped", "rotated 180") else y,
-    )
-
-
-def _as_move(match: Match, before: Grid) -> Move:
-    source, target = match.boxes
-    whole = np.zeros(before.shape, bool)
-    for piece in match.pairs:
-        whole[piece.box.slices] |= piece.mask
-    mask = whole[source.slices].copy()
-    return Move(source, target, mask, colours_of(before[source.slices][mask]), match.spin)
+def _nearest(piece: Piece, others: list[Piece]) -> list[Piece]:
+    x, y = piece.box[:2]
+    return sorted(others, key=lambda other: abs(other.box.x - x) + abs(other.box.y - y))[:NEAREST]

@@ -1,33 +1,208 @@
 """The objects that have been seen to move, followed from turn to turn."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from framekeep.inspect_tools.changes.facts import Move, Patch, Step
-from framekeep.inspect_tools.changes.moves import find_moves
+import numpy as np
+
+from framekeep.inspect_tools.changes.bodies import Body, Parts, bodies
+from framekeep.inspect_tools.changes.facts import Colours, Move, Patch, Step
+from framekeep.inspect_tools.changes.hidden import gone_under
+from framekeep.inspect_tools.changes.matching import SPECK, Match
+from framekeep.inspect_tools.changes.moves import GROUND_RATIO, choose_matches
 from framekeep.inspect_tools.changes.patches import find_patches
+from framekeep.inspect_tools.changes.pieces import Offset, Scene, Thing, union
+from framekeep.inspect_tools.changes.pixels import Canvas, Pixels
+from framekeep.inspect_tools.changes.trails import Trails
 from framekeep.inspect_tools.render.geometry import Box
+
+MAX_THINGS = 64
+MAX_STRIDES = 3
+RARE = 6
+"""A length of move is not usual if another is this many times as common."""
+MAX_OBEDIENCE = 3
 
 
 @dataclass(frozen=True)
 class Objects:
     next_id: int = 1
-    places: tuple[tuple[int, Box], ...] = ()
+    things: tuple[Thing, ...] = ()
+    """The latest to move come first."""
+    lengths: Mapping[int, int] = field(default_factory=dict)
+    """On how many turns something made a straight move of each length."""
+    canvas: Canvas | None = None
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        common = Counter(self.lengths).most_common(MAX_STRIDES)
+        return tuple(length for length, count in common if count * RARE > common[0][1])
 
     def shifted(self, dx: int, dy: int) -> "Objects":
-        return replace(self, places=tuple((id, box.shifted(dx, dy)) for id, box in self.places))
+        """After the whole scene has shifted."""
+        if (canvas := self.canvas) is None:
+            return self
+        things = (
+            replace(thing, parts={c: canvas.shifted(p, dx, dy) for c, p in thing.parts.items()})
+            for thing in self.things
+            if thing.under is None
+        )
+        return replace(self, things=tuple(t for t in things if all(t.parts.values())))
 
     def cleared(self) -> "Objects":
-        return replace(self, places=())
+        """After a restart, which leaves only the ways in which things move."""
+        return replace(self, things=())
 
 
 def follow(step: Step, objects: Objects) -> tuple[list[Move], tuple[Patch, ...], Objects]:
-    """The step's moves and patches, and the objects as they are after it."""
-    found, rest = find_moves(step.before, step.after, step.changed)
-    ids, next_id, moves = {box: id for id, box in objects.places}, objects.next_id, []
-    for move in found:
-        id = ids.pop(move.source, next_id)
-        next_id += id == next_id
-        moves.append(replace(move, id=id, answers=len(found) == 1 or step.points_at(move.span)))
-    ids |= {move.target: move.id for move in moves}
-    places = tuple((id, box) for box, id in ids.items())
-    return moves, find_patches(step.before, step.after, rest), Objects(next_id, places)
+    """Moves and patches that hold all of the step's changed pixels, and the objects after it."""
+    scene = Scene(step, objects.things, objects.strides)
+    trails = Trails(scene)
+    matches = choose_matches(scene, trails)
+    ledger = _Ledger(scene, objects, matches)
+    moves = [ledger.move(body) for body in bodies(scene, matches)]
+    if len(moves) == 1:
+        moves = [replace(moves[0], answers=True)]
+    rest = scene.changed & ~(ledger.left | ledger.reached)
+    patches = tuple(ledger.patch(patch, trails) for patch in find_patches(scene, rest))
+    return moves, patches, ledger.close(moves, rest)
+
+
+class _Ledger:
+    """Turns one step's findings into facts, and keeps the things up to date as it does."""
+
+    def __init__(self, scene: Scene, objects: Objects, matches: list[Match]) -> None:
+        self._scene, self._objects, self._matches = scene, objects, matches
+        self._next_id = objects.next_id
+        self._updated: dict[int, Thing] = {}
+        self.left = union(match.source for match in matches)
+        self.reached = union(match.target for match in matches)
+
+    def move(self, body: Body) -> Move:
+        motion, parts, thing, count = body
+        scene, canvas = self._scene, self._scene.canvas
+        pixels = union(parts.values())
+        source = canvas.box(pixels)
+        target = motion.box(source)
+        placed = {colour: motion.pixels(canvas, own, source) for colour, own in parts.items()}
+        hidden = any(
+            parts[colour] & ~scene.before[colour] or there & ~scene.after[colour]
+            for colour, there in placed.items()
+        )
+        there = union(placed.values())
+        met = scene.before.colours(there & ~self.left & ~pixels)
+        shown = scene.after.colours(pixels & ~self.reached & ~there)
+        # Ground that is seen through a hole is not the object's colour.
+        colours = tuple(c for c in parts if c not in met[:1] or c not in shown[:1]) or tuple(parts)
+        covers, uncovers = ((), ()) if hidden else self._news(met, shown, colours)
+        if thing is None or thing.id in self._updated:
+            thing, self._next_id = Thing(self._next_id, {}), self._next_id + 1
+        offset = target.x - source.x, target.y - source.y
+        thing = _moved(thing, placed, offset, scene.step.action)
+        self._updated[thing.id] = thing
+        pointed = scene.step.points_at(source) or scene.step.points_at(target)
+        return Move(
+            source,
+            target,
+            canvas.unpack(pixels, source),
+            colours,
+            motion.spin,
+            covers,
+            uncovers,
+            hidden,
+            count,
+            thing.id,
+            answers=pointed or thing.obedience >= 0,
+        )
+
+    def _news(self, met: Colours, shown: Colours, own: Colours) -> tuple[Colours, Colours]:
+        """What an object covered and uncovered, where those differ and are not just the floor."""
+        if not met or not shown or set(met) == set(shown):
+            return (), ()
+        plain = own + self._scene.floor
+        covers = tuple(colour for colour in met if colour not in shown + plain)
+        return covers, tuple(colour for colour in shown if colour not in met + plain)
+
+    def patch(self, patch: Patch, trails: Trails) -> Patch:
+        """The patch, with what is known of the thing that it befell."""
+        scene = self._scene
+        thing = None
+        if scene.things and patch.old:
+            area = union(map(scene.canvas.filled, patch.boxes)) & scene.changed
+            stayed = (each for each in scene.things if each.id not in self._updated)
+            area &= scene.before.among(patch.old) & ~self.reached
+            thing = next((each for each in stayed if each.pixels & area), None)
+        if len(patch.boxes) == 1 and patch.kind == "vanished":
+            if hidden := gone_under(scene, trails, patch, thing, self._matches):
+                patch = hidden
+                self._lose(thing, patch)
+        elif len(patch.boxes) == 1 and patch.kind == "appeared":
+            patch, thing = self._emerged(patch)
+        answers = any(map(scene.step.points_at, patch.boxes)) or (thing and thing.obedience >= 0)
+        return replace(patch, answers=True) if answers else patch
+
+    def _parts(self, box: Box, colours: Colours, *, after: bool) -> Parts:
+        scene = self._scene
+        area = scene.canvas.filled(box) & scene.changed
+        return {c: (scene.after if after else scene.before)[c] & area for c in colours}
+
+    def _lose(self, thing: Thing | None, patch: Patch) -> None:
+        if thing is None:
+            parts = self._parts(patch.boxes[0], patch.old, after=False)
+            thing, self._next_id = Thing(self._next_id, parts), self._next_id + 1
+        self._updated[thing.id] = replace(thing, under=patch.other)
+
+    def _emerged(self, patch: Patch) -> tuple[Patch, Thing | None]:
+        """The patch as "emerged", if a thing that looks so went under a cover nearby."""
+        scene, box = self._scene, patch.boxes[0]
+        for thing in self._objects.things:
+            if thing.under is None or thing.id in self._updated:
+                continue
+            alike = set(thing.parts) == set(patch.new)
+            alike = alike and scene.canvas.box(thing.pixels)[2:] == box[2:]
+            if alike and box.grown(max(*box[2:], *scene.strides)).touches(thing.under):
+                parts = self._parts(box, patch.new, after=True)
+                self._updated[thing.id] = replace(thing, parts=parts, under=None)
+                cover = scene.before.colours(scene.canvas.filled(thing.under))[:1]
+                return replace(patch, kind="emerged", other=thing.under, cover=cover), thing
+        return patch, None
+
+    def close(self, moves: list[Move], rest: Pixels) -> Objects:
+        """The objects after the step. `rest` is the changed pixels that no move explains."""
+        things = list(self._updated.values())
+        for thing in self._objects.things:
+            if thing.id not in self._updated and (kept := self._stayed(thing, rest)):
+                things.append(kept)
+        lengths = Counter(self._objects.lengths)
+        straight = (move for move in moves if not move.spin and 0 in move.offset)
+        lengths.update(sorted({abs(move.dx + move.dy) for move in straight if move.size > SPECK}))
+        return Objects(self._next_id, tuple(things[:MAX_THINGS]), lengths, self._scene.canvas)
+
+    def _stayed(self, thing: Thing, rest: Pixels) -> Thing | None:
+        """A thing that was not seen to move: as it was, perhaps covered; recoloured; or gone."""
+        scene = self._scene
+        if thing.under or not thing.pixels & scene.changed:
+            return thing
+        showing = union(pixels & scene.before[colour] for colour, pixels in thing.parts.items())
+        if showing & self.left:
+            return None
+        if not showing & rest:
+            after = union(pixels & scene.after[colour] for colour, pixels in thing.parts.items())
+            return None if thing.pixels & scene.changed & ~after & ~self.reached else thing
+        colours = scene.after.colours(thing.pixels)
+        commonest = max(map(scene.amount, thing.parts))
+        ground = any(scene.amount(colour) > GROUND_RATIO * commonest for colour in colours)
+        if ground or len(colours) > len(thing.parts) + 1:
+            return None
+        return replace(thing, parts={c: scene.after[c] & thing.pixels for c in colours})
+
+
+def _moved(thing: Thing, parts: Parts, offset: Offset, action: str) -> Thing:
+    if offset == (0, 0):
+        return replace(thing, parts=parts)
+    ways = {name: np.sign(way).tolist() for name, way in thing.responses.items()}
+    way = np.sign(offset).tolist()
+    obeyed = ways[action] == way if action in ways else way not in ways.values()
+    obedience = thing.obedience + (1 if obeyed else -2) if ways else 0
+    obedience = max(-MAX_OBEDIENCE, min(obedience, MAX_OBEDIENCE))
+    return Thing(thing.id, parts, offset, {**thing.responses, action: offset}, obedience)

@@ -1,4 +1,4 @@
-"""Sorts changed pixels that no move explains into appeared, vanished, recoloured and changed."""
+"""Sorts changed pixels that no move explains by what befell them."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -6,8 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import Colours, Mask, Patch, bounds, hull
-from framekeep.inspect_tools.changes.matching import find_pieces
+from framekeep.inspect_tools.changes.facts import Colours, Mask, Patch, hull
+from framekeep.inspect_tools.changes.matching import SPECK
+from framekeep.inspect_tools.changes.pieces import Piece, Scene
+from framekeep.inspect_tools.changes.pixels import Pixels
 from framekeep.inspect_tools.changes.regions import (
     MAX_COLOURS,
     blobs,
@@ -26,19 +28,28 @@ MAX_KINDS = 3
 """Past both of these, in places and in ways of changing, one box says more than a list."""
 LEAST_SHAPE = 16
 """A shape of this many pixels that only changed colour is told apart from what it touches."""
+LEAST_GLYPH = 3
+MAX_GLYPH = 1024
+"""A pattern that is looked for elsewhere has this many unlike rows and columns, and this area."""
 
 
-def find_patches(before: Grid, after: Grid, changed: Mask) -> tuple[Patch, ...]:
-    """Patches that hold every changed pixel. Places that changed alike share a patch."""
-    shapes, rest = _recoloured_shapes(before, after, changed)
-    found = blobs(rest, MAX_BLOBS)
+def find_patches(scene: Scene, rest: Pixels) -> tuple[Patch, ...]:
+    """Patches that hold every pixel of `rest`. Places that changed alike share a patch."""
+    if not rest:
+        return ()
+    before, after, canvas = scene.step.before, scene.step.after, scene.canvas
+    whole = Box(0, 0, canvas.width, canvas.height)
+    resized, others = _resized_shapes(scene, rest)
+    shapes, others = _recoloured_shapes(scene, others)
+    found = blobs(canvas.unpack(others, whole), MAX_BLOBS)
     if found is None:
-        return plain_patches(changed)
+        return plain_patches(canvas.unpack(rest, whole))
     patches = _grouped([_classify(before, after, box, mask) for box, mask in shapes + found])
     if len(patches) > MAX_KINDS and sum(len(patch.boxes) for patch in patches) > MAX_FRAGMENTS:
-        old, new = few_colours(before[changed]), few_colours(after[changed])
-        return (Patch("changed", (bounds(changed),), *((old, new) if old and new else ())),)
-    return _ranked(patches, before, after)
+        return _shattered(scene, patches, rest)
+    if len(patches) <= 2 * MAX_KINDS:
+        patches = [_explained(scene, patch) for patch in patches]
+    return _ranked(patches + resized, before, after)
 
 
 def plain_patches(changed: Mask) -> tuple[Patch, ...]:
@@ -47,19 +58,93 @@ def plain_patches(changed: Mask) -> tuple[Patch, ...]:
     return tuple(Patch("changed", (box,)) for box in boxes)
 
 
-def _recoloured_shapes(
-    before: Grid, after: Grid, changed: Mask
-) -> tuple[list[tuple[Box, Mask]], Mask]:
-    """Shapes that kept their outline, and the other changed pixels."""
-    if np.count_nonzero(changed) < LEAST_SHAPE:
-        return [], changed
-    old = [p for p in find_pieces(before, changed) if p.changed == p.size >= LEAST_SHAPE]
-    outlines = {(p.box, p.mask.tobytes()) for p in find_pieces(after, changed)} if old else set()
-    shapes = [(p.box, p.mask) for p in old if (p.box, p.mask.tobytes()) in outlines]
-    rest = changed.copy()
-    for box, mask in shapes:
-        rest[box.slices] &= ~mask
+def _shattered(scene: Scene, patches: list[Patch], rest: Pixels) -> tuple[Patch, ...]:
+    """One box for many fragments, after the few that bring a colour the earlier frame lacks."""
+    novel = [patch for patch in patches if patch.new and not scene.before[patch.new[0]]]
+    if len(novel) > MAX_KINDS or sum(len(patch.boxes) for patch in novel) > MAX_FRAGMENTS:
+        novel = []
+    old, new = scene.before.colours(rest), scene.after.colours(rest)
+    if max(len(old), len(new)) > MAX_COLOURS:
+        old = new = ()
+    return (*novel, Patch("changed", (scene.canvas.box(rest),), old, new))
+
+
+def _resized_shapes(scene: Scene, rest: Pixels) -> tuple[list[Patch], Pixels]:
+    """Regions that only spread over a commoner colour or drew back; and the other pixels."""
+    old, new = ([p for p in side if p.pixels & scene.changed] for side in (scene.old, scene.new))
+    patches, others = [], rest
+    for kind, larger, beneath in (("grew", new, scene.before), ("shrank", old, scene.after)):
+        for piece in larger:
+            margin = piece.pixels & scene.changed
+            if margin & ~others or margin == piece.pixels:
+                continue
+            core = scene.piece(piece.colour, piece.pixels & ~margin)
+            ground = beneath.colours(margin)
+            if core.box != piece.box and _is_resized(scene, piece, core, ground):
+                box, colour = scene.canvas.box(margin), (piece.colour,)
+                if kind == "grew":
+                    patches.append(Patch("grew", (box,), ground, colour, (core.box, piece.box)))
+                else:
+                    patches.append(Patch("shrank", (box,), colour, ground, (piece.box, core.box)))
+                others &= ~margin
+    return (patches, others) if len(patches) <= MAX_KINDS else ([], rest)
+
+
+def _is_resized(scene: Scene, piece: Piece, core: Piece, ground: Colours) -> bool:
+    """Whether the core was a region of its own, and the rest of the piece lies on ground."""
+    canvas, colour = scene.canvas, piece.colour
+    rim = canvas.grown(piece.pixels) & ~piece.pixels
+    if core.size <= SPECK or len(ground) > 2 or rim & (scene.before[colour] | scene.after[colour]):
+        return False
+    on_ground = (rim & ~scene.changed & scene.after[ground[0]]).bit_count() * 2 > rim.bit_count()
+    return on_ground and scene.amount(ground[0]) > scene.amount(colour)
+
+
+def _recoloured_shapes(scene: Scene, rest: Pixels) -> tuple[list[tuple[Box, Mask]], Pixels]:
+    """Shapes that kept their outline, and the other pixels."""
+    outlines = {piece.pixels for piece in scene.new if piece.size >= LEAST_SHAPE}
+    shapes = []
+    for piece in scene.old:
+        if piece.pixels in outlines and not piece.pixels & ~rest:
+            shapes.append((piece.box, scene.canvas.unpack(piece.pixels, piece.box)))
+            rest &= ~piece.pixels
     return shapes, rest
+
+
+def _explained(scene: Scene, patch: Patch) -> Patch:
+    """A patch that only "changed", with more to say if it was rescaled or has a lookalike."""
+    if patch.kind != "changed" or len(patch.boxes) > 1 or not patch.old:
+        return patch
+    return _rescaled(scene, patch) or replace(patch, other=_lookalike(scene, patch.boxes[0]))
+
+
+def _rescaled(scene: Scene, patch: Patch) -> Patch | None:
+    """The patch as a figure of several colours that kept its proportions, at another size."""
+    area, ground = scene.canvas.filled(patch.boxes[0]), max(patch.old + patch.new, key=scene.amount)
+    was, now = area & ~scene.before[ground], area & ~scene.after[ground]
+    if not (was and now) or set(scene.before.colours(was)) != set(scene.after.colours(now)):
+        return None
+    old, new = scene.canvas.box(was), scene.canvas.box(now)
+    rim = scene.canvas.grown(area) & ~area & scene.after.among(scene.after.colours(now))
+    if rim or old.area == new.area or old.width * new.height != old.height * new.width:
+        return None
+    return replace(patch, kind="grew" if new.area > old.area else "shrank", sizes=(old, new))
+
+
+def _lookalike(scene: Scene, box: Box) -> Box | None:
+    """Another place that shows the pattern which the box now does, if there are very few."""
+    pattern, canvas = scene.step.after[box.slices], scene.canvas
+    if min(box[2:]) < LEAST_GLYPH or box.area > MAX_GLYPH:
+        return None
+    rows, columns = (len({line.tobytes() for line in lines}) for lines in (pattern, pattern.T))
+    if min(rows, columns) < LEAST_GLYPH:
+        return None
+    corners = canvas.whole & ~canvas.filled(box._replace(width=1, height=1))
+    for (y, x), colour in np.ndenumerate(pattern):
+        corners &= scene.after[int(colour)] >> y * canvas.stride + x
+        if not corners:
+            return None
+    return Box(*canvas.first(corners), *box[2:]) if corners.bit_count() <= MAX_KINDS else None
 
 
 def _grouped(patches: list[Patch]) -> list[Patch]:

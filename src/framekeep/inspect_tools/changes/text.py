@@ -106,6 +106,8 @@ class Writer:
         shift = self.shift(move.dx, move.dy)
         went = f"moved {shift}" if shift and not self.brief else shift
         how = ", ".join(filter(None, (move.spin, went)))
+        if move.count > 1:
+            what = f"row of {move.count} {what}"
         if move.partly_hidden:
             what = f"partly hidden {what}"
         if not self.can_list(targets):
@@ -122,13 +124,27 @@ class Writer:
     def patch(self, patch: Patch) -> str:
         where = self.places(patch.boxes)
         old, new = self.names(patch.old), self.names(patch.new)
+        if patch.sizes:
+            return self.resized(patch, *patch.sizes)
+        if patch.other and patch.cover:
+            cover = f"{self.names(patch.cover)} at {self.corners([patch.other])}"
+            if patch.kind == "hidden":
+                return f"{old} {where} probably hidden under {cover}"
+            return f"{new} {where} came out from under {cover}"
         if patch.kind == "appeared":
             return f"{new} {where} appeared"
         if patch.kind == "vanished":
             return f"{old} {where} vanished"
         if patch.kind == "recoloured":
             return f"{old} {where} became {new}"
-        return _words(self.names(patch.new + patch.old), where, "changed")
+        like = f"to match the one at {self.corners([patch.other])}" if patch.other else ""
+        return _words(self.names(patch.new + patch.old), where, "changed", like)
+
+    def resized(self, patch: Patch, old: Box, new: Box) -> str:
+        colours, ground = (patch.new, patch.old) if patch.kind == "grew" else (patch.old, patch.new)
+        what = self.names(tuple(colour for colour in colours if colour != ground[0]) or colours)
+        was = self.size(old) if self.brief else self.place(old)
+        return f"{what} {was} {patch.kind} to {self.place(new)}"
 
     def swap(self, *patches: Patch) -> str:
         places = (f"{self.names(patch.old)} {self.places(patch.boxes)}" for patch in patches)

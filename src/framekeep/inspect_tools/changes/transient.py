@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from framekeep.inspect_tools.changes.counter import Counter, without_counters
-from framekeep.inspect_tools.changes.facts import Colours, Diff, Mask, Step, Transient, bounds
+from framekeep.inspect_tools.changes.facts import Colours, Diff, Mask, Step, Transient, bounds, hull
 from framekeep.inspect_tools.changes.habits import Amounts, Habits
 from framekeep.inspect_tools.changes.regions import few_colours, main_colours
 from framekeep.inspect_tools.render.colours import Grid, as_grid
@@ -76,6 +76,9 @@ def _under_way(diff: Diff, before: Grid, after: Grid) -> list[tuple[Box, Colours
         whole = Box(0, 0, after.shape[1], after.shape[0])
         return [(whole, few_colours(np.concatenate([before, after]).ravel(), MAX_COLOURS))]
     expected = [(box, patch.old + patch.new) for patch in diff.patches for box in patch.boxes]
+    for patch in diff.patches:
+        if patch.other and patch.cover:
+            expected.append((hull((*patch.boxes, patch.other)), patch.old + patch.new))
     for group in diff.moves:
         for move in group:
             colours = few_colours(before[move.source.slices].ravel(), MAX_COLOURS)

@@ -1,0 +1,125 @@
+"""The parts of which objects are made, and the two frames in which they are looked for."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from framekeep.inspect_tools.changes.facts import Colours, Step
+from framekeep.inspect_tools.changes.pixels import Pixels, Planes
+from framekeep.inspect_tools.changes.regions import floor_colours, split_frame
+from framekeep.inspect_tools.render.geometry import Box
+
+MAX_PIECES = 160
+"""With more changed regions than this, no simple account will fit."""
+PIECE_BUDGET = 24_000_000
+"""The most pieces times pixels of the frame, which bounds the time that a large frame takes."""
+
+type Offset = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Thing:
+    """An object that has been seen to move."""
+
+    id: int
+    parts: Mapping[int, Pixels]
+    """Its pixels by colour, those that are out of sight included."""
+    last: Offset = (0, 0)
+    """Its latest move."""
+    responses: Mapping[str, Offset] = field(default_factory=dict)
+    """Its latest move on each action."""
+    obedience: int = 0
+    """Rises while each action sends it one way of its own, and falls when one does not."""
+    under: Box | None = None
+    """The cover beneath which it was lost from sight."""
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return union(self.parts.values())
+
+
+@dataclass(eq=False)
+class Piece:
+    """Pixels of one colour that move as one: a connected region, or a known thing's share of it."""
+
+    colour: int
+    pixels: Pixels
+    box: Box
+    size: int
+    thing: Thing | None = None
+    region: bool = True
+    """No pixel of its colour touches it."""
+
+
+def union(sets: Iterable[Pixels]) -> Pixels:
+    pixels = 0
+    for each in sets:
+        pixels |= each
+    return pixels
+
+
+class Scene:
+    """A step, with its changed pieces and what is known of its objects.
+
+    `strides` are the lengths of the level's usual moves, the commonest first.
+    """
+
+    def __init__(self, step: Step, things: Iterable[Thing], strides: tuple[int, ...]) -> None:
+        self.step, self.strides = step, strides
+        self.before, self.after = Planes(step.before), Planes(step.after)
+        self.canvas = self.before.canvas
+        self.changed = self.canvas.pack(step.changed)
+        self._amounts: dict[int, int] = {}
+        self.things = [t for t in things if t.under is None and t.pixels & self.changed]
+        self.old = self._regions(self.before)
+        self.new = self._regions(self.after)
+        self.known = self._known_parts()
+        """The things' parts that have merged with others of their colour."""
+
+    @cached_property
+    def floor(self) -> Colours:
+        return floor_colours(self.step.before)
+
+    @cached_property
+    def usual_offsets(self) -> list[Offset]:
+        return [offset for n in self.strides for offset in ((n, 0), (-n, 0), (0, n), (0, -n))]
+
+    def amount(self, colour: int) -> int:
+        """How many pixels of the earlier frame have the colour."""
+        if colour not in self._amounts:
+            self._amounts[colour] = self.before[colour].bit_count()
+        return self._amounts[colour]
+
+    def piece(self, colour: int, pixels: Pixels, thing: Thing | None = None) -> Piece:
+        """A piece that need not be a whole region."""
+        return Piece(colour, pixels, self.canvas.box(pixels), pixels.bit_count(), thing, False)
+
+    def _regions(self, planes: Planes) -> list[Piece]:
+        """The regions with a changed pixel, but for the backdrop. None if there are too many."""
+        grid = planes.grid
+        regions = split_frame(grid)
+        most = min(MAX_PIECES, PIECE_BUDGET // grid.size)
+        if regions is None or len(labels := regions.under(self.step.changed)) > most:
+            return []
+        pieces = []
+        for label in labels:
+            box = regions.box(label)
+            if box.area * 2 <= grid.size or min(box.x, box.y) > 0:
+                pixels = self.canvas.pack(regions.labels[box.slices] == label, box.x, box.y)
+                x, y = self.canvas.last(pixels)
+                pieces.append(Piece(grid.item(y, x), pixels, box, pixels.bit_count()))
+        return pieces
+
+    def _known_parts(self) -> list[Piece]:
+        """Gives each old region its thing, and cuts things out of regions that hold more."""
+        parts = []
+        for thing in self.things:
+            for colour, pixels in thing.parts.items():
+                merged = pixels & self.before[colour]
+                for piece in self.old:
+                    if piece.colour == colour and not piece.pixels & ~pixels:
+                        piece.thing = thing
+                        merged &= ~piece.pixels
+                if merged & self.changed:
+                    parts.append(self.piece(colour, merged, thing))
+        return parts

@@ -1,0 +1,135 @@
+"""Sets of a frame's pixels, held as the bits of an integer.
+
+Matching tries hundreds of shifts a turn. On integers, `&`, `|` and a shift each take a small
+fraction of the time of a numpy call.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from framekeep.inspect_tools.changes.facts import Colours, Mask
+from framekeep.inspect_tools.changes.regions import colours_of
+from framekeep.inspect_tools.render.colours import Grid
+from framekeep.inspect_tools.render.geometry import Box
+
+FEW = 4
+"""Up to this many colours are counted by their planes, and more by numpy."""
+
+type Pixels = int
+"""Bit `y * Canvas.stride + x` is set if the pixel at x, y is in the set."""
+
+
+class Canvas:
+    """The geometry of sets of pixels on frames of one size."""
+
+    def __init__(self, height: int, width: int) -> None:
+        self.height, self.width = height, width
+        self.stride = 16 * (width // 8 + 1)
+        """Over twice the width, so that nothing shifted sideways wraps on to the next row."""
+        self.whole = self.pack(np.ones((height, width), bool))
+        self._first_column = self.pack(np.ones((height, 1), bool))
+
+    def pack(self, mask: Mask, x: int = 0, y: int = 0) -> Pixels:
+        """The set pixels of a mask whose top left corner is at x, y."""
+        packed = np.packbits(mask, axis=1, bitorder="little")
+        rows = np.zeros((len(packed), self.stride // 8), np.uint8)
+        rows[:, : packed.shape[1]] = packed
+        return int.from_bytes(rows.tobytes(), "little") << y * self.stride + x
+
+    def unpack(self, pixels: Pixels, box: Box) -> Mask:
+        """The mask of a box that holds all of the pixels."""
+        data = (pixels >> box.y * self.stride + box.x).to_bytes(
+            box.height * self.stride // 8, "little"
+        )
+        rows = np.frombuffer(data, np.uint8).reshape(box.height, -1)
+        return np.unpackbits(rows, axis=1, count=box.width, bitorder="little").view(bool)
+
+    def filled(self, box: Box) -> Pixels:
+        """The frame's pixels within a box that starts inside it."""
+        width = min(box.width, self.width - box.x)
+        column = self._first_column & (1 << box.height * self.stride) - 1
+        return ((column << width) - column << box.y * self.stride + box.x) & self.whole
+
+    def shifted(self, pixels: Pixels, dx: int, dy: int) -> Pixels:
+        """Without those that leave the frame."""
+        if abs(dx) >= self.width:
+            return 0
+        by = dy * self.stride + dx
+        return (pixels << by if by >= 0 else pixels >> -by) & self.whole
+
+    def grown(self, pixels: Pixels) -> Pixels:
+        """With every pixel that touches one of them, if only at a corner."""
+        wide = pixels | pixels << 1 | pixels >> 1
+        return (wide | wide << self.stride | wide >> self.stride) & self.whole
+
+    def holds(self, box: Box) -> bool:
+        x, y, width, height = box
+        return 0 <= x <= self.width - width and 0 <= y <= self.height - height
+
+    def first(self, pixels: Pixels) -> tuple[int, int]:
+        """The x and y of the first pixel in reading order. There must be one."""
+        return self.last(pixels & -pixels)
+
+    def last(self, pixels: Pixels) -> tuple[int, int]:
+        y, x = divmod(pixels.bit_length() - 1, self.stride)
+        return x, y
+
+    def points(self, pixels: Pixels) -> Iterator[tuple[int, int]]:
+        """The x and y of each pixel, from the last to the first."""
+        while pixels:
+            yield self.last(pixels)
+            pixels ^= 1 << pixels.bit_length() - 1
+
+    def box(self, pixels: Pixels) -> Box:
+        """The smallest box that holds the pixels. There must be one."""
+        top, bottom = self.first(pixels)[1], self.last(pixels)[1] + 1
+        columns, rows = pixels >> top * self.stride, bottom - top
+        while rows > 1:  # Folds the lower half of the rows on to the upper.
+            rows -= rows // 2
+            columns = columns >> rows * self.stride | columns & (1 << rows * self.stride) - 1
+        left = self.first(columns)[0]
+        return Box(left, top, columns.bit_length() - left, bottom - top)
+
+
+@lru_cache(maxsize=4)
+def canvas_of(height: int, width: int) -> Canvas:
+    return Canvas(height, width)
+
+
+class Planes(dict[int, Pixels]):
+    """A frame as the set of pixels of each colour. A set is made when first asked for."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self.canvas = canvas_of(*grid.shape)
+        self._padded = np.zeros((len(grid), self.canvas.stride), bool)
+
+    def __missing__(self, colour: int) -> Pixels:
+        np.equal(self.grid, colour, out=self._padded[:, : self.canvas.width])
+        packed = np.packbits(self._padded, bitorder="little")
+        self[colour] = plane = int.from_bytes(packed.tobytes(), "little")
+        return plane
+
+    def colours(self, pixels: Pixels) -> Colours:
+        """The colours of these pixels, the most used first."""
+        if not pixels:
+            return ()
+        counts: dict[int, int] = {}
+        rest = pixels
+        while rest and len(counts) < FEW:
+            x, y = self.canvas.last(rest)
+            own = rest & self[colour := self.grid.item(y, x)]
+            counts[colour], rest = own.bit_count(), rest ^ own
+        if not rest:
+            return tuple(sorted(counts, key=lambda colour: (-counts[colour], colour)))
+        box = self.canvas.box(pixels)
+        return colours_of(self.grid[box.slices][self.canvas.unpack(pixels, box)])
+
+    def among(self, colours: Colours) -> Pixels:
+        """The pixels that have one of these colours."""
+        pixels = 0
+        for colour in colours:
+            pixels |= self[colour]
+        return pixels
