@@ -1,6 +1,7 @@
 """`gamestore:GAME`: the games of AI GameStore, from the user's checkout of its harness."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,25 +29,31 @@ _KEYS = {
     "S": "s",
     "D": "d",
 }
-_GRAMMAR = (
-    f"A segment is NOOP, or inputs joined by +. An input is a tap ({', '.join(_KEYS)}) or the "
-    "same with HOLD_ before it, which holds the key for the segment's 12 ticks. A tap lasts 1."
-)
+_HARNESS_KEYS = _KEYS | {"ENTER": "Enter", "R": "r"}
+"""The benchmark's own harness also offers these two, which VISTA's protocol does not."""
 
-KEYS = ActionSpec(
-    "keys",
-    "plays one second as five segments of 0.2 s, with a frame for each",
-    [
-        Param(
-            "segments",
-            "text",
-            _GRAMMAR,
-            maximum=200,
-            items=(SEGMENTS, SEGMENTS),
-            example=["HOLD_RIGHT", "HOLD_RIGHT+UP", "NOOP", "SPACE", "NOOP"],
-        )
-    ],
-)
+
+def _grammar(keys: Mapping[str, str]) -> str:
+    return (
+        f"A segment is NOOP, or inputs joined by +. An input is a tap ({', '.join(keys)}) or the "
+        "same with HOLD_ before it, which holds the key for the segment's 12 ticks. A tap lasts 1."
+    )
+
+
+def _keys_action(keys: Mapping[str, str]) -> ActionSpec:
+    segments = Param(
+        "segments",
+        "text",
+        _grammar(keys),
+        maximum=200,
+        items=(SEGMENTS, SEGMENTS),
+        example=["HOLD_RIGHT", "HOLD_RIGHT+UP", "NOOP", "SPACE", "NOOP"],
+    )
+    summary = "plays one second as five segments of 0.2 s, with a frame for each"
+    return ActionSpec("keys", summary, [segments])
+
+
+KEYS = _keys_action(_KEYS)
 
 
 @dataclass(frozen=True)
@@ -57,14 +64,14 @@ class Segment:
     tapped: list[str]
 
 
-def read_segment(text: str) -> Segment:
+def read_segment(text: str, keys: Mapping[str, str] = _KEYS) -> Segment:
     """Raises Refused for an unknown input. A key that is both tapped and held is held."""
     words = [word for word in re.split(r"[+,\s]+", text.upper()) if word not in ("", "NOOP")]
     for word in words:
-        if word.removeprefix("HOLD_") not in _KEYS:
-            raise Refused(f"{word[:40]!r} is not an input. {_GRAMMAR}")
-    held = [key for name, key in _KEYS.items() if f"HOLD_{name}" in words]
-    tapped = dict.fromkeys(_KEYS[word] for word in words if word in _KEYS)
+        if word.removeprefix("HOLD_") not in keys:
+            raise Refused(f"{word[:40]!r} is not an input. {_grammar(keys)}")
+    held = [key for name, key in keys.items() if f"HOLD_{name}" in words]
+    tapped = dict.fromkeys(keys[word] for word in words if word in keys)
     return Segment(held, [key for key in tapped if key not in held])
 
 
@@ -75,6 +82,8 @@ _SEGMENT_TICKS = TICKS_PER_SECOND // SEGMENTS
 _TITLE = "START"
 _WON = ("GAME_OVER_WIN", "GAME_WON", "WIN")
 _LOST = ("GAME_OVER", "GAME_OVER_LOSE", "ENDED")
+_THINKING_SEGMENTS = 15
+"""The harness cannot pause an ended game, which so runs on while the model answers: here 3 s."""
 _WAIT = ActionSpec("wait", "five segments of NOOP")
 _RESTART = ActionSpec("restart", "plays again once the game has ended", restarts=True)
 
@@ -121,7 +130,12 @@ class GameStoreGame:
 
     spec: EnvSpec
 
-    def __init__(self, folder: Path, options: BrowserOptions, human_median: float) -> None:
+    def __init__(
+        self, folder: Path, options: BrowserOptions, human_median: float, *, arcade: bool = False
+    ) -> None:
+        """With `arcade`, keys and restarts are those of the benchmark's harness, not VISTA's."""
+        self._arcade = arcade
+        self._keys = _HARNESS_KEYS if arcade else _KEYS
         self._page = GamePage(folder, options, _WINDOW)
         self._version = fingerprint(folder)
         self._human_median = human_median
@@ -137,7 +151,7 @@ class GameStoreGame:
         instructions = map(_for_player, filter(None, self._page.evaluate(_READ_INSTRUCTIONS)))
         self.spec = EnvSpec(
             objective="\n\n".join([_OBJECTIVE.format(decisions=DECISIONS), *instructions]),
-            actions=[KEYS, _WAIT, _RESTART],
+            actions=[_keys_action(self._keys), _WAIT, _RESTART],
             measure="gamestore",
             replayable=self._page.replayable,
             max_actions=DECISIONS,
@@ -151,18 +165,27 @@ class GameStoreGame:
 
     def validate(self, action: Action) -> None:
         for text in action.args.get("segments", ()):
-            read_segment(text)
+            read_segment(text, self._keys)
 
     def step(self, action: Action) -> Observation:
         self._decisions += 1
         if action.name == _RESTART.name:
+            if self._arcade:
+                self._let_it_go_on()
             self._press("r", then_ticks=2 * _SEGMENT_TICKS)
             return self._observe([self._start()])
         segments = action.args.get("segments", ["NOOP"] * SEGMENTS)
-        return self._observe([self._play(read_segment(text)) for text in segments])
+        return self._observe([self._play(read_segment(text, self._keys)) for text in segments])
 
     def close(self) -> None:
         self._page.close()
+
+    def _let_it_go_on(self) -> None:
+        """Some games go on to their next level, or retry this one, if left alone for a moment."""
+        for _ in range(_THINKING_SEGMENTS):
+            if self._state()["phase"] not in (*_WON, *_LOST):
+                return
+            self._page.advance(_SEGMENT_TICKS)
 
     def _start(self) -> Frame:
         self._press("Enter", then_ticks=TICKS_PER_SECOND)
@@ -205,11 +228,14 @@ class GameStoreGame:
         if self._decisions >= DECISIONS:
             state = State.FINISHED
         stopped = phase in (_TITLE, *_WON, *_LOST)
+        text = "The game has ended." if stopped and state is State.PLAYING else ""
+        if self._arcade and phase in (*_WON, *_LOST):
+            text = f"The game has ended: you {'won' if phase in _WON else 'lost'}."
         return Observation(
             frames,
             state,
             available=[_RESTART.name] if stopped else [KEYS.name, _WAIT.name],
-            text="The game has ended." if stopped and state is State.PLAYING else "",
+            text=text,
             score=self._best,
             info={"phase": phase, **scores},
         )
@@ -241,7 +267,7 @@ def resolve(name: str, settings: Settings) -> list[str]:
 def make(name: str, settings: Settings) -> GameStoreGame:
     options = parse_options(BrowserOptions, settings.env, "env.")
     folder = _choose(name, settings)[0]
-    return GameStoreGame(folder, options, HUMAN_MEDIANS[folder.name])
+    return GameStoreGame(folder, options, HUMAN_MEDIANS[folder.name], arcade=settings.arcade)
 
 
 def _choose(name: str, settings: Settings) -> list[Path]:

@@ -1,5 +1,6 @@
 """AI GameStore, on a small game of our own and, given a checkout, on the real ten."""
 
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -39,12 +40,31 @@ def test_a_game_is_played_to_the_end_of_its_decisions(make, monkeypatch):
     assert (walked.score, walked.available) == (23, ["keys", "wait"])
     lost = env.step(keys("HOLD_LEFT", "HOLD_LEFT"))
     assert (lost.state, lost.available) == (State.GAME_OVER, ["restart"])
+    assert lost.text == "The game has ended: you lost."
     again = env.step(RESTART)
     assert (again.score, again.info["score"], again.state) == (23, 0, State.PLAYING)
     won = env.step(keys(*["HOLD_RIGHT"] * 5))
     assert (won.score, won.state, won.available) == (60, State.PLAYING, ["restart"])
     assert env.step(RESTART).state is State.PLAYING
     assert env.step(Action("wait")).state is State.FINISHED
+
+
+def test_a_won_level_leads_on_as_in_the_benchmarks_own_harness(make):
+    env = make("gamestore:3", OURS)
+    env.reset(0)
+    assert env.step(keys("SPACE")).text == "The game has ended: you won."
+    assert env.step(RESTART).info == {"phase": "PLAYING", "score": 2}
+    assert env.step(keys("SPACE", "ENTER")).info == {"phase": "PLAYING", "score": 3}
+
+
+def test_without_arcade_a_restart_is_vistas(chromium):
+    env = gamestore.make("3", Settings(games_dir=OURS, arcade=False))
+    with closing(env):
+        env.reset(0)
+        assert env.step(keys("SPACE")).text == "The game has ended."
+        assert env.step(RESTART).info == {"phase": "PLAYING", "score": 1}
+        with pytest.raises(Refused, match="'ENTER' is not an input"):
+            env.validate(keys("ENTER"))
 
 
 def test_segments_are_read_as_players_write_them():
