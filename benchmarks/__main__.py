@@ -15,6 +15,7 @@ NAMES = (
     "request_speed",
     "frame_speed",
     "long_run",
+    "sweep_speed",
     "command_speed",
     "report_speed",
     "viewer_speed",

@@ -37,6 +37,7 @@ class Run:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._record = Record(path)
+        self._record.warn_of_missing_log()
 
     def __enter__(self) -> Self:
         return self

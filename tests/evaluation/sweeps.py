@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 from typer.testing import CliRunner
 
 from framekeep.cli.app import make_app
@@ -79,6 +80,24 @@ class HangsOnce(Corridor):
             mark.with_suffix(".new").rename(mark)
             time.sleep(600)
         return super().step(action)
+
+
+def start_child(**options):
+    child = subprocess.Popen(["sleep", "600"], **options)
+    Path(os.environ["GAME_NOTES"], f"{child.pid}.child").touch()
+
+
+class HangsWithChildren(Corridor):
+    def step(self, action):
+        start_child()
+        start_child(start_new_session=True)
+        time.sleep(600)
+
+
+class DiesWithAChild(DiesOnce):
+    def reset(self, seed):
+        start_child()
+        return super().reset(seed)
 
 
 class Prints(Corridor):
@@ -152,6 +171,20 @@ def progress_of(folder):
 
 def ends(result):
     return [run["end_reason"] for run in result["runs"]]
+
+
+def figures(result):
+    return [
+        {k: v for k, v in run.items() if k not in ("path", "seconds", "id")}
+        for run in result["runs"]
+    ]
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def contents(folder):

@@ -3,14 +3,13 @@
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 
 from framekeep.evaluation.report import words
-from framekeep.evaluation.sweep.execute import Ended
+from framekeep.evaluation.sweep.execute import SweepStatus
 from framekeep.evaluation.sweep.plan import SweepPlan
 from framekeep.evaluation.sweep.progress import Progress, Watcher
 from framekeep.memory.schema import EndEvent, RetryEvent
-from framekeep.shared.messages import total_usage
 
 _HEARTBEAT_SECONDS = 30
 _COLUMNS = ("levels", "actions", "context", "tokens", "cost", "retries")
@@ -21,7 +20,7 @@ def say(text: str) -> None:
 
 
 @contextlib.contextmanager
-def showing(plan: SweepPlan) -> Iterator[Callable[[Ended], None]]:
+def showing(plan: SweepPlan) -> Iterator[Callable[[SweepStatus], None]]:
     board = _Board(plan)
     display = _table(board) if sys.stderr.isatty() else contextlib.nullcontext(_Lines(board).show)
     try:
@@ -34,21 +33,21 @@ def showing(plan: SweepPlan) -> Iterator[Callable[[Ended], None]]:
 
 
 @contextlib.contextmanager
-def _table(board: "_Board") -> Iterator[Callable[[Ended], None]]:
+def _table(board: "_Board") -> Iterator[Callable[[SweepStatus], None]]:
     from rich.console import Console, Group
     from rich.live import Live
     from rich.table import Column, Table
     from rich.text import Text
 
-    def show(ended: Ended) -> None:
-        for line in board.newly_ended(ended):
+    def show(status: SweepStatus) -> None:
+        for line in board.update(status):
             live.console.print(Text(words.printable(line)), soft_wrap=True)
         figures = [Column(name, justify="right", no_wrap=True) for name in _COLUMNS]
         table = Table("run", *figures, "", box=None, pad_edge=False)
-        for name, progress in list(board.playing(ended).items())[: live.console.height - 4]:
+        for name, progress in list(board.playing().items())[: live.console.height - 4]:
             cells = [name, *_cells(progress).values(), _waiting(progress)]
             table.add_row(*(Text(words.printable(cell)) for cell in cells))
-        live.update(Group(table, Text(board.totals(ended), style="dim")), refresh=True)
+        live.update(Group(table, Text(board.totals(), style="dim")), refresh=True)
 
     console = Console(stderr=True)
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
@@ -60,35 +59,34 @@ class _Board:
         self._plan = plan
         self._watcher = Watcher()
         self._began = time.time()
-        self._announced: set[str] = set()
+        self._status = SweepStatus((), {}, 0.0)
+        self._ended = 0
 
-    def playing(self, ended: Collection[str]) -> dict[str, Progress]:
-        left = [job for job in self._plan.unfinished if job.name not in ended]
-        seen = {job.name: self._watcher.read(job.folder) for job in left}
-        return {name: now for name, now in seen.items() if now and now.last_start >= self._began}
+    def playing(self) -> dict[str, Progress]:
+        seen = {name: self._watcher.read(self._plan.out / name) for name in self._status.playing}
+        return {name: now for name, now in seen.items() if now}
 
-    def newly_ended(self, ended: Ended) -> Iterator[str]:
-        for name in [name for name in ended if name not in self._announced]:
-            self._announced.add(name)
+    def update(self, status: SweepStatus) -> Iterator[str]:
+        """Take the newest status, and give a line for each run that has ended."""
+        self._status = status
+        for name, failure in status.newly_ended.items():
+            self._ended += 1
             progress = self._watcher.read(self._plan.out / name)
             end = progress.just(EndEvent) if progress else None
-            if failure := ended[name]:
-                state = str(failure.reason or "refused")
-            else:
-                state = end.reason if end else "ended"
-            count = f"[{len(self._announced)}/{len(self._plan.unfinished)}]"
+            recorded = end.reason if end else "ended"
+            state = (failure.reason or "refused") if failure else recorded
+            count = f"[{self._ended}/{len(self._plan.unfinished)}]"
             yield f"{count} {name}: {state}, {_summary(progress) if progress else 'not begun'}"
 
     def cut_short(self) -> Iterator[str]:
-        for name, progress in self.playing(self._announced).items():
+        for name, progress in self.playing().items():
             yield f"{name}: stopped, {_summary(progress)}"
 
-    def totals(self, ended: Ended) -> str:
-        seen = filter(None, (self._watcher.read(job.folder) for job in self._plan.jobs))
-        spent = words.dollars(total_usage([progress.usage for progress in seen]).cost)
+    def totals(self) -> str:
+        spent = words.dollars(self._status.spent)
         limit = self._plan.options.max_total_cost
         return (
-            f"{len(ended)} of {words.counted(len(self._plan.unfinished), 'run')} done, "
+            f"{self._ended} of {words.counted(len(self._plan.unfinished), 'run')} done, "
             f"cost {spent}{f' of {words.dollars(limit)}' if limit else ''}, "
             f"{words.duration(time.time() - self._began)}"
         )
@@ -101,10 +99,10 @@ class _Lines:
         self._board = board
         self._said: dict[str, tuple[tuple[int, int], float]] = {}
 
-    def show(self, ended: Ended) -> None:
-        for line in self._board.newly_ended(ended):
+    def show(self, status: SweepStatus) -> None:
+        for line in self._board.update(status):
             say(line)
-        for name, progress in self._board.playing(ended).items():
+        for name, progress in self._board.playing().items():
             news = progress.levels_completed, progress.retries
             old, when = self._said.get(name, (None, 0.0))
             due = news != old or time.monotonic() - when > _HEARTBEAT_SECONDS

@@ -93,7 +93,9 @@ def command(
     plan = make_plan(read_request({"jobs": 1} | given))
     if dry_run:
         from framekeep.cli.dry_run import print_plan
+        from framekeep.evaluation.sweep.execute import open_pool
 
-        print_plan(plan, estimate_from, as_json=as_json)
+        with open_pool(plan):  # Opening it checks a cluster's workers.
+            print_plan(plan, estimate_from, as_json=as_json)
     else:
         raise typer.Exit(sweep.play(plan, events, as_json=as_json))

@@ -6,7 +6,7 @@ import shlex
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from framekeep.cli import options
@@ -14,8 +14,9 @@ from framekeep.cli.progress import say, showing
 from framekeep.cli.results import print_scores
 from framekeep.evaluation.event_log import EventLog
 from framekeep.evaluation.report import words
-from framekeep.evaluation.sweep.execute import Ended, SweepResult, play_sweep
+from framekeep.evaluation.sweep.execute import SweepResult, SweepStatus, play_sweep
 from framekeep.evaluation.sweep.plan import SweepPlan
+from framekeep.evaluation.sweep.throttle import SweepLost
 from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 from framekeep.shared.grouping import group_by
 from framekeep.shared.secrets import HIDDEN, plain_url, without_secrets
@@ -31,16 +32,16 @@ def play(plan: SweepPlan, events: Path | None, *, as_json: bool) -> int:
         with _logging(plan, events) as log, showing(plan) as show:
             say(opening(plan))
 
-            def on_progress(ended: Ended) -> None:
-                log(ended)
-                show(ended)
+            def on_progress(status: SweepStatus) -> None:
+                log([*status.newly_ended, *status.playing])
+                show(status)
 
             outcome = play_sweep(plan, on_progress)
     except KeyboardInterrupt:
         say(f"Interrupted. To go on: {_same_command(plan)}")
         return INTERRUPTED
     except (FramekeepError, OSError) as error:
-        if isinstance(error, UsageError):
+        if isinstance(error, UsageError | SweepLost):
             raise
         say(f"framekeep: {without_secrets(str(error))}")
         say(f"To go on: {_same_command(plan)}")
@@ -77,7 +78,7 @@ def _tell_failures(plan: SweepPlan, outcome: SweepResult) -> int:
     faults = {
         name: failure.message
         for name, failure in outcome.failures.items()
-        if failure.reason != EndReason.MAX_TOTAL_COST
+        if not (failure.reason and failure.reason.waiting)
     }
     for message, names in group_by(faults, lambda name: faults[name]).items():
         shown = ", ".join(names[:_MAX_NAMES_SHOWN])
@@ -88,6 +89,8 @@ def _tell_failures(plan: SweepPlan, outcome: SweepResult) -> int:
     reasons = {failure.reason for failure in failures} | {run.end_reason for run in outcome.runs}
     if EndReason.MAX_TOTAL_COST in reasons:
         say(f"The dollar limit is reached. To go on, raise it in: {_same_command(plan)}")
+    elif any(failure.reason == EndReason.DEADLINE for failure in failures):
+        say(f"The deadline is reached. To go on: {_same_command(plan)}")
     elif any(failure.reason for failure in failures):
         say(f"To go on: {_same_command(plan)}")
     if any(failure.wrong_call for failure in failures):
@@ -118,22 +121,21 @@ def _without_keys(before: str, argument: str) -> str:
 
 
 @contextlib.contextmanager
-def _logging(plan: SweepPlan, path: Path | None) -> Iterator[Callable[[Ended], None]]:
+def _logging(plan: SweepPlan, path: Path | None) -> Iterator[Callable[[Iterable[str]], None]]:
+    """Gives a function that logs what is new in the runs of these names."""
     if path is None:
-        yield lambda ended: None
+        yield lambda names: None
         return
     logs = {job.name: EventLog(job.folder) for job in plan.unfinished}
     for job in plan.unfinished:
         if job.begun:
             logs[job.name].skip_the_past()
 
-    def log(ended: Ended) -> None:
-        for name, following in list(logs.items()):
-            # A run that cannot be read just now is read the next time.
+    def log(names: Iterable[str]) -> None:
+        for name in names:
+            # A run that cannot be read just now is read the next time, or at the end.
             with contextlib.suppress(sqlite3.Error, FramekeepError):
-                file.writelines(f"{line}\n" for _, line in following.new_lines())
-                if name in ended:
-                    del logs[name]
+                file.writelines(f"{line}\n" for _, line in logs[name].new_lines())
         file.flush()
 
     with options.writing(path, "--events"):
@@ -143,4 +145,4 @@ def _logging(plan: SweepPlan, path: Path | None) -> Iterator[Callable[[Ended], N
         try:
             yield log
         finally:
-            log({})
+            log(logs)

@@ -53,7 +53,9 @@ def command(
 
 
 def _print(verification: "Verification") -> None:
-    if verification.ok:
+    if verification.ok and verification.log_missing:
+        print(f"PARTIAL {verification.path}: {verification.turns} turns match, its log is missing")
+    elif verification.ok:
         print(f"ok      {verification.path}: {verification.turns} turns match")
     else:
         print(f"DIFFERS {verification.path}: {verification.differences[0]}")

@@ -33,6 +33,8 @@ class Verification:
     """Turns whose frames never arrived."""
     unchecked: int
     """Turns from the first action that may not have been played. No replay can follow them."""
+    log_missing: bool
+    """The run lacks its write-ahead log, so it may have had more turns than these."""
 
 
 def verify_run(
@@ -44,6 +46,7 @@ def verify_run(
     game's settings that the record hides.
     """
     with Record(folder) as record:
+        record.warn_of_missing_log()
         record.check()
         if not record.header.spec.replayable:
             raise _not_replayable(record)
@@ -65,6 +68,7 @@ def verify_run(
             animation_differences=tolerated,
             gaps=unseen,
             unchecked=record.last_turn - last,
+            log_missing=record.log_missing,
         )
 
 

@@ -1,11 +1,16 @@
 """A run's SQLite file: its schema, its format version, and how it is opened and found."""
 
+import contextlib
 import sqlite3
+import threading
 from pathlib import Path
 
 from framekeep.shared.errors import FramekeepError, UsageError
 
 DATABASE = "run.sqlite"
+LOG = f"{DATABASE}-wal"
+"""SQLite's write-ahead log, which holds the newest commits of a run that is open or was killed."""
+CHECKPOINT_SECONDS = 1.0
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"FrKp")
 
@@ -76,6 +81,30 @@ def connect(path: Path, *, write: bool) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+class Checkpointer:
+    """Copies the log's commits into the database every second, so that it is nearly whole alone.
+
+    Whoever writes holds `lock`: older versions of SQLite can lose a write that meets a checkpoint.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.lock = threading.RLock()
+        self._db = connect(path, write=True)
+        self._closed = threading.Event()
+        threading.Thread(target=self._keep_up, daemon=True).start()
+
+    def _keep_up(self) -> None:
+        while not self._closed.wait(CHECKPOINT_SECONDS):
+            # A full disk shows in the run's own next write.
+            with self.lock, contextlib.suppress(sqlite3.Error):
+                self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def close(self) -> None:
+        self._closed.set()
+        with self.lock:
+            self._db.close()
 
 
 def _check_format(db: sqlite3.Connection, path: Path) -> None:

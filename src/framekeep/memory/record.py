@@ -4,9 +4,10 @@ import contextlib
 import functools
 import itertools
 import json
+import logging
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -30,7 +31,7 @@ from framekeep.memory.schema import (
 )
 from framekeep.shared.errors import EndReason
 from framekeep.shared.game import Action, Frame, Gap, State, Turn
-from framekeep.shared.messages import Usage
+from framekeep.shared.messages import Usage, total_usage
 
 _NO_END = 2**62
 _PAGE = 512
@@ -43,6 +44,14 @@ class NoteVersion:
     content: str
 
 
+@dataclass(frozen=True)
+class UsageSum:
+    """The sum over a run's model calls, up to and including one row of their table."""
+
+    last_row: int = 0
+    usage: Usage = field(default_factory=lambda: Usage(cost=0.0))
+
+
 class Record:
     """One run's database, open for reading. One thread may use it at a time."""
 
@@ -51,6 +60,7 @@ class Record:
         self._db = db or database.connect(folder / database.DATABASE, write=False)
         self._frames = FrameTable(self._db)
         self._turn: Turn | None = None
+        self._usage_sum = UsageSum()
 
     def __enter__(self) -> Self:
         return self
@@ -87,6 +97,25 @@ class Record:
             raise database.DamagedRun(f"{self.folder}: {' '.join(verdict.split())}")
         for _ in itertools.chain([self.header], self.turns(), self.events()):
             pass
+
+    @property
+    def log_missing(self) -> bool:
+        """Whether it was evidently killed or copied while open, and then parted from its log."""
+        if self._query("PRAGMA journal_mode") != [("wal",)] or self.end:
+            return False
+        # Any reader makes an empty log where there is none.
+        log = self.folder / database.LOG
+        return not log.exists() or not log.stat().st_size
+
+    def warn_of_missing_log(self) -> None:
+        if self.log_missing:
+            logging.getLogger(__name__).warning(
+                "warning: %s was not closed and lacks its %s, so turns after %d may be missing. "
+                "Copy the whole folder again.",
+                self.folder,
+                database.LOG,
+                self.last_turn,
+            )
 
     def get[T](self, key: MetaKey[T]) -> T | None:
         """A value of the `meta` table, or None."""
@@ -301,14 +330,27 @@ class Record:
 
     def usage(self) -> Usage:
         """The sum over all replies. The cost is None if any reply's is unknown."""
-        [(*tokens, cost, replies, priced)] = self._query(
+        self._usage_sum = self.usage_sum(self._usage_sum)
+        return self._usage_sum.usage
+
+    def usage_sum(self, earlier: UsageSum) -> UsageSum:
+        """An earlier sum of this run, brought up to date by reading only the newer calls."""
+        [(*tokens, cost, replies, priced, last_row)] = self._query(
             "SELECT total(input_tokens), total(output_tokens), total(cache_read_tokens),"
-            " total(cache_write_tokens), total(cost), count(*), count(cost) FROM usage"
+            " total(cache_write_tokens), total(cost), count(*), count(cost), max(rowid)"
+            " FROM usage WHERE rowid > ?",
+            earlier.last_row,
         )
+        if not replies:
+            return earlier
         used, written, cache_read, cache_write = map(int, tokens)
-        known = cost if priced == replies else None
+        newer = Usage(used, written, cache_read, cache_write, cost if priced == replies else None)
         guessed = self.get(ESTIMATES) or Estimates()
-        return Usage(used, written, cache_read, cache_write, known, guessed.requests, guessed.cost)
+        summed = total_usage([earlier.usage, newer])
+        return UsageSum(
+            last_row,
+            replace(summed, estimated_requests=guessed.requests, estimated_cost=guessed.cost),
+        )
 
     def seconds(self) -> float:
         """The time for which processes have held the run, without the pauses between them."""

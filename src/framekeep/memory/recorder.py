@@ -4,12 +4,12 @@ import contextlib
 import dataclasses
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from framekeep.memory import database
-from framekeep.memory.record import Record
+from framekeep.memory.record import Record, UsageSum
 from framekeep.memory.schema import (
     ESTIMATES,
     HEADER,
@@ -30,9 +30,14 @@ from framekeep.shared.messages import Reply, Usage
 class Recorder(Record):
     """One run's database, open for writing. The caller holds the run's lock."""
 
+    _checkpointer: database.Checkpointer | None = None
+
     @classmethod
     def open(cls, folder: Path) -> Self:
-        return cls(folder, database.connect(folder / database.DATABASE, write=True))
+        path = folder / database.DATABASE
+        recorder = cls(folder, database.connect(path, write=True))
+        recorder._checkpointer = database.Checkpointer(path)
+        return recorder
 
     @classmethod
     @contextlib.contextmanager
@@ -52,6 +57,8 @@ class Recorder(Record):
             draft.unlink(missing_ok=True)
 
     def close(self) -> None:
+        if self._checkpointer:
+            self._checkpointer.close()
         # Folding the log in leaves one file, which can be copied or read from read-only storage.
         # With a reader attached the log's file stays, but all that it holds has been copied over.
         with contextlib.suppress(sqlite3.Error):
@@ -64,21 +71,29 @@ class Recorder(Record):
     def transaction(self) -> Iterator[None]:
         """Make all writes in the block land together or not at all. Blocks may nest."""
         outermost = not self._db.in_transaction
-        try:
-            self._db.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT block")
-            yield
-            self._db.execute("COMMIT" if outermost else "RELEASE block")
-        except BaseException:
-            self._turn = None
-            if self._db.in_transaction and outermost:
-                self._db.execute("ROLLBACK")
-            elif self._db.in_transaction:
-                self._db.execute("ROLLBACK TO block")
-                self._db.execute("RELEASE block")
-            raise
+        with self._writing():
+            try:
+                self._db.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT block")
+                yield
+                self._db.execute("COMMIT" if outermost else "RELEASE block")
+            except BaseException:
+                self._turn, self._usage_sum = None, UsageSum()
+                if self._db.in_transaction and outermost:
+                    self._db.execute("ROLLBACK")
+                elif self._db.in_transaction:
+                    self._db.execute("ROLLBACK TO block")
+                    self._db.execute("RELEASE block")
+                raise
+
+    def _writing(self) -> contextlib.AbstractContextManager[object]:
+        return self._checkpointer.lock if self._checkpointer else contextlib.nullcontext()
+
+    def _write(self, sql: str, values: Sequence[object]) -> None:
+        with self._writing():
+            self._db.execute(sql, values)
 
     def set[T](self, key: MetaKey[T], value: T | None) -> None:
-        self._db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key.name, to_json(value)))
+        self._write("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key.name, to_json(value)))
 
     def amend_header(self, **changes: Any) -> None:
         self.header = dataclasses.replace(self.header, **changes)
@@ -108,7 +123,7 @@ class Recorder(Record):
         }
         with self.transaction():
             number = self.last_turn + 1
-            self._db.execute(
+            self._write(
                 "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     number,
@@ -125,12 +140,10 @@ class Recorder(Record):
         return self.turn(number)
 
     def add_note(self, name: str, content: str) -> None:
-        self._db.execute(
-            "INSERT INTO notes VALUES (NULL, ?, ?, ?)", (name, self.last_turn, content)
-        )
+        self._write("INSERT INTO notes VALUES (NULL, ?, ?, ?)", (name, self.last_turn, content))
 
     def add_event(self, event: Event) -> None:
-        self._db.execute(
+        self._write(
             "INSERT INTO events VALUES (NULL, ?, ?, ?, ?)",
             (self.last_turn, event.kind, time.time(), to_json(event.stored())),
         )
@@ -145,7 +158,7 @@ class Recorder(Record):
         cached = usage.cache_read_tokens, usage.cache_write_tokens
         row = self.last_turn, usage.input_tokens, usage.output_tokens, *cached, usage.cost, seconds
         with self.transaction():
-            self._db.execute("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            self._write("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             if usage.estimated_requests:
                 before = self.get(ESTIMATES) or Estimates()
                 requests = before.requests + usage.estimated_requests

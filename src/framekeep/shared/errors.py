@@ -51,6 +51,7 @@ class EndReason(StrEnum):
     # It is waiting: for its player to come back, or for a higher limit on its sweep.
     PAUSED = "paused"
     MAX_TOTAL_COST = "max_total_cost"
+    DEADLINE = "deadline"
     # Something went wrong.
     INTERRUPTED = "interrupted"
     AUTH = "auth"
@@ -71,7 +72,7 @@ class EndReason(StrEnum):
     @property
     def waiting(self) -> bool:
         """Whether the run goes on as it is, once its player or its sweep lets it."""
-        return self in (EndReason.PAUSED, EndReason.MAX_TOTAL_COST)
+        return self in (EndReason.PAUSED, EndReason.MAX_TOTAL_COST, EndReason.DEADLINE)
 
     @property
     def failed(self) -> bool:

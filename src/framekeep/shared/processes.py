@@ -54,6 +54,23 @@ def read_in_background[T](
     return inbox
 
 
+@contextlib.contextmanager
+def ending_descendants(pid: int) -> Iterator[None]:
+    """After the block, kill what the process had started before it, whichever group that is in."""
+    import psutil
+
+    try:
+        descendants = psutil.Process(pid).children(recursive=True)
+    except psutil.Error:
+        descendants = []
+    try:
+        yield
+    finally:
+        for process in descendants:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
+
 class ChildProcess(subprocess.Popen[bytes]):
     """A process with pipes for its input and output, which its owner must `end`.
 
@@ -80,25 +97,39 @@ class ChildProcess(subprocess.Popen[bytes]):
         with contextlib.suppress(OSError):
             self.stdin.close()
 
+    def poll(self) -> int | None:
+        status = super().poll()
+        if status is not None:
+            self._end_group()
+        return status
+
+    def wait(self, timeout: float | None = None) -> int:
+        status = super().wait(timeout)
+        self._end_group()
+        return status
+
     def end(self, grace: float = 0, *, term_seconds: float = 0) -> None:
         """Wait `grace` seconds for it to exit, then `term_seconds` after SIGTERM, then kill it."""
-        if grace:
-            self._wait_at_most(grace)
-        # Once it has been waited for, its number may be another process's.
-        if self.returncode is None and self._own_group:
-            self._kill_group(term_seconds)
-        self.kill()
-        self.wait()
+        running = self._own_group and self.poll() is None
+        with ending_descendants(self.pid) if running else contextlib.nullcontext():
+            if grace:
+                self._wait_at_most(grace)
+            if term_seconds and self._own_group:
+                self._signal_group(signal.SIGTERM)
+                self._wait_at_most(term_seconds)
+            self.kill()
+            self.wait()
 
-    def _kill_group(self, term_seconds: float) -> None:
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(self.pid)], capture_output=True)
-        else:
+    def _end_group(self) -> None:
+        """Only once, as its exit is first seen: later its number may be another process's."""
+        if self._own_group and sys.platform != "win32":
+            self._signal_group(signal.SIGKILL)
+        self._own_group = False
+
+    def _signal_group(self, number: int) -> None:
+        if sys.platform != "win32":
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                if term_seconds:
-                    os.killpg(self.pid, signal.SIGTERM)
-                    self._wait_at_most(term_seconds)
-                os.killpg(self.pid, signal.SIGKILL)
+                os.killpg(self.pid, number)
 
     def _wait_at_most(self, seconds: float) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):

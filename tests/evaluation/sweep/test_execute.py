@@ -1,23 +1,24 @@
-"""Worker processes and Dask: the same scores, and a failure that costs one run at most."""
+"""Worker processes: the same scores, and a failure that costs one run at most."""
 
 import json
 import os
-import signal
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import framekeep
-from framekeep.evaluation.verify import verify_run
+from framekeep.evaluation.sweep.folders import update_manifest
+from framekeep.evaluation.sweep.plan import make_plan, read_request
+from framekeep.evaluation.sweep.schedule import Schedule
+from framekeep.evaluation.sweep.throttle import SweepThrottle
 from framekeep.memory.record import Record
-from framekeep.memory.schema import EndEvent, ReplyEvent, StartEvent
+from framekeep.memory.schema import StartEvent
 from tests.evaluation import sweeps
 from tests.evaluation.sweeps import (
     ends,
+    figures,
     game,
-    progress_of,
+    is_running,
     replay_of,
-    started,
     wait_for,
     walk_right,
 )
@@ -27,12 +28,6 @@ from tests.games import CORRIDOR
 @pytest.fixture(autouse=True)
 def notes(tmp_path, monkeypatch):
     monkeypatch.setenv("GAME_NOTES", str(tmp_path))
-
-
-def figures(result):
-    return [
-        {k: v for k, v in run.items() if k not in ("path", "seconds")} for run in result["runs"]
-    ]
 
 
 def test_a_game_that_crashes_or_hangs_costs_only_itself(tmp_path):
@@ -58,38 +53,27 @@ def test_workers_score_as_one_process_does_and_a_dead_ones_run_is_resumed(tmp_pa
     assert figures(in_workers) == figures(framekeep.run(envs, out=tmp_path / "one", model=model))
 
 
-@pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
-def test_a_dask_cluster_outlives_a_killed_worker_and_stops_with_its_client(tmp_path):
-    distributed = pytest.importorskip("distributed", reason="install the cluster extra")
-    envs = [game("HangsOnce"), CORRIDOR, game("Prints")]
+def test_an_arm_never_has_more_runs_at_once_than_it_allows(tmp_path):
+    arms = {"local": {"jobs": 2}, "hosted": {"max_actions": 5}}
+    plan = make_plan(read_request({"envs": CORRIDOR, "out": tmp_path, "repeats": 3, "arms": arms}))
+    update_manifest(plan.out, {job.name: job.stored for job in plan.jobs})
+    schedule = Schedule(plan.jobs, SweepThrottle(plan))
+    assert schedule.startable == 5
+    taken = list(iter(schedule.take, None))
+    assert [job.settings.arm for job in taken] == ["local", "hosted"] * 2 + ["hosted"]
+    schedule.finish(taken[1], None)
+    assert schedule.take() is None
+    schedule.give_back(taken[0])
+    assert (schedule.take(), schedule.take()) == (taken[0], None)
+    schedule.finish(taken[0], None)
+    assert (schedule.take().repeat, schedule.startable) == (3, 0)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it starts POSIX sessions")
+@pytest.mark.parametrize("how", ["HangsWithChildren", "DiesWithAChild"])
+def test_what_a_game_started_ends_with_its_worker(tmp_path, how):
     model = walk_right(tmp_path)
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        ) as cluster,
-        ThreadPoolExecutor() as background,
-    ):
-        address = cluster.scheduler_address
-        sweep = background.submit(
-            framekeep.run, envs, out=tmp_path / "dask", model=model, scheduler=address
-        )
-        wait_for((tmp_path / "parent").exists)
-        os.kill(int((tmp_path / "parent").read_text()), signal.SIGKILL)
-        result = sweep.result(timeout=120)
-
-        out = tmp_path / "dropped"
-        with started("run", game("Hangs"), "--model", model, "--out", out, "--scheduler", address):
-            wait_for(lambda: list(tmp_path.glob("*.pid")))
-        [database] = out.glob("*/run.sqlite")
-        end = wait_for(lambda: progress_of(database.parent).just(EndEvent))
-        assert end.reason == "interrupted"
-
-    resumed = tmp_path / result["runs"][0]["path"]
-    with Record(resumed) as record:
-        assert (record.count(StartEvent), record.count(ReplyEvent)) == (2, 11)
-    assert verify_run(resumed).ok
-    assert figures(result) == figures(framekeep.run(envs, out=tmp_path / "here", model=model))
+    framekeep.run(game(how), out=tmp_path / "out", model=model, jobs=1, hang_seconds=3)
+    children = [int(file.stem) for file in tmp_path.glob("*.child")]
+    assert children
+    wait_for(lambda: not any(map(is_running, children)))

@@ -1,19 +1,31 @@
 """What a sweep's runs share, through a real SDK."""
 
-import threading
+import dataclasses
+import shutil
 import time
 
 import pytest
 
 import framekeep
-from framekeep.evaluation.sweep.progress import Watcher
-from framekeep.evaluation.sweep.throttle import SiblingRuns, SweepThrottle
-from framekeep.memory.schema import RetryEvent
-from tests.evaluation.sweeps import contents, ends, progress_of, wait_for
+from framekeep.evaluation.sweep import execute
+from framekeep.evaluation.sweep.plan import Job, make_plan, read_request
+from framekeep.evaluation.sweep.throttle import (
+    Permit,
+    Report,
+    RunThrottle,
+    SweepLost,
+    SweepThrottle,
+)
+from framekeep.inspect_tools.toolbox.handles import Crop
+from framekeep.shared.model import Fault, ModelFault
+from framekeep.shared.settings import Settings
+from tests.evaluation.sweeps import contents, ends, invoke, progress_of
 from tests.games import CORRIDOR
 from tests.models.server import KEY, Answer, Call, Failure, Server
 
 RIGHT = Answer(calls=[Call("play", {"action": "RIGHT"})])
+LONG = Answer("word " * 300)
+PRICE = {"input": 100, "output": 100}
 
 
 @pytest.fixture
@@ -22,13 +34,13 @@ def sweep(tmp_path, monkeypatch):
 
     def sweep(server, **settings):
         player = {"model": "chat/local-model", "base_url": server.url("chat")}
-        return framekeep.run(CORRIDOR, out=tmp_path, **player, **settings)
+        return framekeep.run(CORRIDOR, **{"out": tmp_path} | player | settings)
 
     return sweep
 
 
 def test_the_dollar_limit_stops_all_runs_until_it_is_raised(sweep, tmp_path):
-    settings = {"repeats": 3, "price": {"input": 100, "output": 100}}
+    settings = {"repeats": 3, "price": PRICE}
     with Server(lambda seen: RIGHT) as server:
         whole_run = sweep(server, **settings | {"repeats": 1})["runs"][0]["usage"]["cost"]
         limit = 1.5 * whole_run
@@ -63,14 +75,105 @@ def test_another_model_plays_on_when_one_has_no_quota(tmp_path, monkeypatch):
     assert ends(result) == ["quota", "max_actions"] * 2
 
 
-def test_a_rate_limit_on_one_run_holds_back_the_others(sweep, tmp_path):
-    began = time.time()
-    with Server([Failure("rate_limit", {"retry-after": "2"}), RIGHT]) as server:
-        settings = {"max_actions": 1, "retry_seconds": 0}
-        thread = threading.Thread(target=sweep, args=[server], kwargs=settings)
-        thread.start()
-        folder = wait_for(lambda: next(tmp_path.glob("*/run.sqlite"), None)).parent
-        retry = wait_for(lambda: (now := progress_of(folder)) and now.just(RetryEvent))
-        SweepThrottle(tmp_path / "other", SiblingRuns(began, [folder], [], None), Watcher())()
-        assert time.time() >= retry.time + 2
-        thread.join()
+def planned(tmp_path, **settings):
+    """A sweep whose runs have each played one action."""
+    values = {"envs": CORRIDOR, "out": tmp_path, "max_actions": 1, **settings}
+    plan = make_plan(read_request(values))
+    execute.play_sweep(plan)
+    return plan
+
+
+def test_a_rate_limit_on_one_run_holds_back_those_on_the_same_server(tmp_path):
+    with Server(lambda seen: RIGHT) as one, Server(lambda seen: RIGHT) as other:
+        arms = {name: {"base_url": s.url("chat")} for name, s in (("a", one), ("b", other))}
+        plan = planned(tmp_path, model="chat/m", repeats=2, arms=arms)
+    first, elsewhere, second, _ = plan.jobs
+    throttle = SweepThrottle(plan)
+    throttle.permit(first, Report(pause=600))
+    assert 500 < throttle.permit(second, Report()).wait <= 600
+    assert throttle.permit(elsewhere, Report()).wait == 0
+
+    # Nobody waits for a pause that outlasts the sweep.
+    throttle = SweepThrottle(dataclasses.replace(plan, deadline=time.time() + 300))
+    assert throttle.permit(first, Report(pause=600)).refusal.reason == "deadline"
+    assert throttle.refusal(elsewhere) is None
+
+
+def test_a_run_sleeps_until_its_permit_comes_without_a_wait(tmp_path):
+    permits, reports = [Permit(wait=0.01), Permit(), Permit(), Permit()], []
+    job = Job("a", tmp_path, CORRIDOR, 1, "", Settings(model="chat/m"))
+    throttle = RunThrottle(job, lambda report: reports.append(report) or permits.pop(0))
+    throttle.admit_request()
+    throttle.admit_retry(ModelFault(Fault.RATE_LIMIT, ""), 7)
+    throttle.admit_retry(ModelFault(Fault.SERVER, ""), 7)
+    assert reports == [Report(), Report(), Report(pause=7), Report()]
+
+
+@pytest.mark.parametrize("jobs", [None, 2])
+def test_a_sweep_stops_when_its_folder_is_renamed(sweep, tmp_path, jobs):
+    out, renamed = tmp_path / "out", tmp_path / "renamed"
+
+    def answer(seen):
+        if server.seen[2:3] and seen is server.seen[2]:
+            out.rename(renamed)
+        return RIGHT
+
+    settings = {"repeats": 4, "price": PRICE, "max_total_cost": 1000, "max_actions": 3}
+    with Server(answer) as server:
+        with pytest.raises(SweepLost, match="new name as --out"):
+            sweep(server, out=out, jobs=jobs, **settings)
+        assert len(server.seen) <= 2 + (jobs or 1) and not list(out.rglob("run.sqlite"))
+        assert ends(sweep(server, out=renamed, **settings)) == ["max_actions"] * 4
+        assert len(server.seen) == 12
+
+
+def test_a_sweep_with_a_dollar_limit_stops_when_a_runs_spending_is_gone(sweep, tmp_path):
+    def answer(seen):
+        [database] = tmp_path.glob("*/run.sqlite")
+        shutil.rmtree(database.parent)
+        return RIGHT
+
+    with Server(answer) as server, pytest.raises(SweepLost, match="has spent cannot be read"):
+        sweep(server, repeats=3, price=PRICE, max_total_cost=1000)
+    assert len(server.seen) == 1
+
+
+def test_the_deadline_stops_runs_that_can_go_on_later(sweep, tmp_path, monkeypatch):
+    now = time.time
+
+    def answer(seen):
+        if len(server.seen) == 2:
+            monkeypatch.setattr(time, "time", lambda: now() + 7200)
+        return RIGHT
+
+    with Server(answer) as server:
+        line = ["run", CORRIDOR, "--model", "chat/local-model", "--base-url", server.url("chat")]
+        line += ["--repeats", 2, "--max-actions", 3, "--set", "deadline=1h", "--out", tmp_path]
+        stopped = invoke(*line)
+        assert (stopped.exit_code, len(server.seen)) == (0, 2)
+        assert "deadline is reached" in stopped.stderr
+        assert [
+            progress_of(run.parent).last_event.reason for run in tmp_path.glob("*/run.sqlite")
+        ] == ["deadline"]
+        assert ends(sweep(server, repeats=2, max_actions=3, deadline="1h")) == ["max_actions"] * 2
+        assert len(server.seen) == 6
+
+
+def test_no_retry_is_waited_for_past_the_deadline(sweep):
+    with Server([RIGHT, Failure("server", {"retry-after": "600"})]) as server:
+        assert ends(sweep(server, deadline=300)) == ["deadline"]
+
+
+def test_what_a_tool_spends_within_one_call_counts_at_once(sweep, monkeypatch):
+    def ask_again_and_again(self, args):
+        return [self.context.ask("Answer.", "What is this?").text for _ in range(50)]
+
+    def answer(seen):
+        return Answer(calls=[Call("crop", Crop.example)]) if seen.body.get("tools") else LONG
+
+    monkeypatch.setattr(Crop, "run", ask_again_and_again)
+    with Server(answer) as server:
+        price = {"input": 0, "output": 1000}
+        [run] = sweep(server, tools=["crop"], price=price, max_total_cost=2)["runs"]
+    assert run["end_reason"] == "max_total_cost" and len(server.seen) > 3
+    assert 2 <= run["usage"]["cost"] < 3

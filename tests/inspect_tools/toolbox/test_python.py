@@ -10,16 +10,13 @@ import numpy as np
 import pytest
 
 from framekeep import UsageError
-from framekeep.agent.lifecycle.open import open_session
-from framekeep.agent.presets import make_settings
 from framekeep.inspect_tools.toolbox.python import guest
 from framekeep.inspect_tools.toolbox.python import sandbox as walls
 from framekeep.memory.schema import Mark
-from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Reply, Usage
 from framekeep.shared.model import Fault, ModelFault
 from tests.inspect_tools.toolbox.scenes import FIRST_KEY, KEYS, boxes, region, value
-from tests.players import Player, Scripted, playing
+from tests.players import Scripted, playing
 
 
 def coding(folder, model=None, **options):
@@ -229,17 +226,6 @@ def test_an_objective_keeps_to_the_runs_limits(tmp_path, sandbox):
         assert "max_cost" in player.python(objective="Count").text
     [request] = model.requests
     assert request.deadline < math.inf
-
-
-def test_a_tools_own_request_waits_for_the_sweeps_limit(tmp_path, sandbox):
-    def spent():
-        raise RunStopped(EndReason.MAX_TOTAL_COST, "max_total_cost=1")
-
-    model = Scripted(lambda request: Reply("```python\nprint(1)\n```"))
-    settings = make_settings({"tools": ["python"]})
-    with open_session("demo:prism", tmp_path, settings, model=model, throttle=spent) as controller:
-        assert "max_total_cost=1" in Player(controller).python(objective="Count").text
-    assert not model.requests
 
 
 def test_a_model_that_fails_for_good_is_a_tool_error(tmp_path, sandbox):

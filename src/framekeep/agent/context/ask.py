@@ -4,8 +4,8 @@ import math
 import random
 import time
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
 from framekeep.agent.context.notices import notify
 from framekeep.memory.record import Record
@@ -34,8 +34,17 @@ _STOPS = {
 _MAX_TRIES = {Fault.BLOCKED: 2, Fault.STALLED: 5, Fault.ADAPTED: 16}
 """However many `retries` allows. A stalled request is paid for, and each is given longer."""
 
-type Throttle = Callable[[], None]
-"""Called before each request, for limits that several runs share. It may wait or stop the run."""
+
+class Throttle(Protocol):
+    """The limits that several runs share. Its `admit` methods may wait, or raise RunStopped."""
+
+    def admit_request(self) -> None: ...
+
+    def admit_retry(self, fault: ModelFault, wait: float) -> None:
+        """A request has failed, and would be sent again in `wait` seconds."""
+
+    def count_usage(self, usage: Usage) -> None:
+        """Called for each request that was billed, a tool's own included, as soon as it is."""
 
 
 class Budget:
@@ -80,7 +89,18 @@ class Budget:
         """Return when a request may be sent, or raise RunStopped."""
         self.check()
         if self._throttle:
-            self._throttle()
+            self._throttle.admit_request()
+
+    def admit_retry(self, fault: ModelFault, wait: float) -> None:
+        """Raise RunStopped unless a failed request may be sent again in `wait` seconds."""
+        self.check(after=wait)
+        if self._throttle:
+            self._throttle.admit_retry(fault, wait)
+
+    def share_usage(self, usage: Usage) -> None:
+        """Count it against the limits that several runs share."""
+        if self._throttle:
+            self._throttle.count_usage(usage)
 
     def count_usage(self, usage: Usage, seconds: float) -> None:
         self.unrecorded.append((usage, seconds))
@@ -127,6 +147,7 @@ def ask(model: Model, request: Request, budget: Budget) -> Reply:
         except ModelFault as fault:
             if fault.usage:
                 budget.count_usage(fault.usage, time.monotonic() - began)
+                budget.share_usage(fault.usage)
             has_history = any(isinstance(message, Reply) for message in request.messages)
             unexplained = fault.fault is Fault.REJECTED and fault.unexplained
             if fault.fault in _NEEDS_NEW_CONTEXT or (unexplained and has_history):
@@ -135,7 +156,7 @@ def ask(model: Model, request: Request, budget: Budget) -> Reply:
                 budget.check()
             faults[fault.fault] += 1
             wait = _pause(fault, faults, budget.settings)
-            budget.check(after=wait)
+            budget.admit_retry(fault, wait)
             budget.count_retry(fault, wait)
             time.sleep(wait)
         except KeyboardInterrupt:
@@ -149,6 +170,7 @@ def ask(model: Model, request: Request, budget: Budget) -> Reply:
             if model.calls_in_text:
                 reply = with_calls_from_text(reply, request)
             budget.count_reply(reply, seconds, model.request_bytes)
+            budget.share_usage(reply.usage)
             return reply
 
 

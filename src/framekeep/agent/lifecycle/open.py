@@ -62,6 +62,7 @@ def open_session(
         changed, landed = {}, None
         if _holds_run(folder):
             with Record(folder) as record:
+                record.warn_of_missing_log()
                 record.check()
                 changed = resume.changed_settings(record, env, settings)
                 settings = continuing(settings, record.header.settings)

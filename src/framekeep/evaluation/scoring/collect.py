@@ -203,6 +203,7 @@ def _score(folder: Path, entry: StoredJob | None, baselines: Baselines) -> RunSc
         return _unplayed(folder, entry, entry.end_reason or MISSING, entry.end_message)
     try:
         with Record(folder) as record:
+            record.warn_of_missing_log()
             human = baselines_for(baselines, record.header)
             score = score_run(record, human, entry.settings if entry else None)
     except UsageError:

@@ -9,7 +9,7 @@ from typing import Any
 from framekeep.evaluation.scoring import rhae
 from framekeep.evaluation.scoring.fingerprint import counted_settings, setup_hash
 from framekeep.memory.record import Record
-from framekeep.memory.schema import CallEvent, EndEvent, HandoffEvent
+from framekeep.memory.schema import CallEvent, EndEvent, HandoffEvent, StartEvent
 from framekeep.models.kinds import kind_of
 from framekeep.shared.errors import EndReason
 from framekeep.shared.game import EnvSpec, State
@@ -136,7 +136,10 @@ def uncovered(baselines: Sequence[int], levels: int) -> str:
 
 def _earlier_end(record: Record) -> str | None:
     """The last limit at which the run had finished, or a stop after which nothing was played."""
-    for end in reversed(record.first_events(EndEvent, 0, sys.maxsize)):
+    # A hung game's worker records `interrupted`, and its supervisor then the true end.
+    starts = record.first_events(StartEvent, 0, sys.maxsize)
+    before_starts = [record.event(start.id - 1) for start in starts]
+    for end in reversed([event for event in before_starts if isinstance(event, EndEvent)]):
         if end.reason not in _FAULTS and (
             end.reason not in _STOPPED or end.turn == record.last_turn
         ):

@@ -23,7 +23,6 @@ from framekeep.evaluation.sweep.request import (
     new_out,
     read_request,
 )
-from framekeep.evaluation.sweep.throttle import NO_SIBLINGS, SiblingRuns
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import unwritable
 from framekeep.models.kinds import kind_of
@@ -47,7 +46,6 @@ class Job:
     repeat: int
     part: str
     settings: Settings
-    siblings: SiblingRuns = NO_SIBLINGS
     at_once: int | None = None
     """The most runs of its arm that may be played at a time."""
 
@@ -94,7 +92,7 @@ def make_plan(request: SweepRequest) -> SweepPlan:
     names = {job.name for job in jobs}
     withdrawn += [old for old, new in renamed.items() if new in names or new not in earlier]
     unfinished = [job for job in jobs if needs_playing(job.env, job.folder, job.settings)]
-    _check_players(unfinished, options)
+    check_players(unfinished, options)
     for job in unfinished:
         folders.wait_until_free(job.folder, _LOCK_WAIT_SECONDS)
     return SweepPlan(out, options, jobs, unfinished, withdrawn, request.deadline)
@@ -146,7 +144,8 @@ def _check_out(out: Path) -> None:
         raise UsageError(f"{out} is one run, and --out is a folder of runs. Give {out.parent}.")
 
 
-def _check_players(jobs: Sequence[Job], options: SweepOptions) -> None:
+def check_players(jobs: Sequence[Job], options: SweepOptions) -> None:
+    """Raise UsageError if one of their players could not start in this process."""
     # Only a replay's checks depend on the game.
     distinct = {
         (key_of(job.settings), job.env if kind_of(job.settings.model).reads_path else ""): job

@@ -1,74 +1,215 @@
-"""What a sweep's runs share: a dollar limit, a provider's pauses, and a key that stopped working.
+"""What a sweep's runs share: a dollar limit, a deadline, a provider's pauses, and a bad key.
 
-Each run learns of the others from their databases, so no process has to be in charge.
+The command keeps the one SweepThrottle. Each run has a RunThrottle, wherever it is played, which
+sends the command a Report around each request and obeys the Permit that comes back.
 """
 
+import math
+import os
 import random
+import sqlite3
+import threading
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from framekeep.evaluation.sweep.progress import Watcher
-from framekeep.memory.schema import EndEvent, Event, RetryEvent
-from framekeep.shared.errors import EndReason, RunStopped
-from framekeep.shared.model import Fault
+from framekeep.evaluation.sweep.folders import MANIFEST
+from framekeep.evaluation.sweep.plan import Job, SweepPlan
+from framekeep.memory.database import DATABASE
+from framekeep.memory.record import Record
+from framekeep.models.kinds import kind_of
+from framekeep.shared.errors import EndReason, FramekeepError, RunStopped
+from framekeep.shared.messages import Usage
+from framekeep.shared.model import Fault, ModelFault
 
 _STOPS_ALL = (EndReason.AUTH, EndReason.QUOTA)
 _PAUSES_ALL = (Fault.RATE_LIMIT, Fault.OVERLOADED)
 _SPREAD_SECONDS = 0.5
+_UNPAID_SECONDS = 0.25
+"""How often a player that asks no provider looks whether the sweep goes on."""
+_DEADLINE = "The sweep's deadline is reached."
+
+
+class SweepLost(FramekeepError):
+    """The sweep's folder, or a run's record of its spending, is no longer where it was."""
 
 
 @dataclass(frozen=True)
-class SiblingRuns:
-    began: float
-    same_model: Sequence[Path]
-    """The unfinished runs that ask the same model."""
-    all_runs: Sequence[Path]
-    max_total_cost: float | None
+class RunFailure:
+    """Why a run did not end by its game or its own limits."""
+
+    reason: EndReason | None
+    """None where the run was refused, and its record left as it was."""
+    message: str
+    wrong_call: bool = False
 
 
-NO_SIBLINGS = SiblingRuns(0.0, (), (), None)
+@dataclass(frozen=True)
+class Report:
+    """What a run has to tell since its last report."""
+
+    cost: float | None = 0.0
+    """Dollars spent, or None for a reply of unknown cost."""
+    pause: float = 0.0
+    """The seconds for which its provider wants no request."""
+
+
+@dataclass(frozen=True)
+class Permit:
+    """When a run may send its next request. In seconds from now, as machines' clocks differ."""
+
+    wait: float = 0.0
+    seconds_left: float = math.inf
+    refusal: RunFailure | None = None
+
+
+type AskPermit = Callable[[Report], Permit]
+
+
+class RunThrottle:
+    """A run's side of the sweep's limits: the `Throttle` of its requests."""
+
+    def __init__(self, job: Job, ask: AskPermit) -> None:
+        self._paid = kind_of(job.settings.model).paid
+        self._ask = ask
+        self._asked_at = -math.inf
+
+    def admit_request(self) -> None:
+        if not self._paid and time.monotonic() - self._asked_at < _UNPAID_SECONDS:
+            return
+        self._asked_at = time.monotonic()
+        while (wait := self._permit(Report()).wait) > 0:
+            # A generator of its own: a game in this process may depend on the global one.
+            time.sleep(wait + random.SystemRandom().uniform(0, _SPREAD_SECONDS))
+
+    def count_usage(self, usage: Usage) -> None:
+        if self._paid:
+            self._ask(Report(cost=usage.cost))
+
+    def admit_retry(self, fault: ModelFault, wait: float) -> None:
+        pause = wait if fault.fault in _PAUSES_ALL else 0.0
+        if wait >= self._permit(Report(pause=pause)).seconds_left:
+            raise RunStopped(EndReason.DEADLINE, _DEADLINE)
+
+    def _permit(self, report: Report) -> Permit:
+        permit = self._ask(report)
+        if refusal := permit.refusal:
+            raise RunStopped(refusal.reason or EndReason.INTERRUPTED, refusal.message)
+        return permit
+
+
+type _Provider = tuple[str, str | None]
 
 
 class SweepThrottle:
-    def __init__(self, folder: Path, siblings: SiblingRuns, watcher: Watcher) -> None:
-        self._siblings = siblings
-        self._others = [other for other in siblings.same_model if other != folder]
-        self._watcher = watcher
+    """The command's side. Any thread may call it, and no call's time depends on the sweep's size.
 
-    def __call__(self) -> None:
-        """Return when the next request may be sent, or raise RunStopped."""
-        while (pause := self.check() - time.time()) > 0:
-            # A generator of its own: a game in this process may depend on the global one.
-            time.sleep(pause + random.SystemRandom().uniform(0, _SPREAD_SECONDS))
+    It is made once the sweep's folder has its manifest, and reads what each run has spent so far.
+    """
 
-    def check(self) -> float:
-        """Raise RunStopped if no request is to be sent. Returns the time until which to wait."""
-        self._check_cost()
-        until = 0.0
-        for event in self._newest_events():
-            if isinstance(event, EndEvent) and event.reason in _STOPS_ALL:
-                raise RunStopped(event.reason, event.message)
-            if isinstance(event, RetryEvent) and event.fault in _PAUSES_ALL:
-                until = max(until, event.time + event.wait)
-        return until
+    def __init__(self, plan: SweepPlan) -> None:
+        self._out, self._out_stat = plan.out.absolute(), plan.out.stat()
+        self._limit = plan.options.max_total_cost
+        self._deadline = plan.deadline or math.inf
+        self._lock = threading.Lock()
+        self._costs: defaultdict[str, float] = defaultdict(float)
+        self._total = 0.0
+        self._cost_unknown = False
+        self._paused_until: defaultdict[_Provider, float] = defaultdict(float)
+        self._stopped: dict[_Provider, RunFailure] = {}
+        self._lost: str | None = None
+        for job in plan.jobs:
+            self._read_cost(job)
 
-    def _newest_events(self) -> list[Event]:
-        seen = filter(None, map(self._watcher.read, self._others))
-        events = filter(None, (progress.last_event for progress in seen))
-        return [event for event in events if event.time >= self._siblings.began]
+    @property
+    def spent(self) -> float | None:
+        """The dollars of all runs, or None if some are unknown."""
+        return None if self._cost_unknown else self._total
 
-    def _check_cost(self) -> None:
-        if (limit := self._siblings.max_total_cost) is None:
+    def permit(self, job: Job, report: Report) -> Permit:
+        """Take the report of a run that is being played, and answer it."""
+        provider, now = _provider(job), time.time()
+        with self._lock:
+            self._add_cost(job, report.cost)
+            until = max(self._paused_until[provider], now + report.pause)
+            if report.pause:
+                self._paused_until[provider] = until
+        if self._costs[job.name] and not (job.folder / DATABASE).exists():
+            self._cannot_read(job.folder, "it is gone")
+        return Permit(until - now, self._deadline - now, self.refusal(job, at=until))
+
+    def refusal(self, job: Job, at: float | None = None) -> RunFailure | None:
+        """Why the run may not begin or go on, now or at a later time."""
+        if lost := self._why_lost():
+            return RunFailure(EndReason.INTERRUPTED, lost)
+        if self._limit is not None and kind_of(job.settings.model).paid:
+            if self._cost_unknown:
+                return RunFailure(
+                    EndReason.MODEL_ERROR,
+                    "A reply came with no known cost, so max_total_cost cannot be kept. "
+                    "Go on without it.",
+                )
+            if self._total >= self._limit:
+                return RunFailure(EndReason.MAX_TOTAL_COST, f"max_total_cost={self._limit:g}")
+        if (at or time.time()) >= self._deadline:
+            return RunFailure(EndReason.DEADLINE, _DEADLINE)
+        return self._stopped.get(_provider(job))
+
+    def run_ended(self, job: Job, failure: RunFailure | None) -> None:
+        """Take note of an end. The record is read too, as a killed process reports nothing."""
+        self._read_cost(job)
+        if failure and failure.reason in _STOPS_ALL and kind_of(job.settings.model).paid:
+            self._stopped.setdefault(_provider(job), failure)
+
+    def raise_if_lost(self) -> None:
+        if lost := self._why_lost():
+            raise SweepLost(lost)
+
+    def _add_cost(self, job: Job, cost: float | None) -> None:
+        if cost is None:
+            self._cost_unknown = True
+        else:
+            self._costs[job.name] += cost
+            self._total += cost
+
+    def _read_cost(self, job: Job) -> None:
+        if not (job.folder / DATABASE).exists() and not self._costs[job.name]:
             return
-        seen = filter(None, map(self._watcher.read, self._siblings.all_runs))
-        costs = [progress.usage.cost for progress in seen]
-        if None in costs:
-            raise RunStopped(
-                EndReason.MODEL_ERROR,
-                "A reply came with no known cost, so max_total_cost cannot be kept. "
-                "Go on without it.",
+        try:
+            with Record(job.folder) as record:
+                cost = record.usage().cost
+        except (sqlite3.Error, FramekeepError) as error:
+            self._cannot_read(job.folder, str(error))
+            return
+        with self._lock:
+            # What was reported stands: a reply that a lost worker took with it was paid for.
+            self._add_cost(job, None if cost is None else max(0, cost - self._costs[job.name]))
+
+    def _cannot_read(self, folder: Path, cause: str) -> None:
+        if self._limit is not None and not self._why_lost():
+            self._lost = (
+                f"What {folder} has spent cannot be read ({cause}), so max_total_cost cannot be "
+                "kept and the sweep was stopped. Put that run back, and give the command again."
             )
-        if sum(filter(None, costs)) >= limit:
-            raise RunStopped(EndReason.MAX_TOTAL_COST, f"max_total_cost={limit:g}")
+
+    def _why_lost(self) -> str | None:
+        if not self._lost and not self._out_in_place():
+            self._lost = (
+                f"{self._out} was moved or deleted while its runs were played, so the sweep was "
+                "stopped. To go on, give the command again with the folder's new name as --out."
+            )
+        return self._lost
+
+    def _out_in_place(self) -> bool:
+        """A run that begins would make a folder of the old name, which is another folder."""
+        try:
+            same = os.path.samestat(self._out.stat(), self._out_stat)
+            return same and (self._out / MANIFEST).exists()
+        except OSError:
+            return False
+
+
+def _provider(job: Job) -> _Provider:
+    return job.settings.model, job.settings.base_url

@@ -1,7 +1,8 @@
 """Playing a job in a worker process, which is replaced if its game crashes or hangs.
 
-Jobs go down one pipe. Up another come their results, and a boolean whenever the game's time starts
-or stops. The worker stops when its pipe closes, which the system sees to however its parent dies.
+Jobs and permits go down one pipe. Up another come reports, results, and a boolean whenever the
+game's time starts or stops. The worker stops when its pipe closes, which the system sees to however
+its parent dies. Whatever its games have started ends with it.
 """
 
 import _thread
@@ -12,29 +13,34 @@ import os
 import queue
 import signal
 import sqlite3
-import subprocess
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from framekeep.agent.runner import play_run
+from framekeep.env_adapters.registry import resolve_environments
 from framekeep.evaluation.review.diagnosis import store_diagnosis
 from framekeep.evaluation.sweep.folders import wait_until_free
-from framekeep.evaluation.sweep.plan import Job
-from framekeep.evaluation.sweep.progress import Watcher
-from framekeep.evaluation.sweep.throttle import SweepThrottle
+from framekeep.evaluation.sweep.plan import Job, SweepOptions, check_players
+from framekeep.evaluation.sweep.throttle import AskPermit, Permit, Report, RunFailure, RunThrottle
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import EndEvent
 from framekeep.shared import game_clock
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
-from framekeep.shared.processes import received, send, take_standard_streams
+from framekeep.shared.processes import (
+    ChildProcess,
+    ending_descendants,
+    received,
+    send,
+    take_standard_streams,
+)
 from framekeep.shared.secrets import without_secrets
 
 CRASH_LOG = "crash.txt"
@@ -52,22 +58,37 @@ _START = (
 
 
 @dataclass(frozen=True)
-class RunFailure:
-    """Why a run did not end by its game or its own limits."""
+class Needs:
+    """What a sweep's jobs need of the machine that plays them: keys, extras, games and files."""
 
-    reason: EndReason | None
-    """None where the run was refused, and its record left as it was."""
-    message: str
-    wrong_call: bool = False
+    jobs: Sequence[Job]
+    options: SweepOptions
+
+    @classmethod
+    def of(cls, jobs: Sequence[Job], options: SweepOptions) -> Self:
+        """Repeats need nothing more."""
+        distinct = {(job.settings.arm, job.part, job.env): job for job in jobs}
+        return cls(list(distinct.values()), options)
+
+    def unmet(self) -> RunFailure | None:
+        """The first that this process lacks. Nothing is spent."""
+        try:
+            for job in self.jobs:
+                resolve_environments([job.env], job.settings)
+            check_players(self.jobs, self.options)
+        except FramekeepError as error:
+            return RunFailure(None, without_secrets(str(error)))
+        return None
 
 
-def play_job(job: Job, watcher: Watcher) -> RunFailure | None:
+def play_job(job: Job, ask: AskPermit) -> RunFailure | None:
     """Play the run in this process. Only an interruption is raised."""
-    throttle = SweepThrottle(job.folder, job.siblings, watcher)
+    throttle = RunThrottle(job, ask)
     try:
-        throttle.check()
+        throttle.admit_request()  # The sweep may have stopped while this process started.
         wait_until_free(job.folder, _HANDOVER_SECONDS)
-        play_run(job.env, job.folder, job.settings, throttle)
+        with _reporting_each_action(ask) if job.settings.scorecard else contextlib.nullcontext():
+            play_run(job.env, job.folder, job.settings, throttle)
         store_diagnosis(job.folder)
     except RunStopped as stop:
         return RunFailure(stop.reason, without_secrets(str(stop)))
@@ -78,10 +99,25 @@ def play_job(job: Job, watcher: Watcher) -> RunFailure | None:
     return None
 
 
+@contextlib.contextmanager
+def _reporting_each_action(ask: AskPermit) -> Iterator[None]:
+    """A server cannot take an action back, so a cluster's command must have it before it goes."""
+
+    def report(game_asked: bool) -> None:
+        if game_asked:
+            ask(Report())
+
+    game_clock.listeners.append(report)
+    try:
+        yield
+    finally:
+        game_clock.listeners.remove(report)
+
+
 def _crash(folder: Path, error: Exception) -> RunFailure:
     message = without_secrets(f"{error!r:.300}")
     with contextlib.suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
         details = without_secrets("".join(traceback.format_exception(error)))
         (folder / CRASH_LOG).write_text(details, encoding="utf-8", errors="replace")
         message += f". The traceback is in {folder / CRASH_LOG}."
@@ -93,19 +129,17 @@ class Worker:
 
     def __init__(self, cwd: str | None = None) -> None:
         command = [sys.executable, "-P", "-c", _START, json.dumps(sys.path, default=str)]
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=cwd)
-        self._results: queue.SimpleQueue[RunFailure | None] = queue.SimpleQueue()
+        self._process = ChildProcess(command, cwd=cwd)
+        self._messages: queue.SimpleQueue[Report | RunFailure | None] = queue.SimpleQueue()
         self._game_asked_at: float | None = None
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
-        assert self._process.stdout
         for message in received(self._process.stdout):
             if isinstance(message, bool):
                 self._game_asked_at = time.monotonic() if message else None
             else:
-                self._results.put(message)
+                self._messages.put(message)
 
     @property
     def game_silence(self) -> float:
@@ -117,55 +151,63 @@ class Worker:
     def exit_status(self) -> int | None:
         return self._process.poll()
 
-    def send(self, job: Job) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError):  # A dead worker shows in its exit status.
-            send(self._process.stdin, job)
+    def send(self, message: Job | Needs | Permit) -> None:
+        self._process.send(message)
 
-    def result(self, seconds: float) -> RunFailure | None:
-        """Raises queue.Empty if the job is not done within this time."""
-        return self._results.get(timeout=seconds)
+    def receive(self, seconds: float) -> Report | RunFailure | None:
+        """A report to answer, or a result. Raises queue.Empty if neither comes within this time."""
+        return self._messages.get(timeout=seconds)
 
     def stop(self) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError):
-            self._process.stdin.close()
-        try:
-            self._process.wait(GRACE_SECONDS + 0.1)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        self._process.close_input()
+        self._process.end(GRACE_SECONDS + 0.1)
+
+
+class _Parent:
+    """The worker's side of its pipes."""
+
+    def __init__(self) -> None:
+        incoming, self._outgoing = take_standard_streams()
+        self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.Thread(target=self._follow, args=[incoming], daemon=True).start()
+
+    def send(self, message: object) -> None:
+        with contextlib.suppress(OSError):  # The parent is gone, which `_follow` handles.
+            send(self._outgoing, message)
+
+    def receive(self) -> Any:
+        while True:
+            with contextlib.suppress(queue.Empty):  # Windows interrupts no endless wait.
+                return self._messages.get(timeout=0.2)
+
+    def ask(self, report: Report) -> Permit:
+        self.send(report)
+        permit: Permit = self.receive()
+        return permit
+
+    def _follow(self, incoming: IO[bytes]) -> None:
+        for message in received(incoming):
+            self._messages.put(message)
+        if sys.platform == "win32":
+            _thread.interrupt_main()
+        else:  # A real signal also ends a wait for the network.
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        with ending_descendants(os.getpid()):
+            time.sleep(GRACE_SECONDS)
+        os._exit(1)
 
 
 def serve() -> None:
     """The worker's own side."""
-    incoming, outgoing = take_standard_streams()
-    jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
-    watcher = Watcher()
-
-    def report_game_time(running: bool) -> None:
-        with contextlib.suppress(OSError):  # The parent is gone, which `_follow_parent` handles.
-            send(outgoing, running)
-
-    game_clock.listeners.append(report_game_time)
-    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+    with contextlib.suppress(KeyboardInterrupt):
         _on_stop_signals(_interrupt_once)
-        threading.Thread(target=_follow_parent, args=(incoming, jobs), daemon=True).start()
+        parent = _Parent()
+        game_clock.listeners.append(parent.send)
         while True:
-            with contextlib.suppress(queue.Empty):  # Windows interrupts no endless wait.
-                send(outgoing, play_job(jobs.get(timeout=0.2), watcher))
-    gc.freeze()  # Or Python would search all that the SDKs and games have loaded as it exits.
-
-
-def _follow_parent(incoming: IO[bytes], jobs: queue.SimpleQueue[Job]) -> None:
-    for job in received(incoming):
-        jobs.put(job)
-    if sys.platform == "win32":
-        _thread.interrupt_main()
-    else:  # A real signal also ends a wait for the network.
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
-    time.sleep(GRACE_SECONDS)
-    os._exit(1)
+            work: Job | Needs = parent.receive()
+            parent.send(work.unmet() if isinstance(work, Needs) else play_job(work, parent.ask))
+    with ending_descendants(os.getpid()):
+        gc.freeze()  # Or Python would search all that the SDKs and games have loaded as it exits.
 
 
 def _interrupt_once(*_: object) -> None:
@@ -182,6 +224,10 @@ class _Died(Exception):
     pass
 
 
+class _Hung(Exception):
+    pass
+
+
 class Supervisor:
     """Keeps one worker, and replaces it when it dies or its game hangs."""
 
@@ -193,42 +239,55 @@ class Supervisor:
         self._cwd = cwd
         self._worker: Worker | None = None
 
-    def play(self, job: Job) -> RunFailure | None:
+    def play(self, job: Job, ask: AskPermit) -> RunFailure | None:
+        """`ask` answers the run's reports."""
         for _ in range(MAX_TRIES):
             try:
-                return self._try(job)
+                return self._try(job, ask)
             except _Died as died:
-                self.close()
                 message = f"The game's process died {MAX_TRIES} times (exit status {died})."
-        return _recorded(job, RunFailure(EndReason.CRASHED, message))
+            except _Hung:
+                message = (
+                    f"The game did not answer for {self._hang_seconds:g} s. "
+                    "If it is only slow, give more: --set hang_seconds=N."
+                )
+                return record_failure(job, RunFailure(EndReason.ENVIRONMENT_ERROR, message))
+        return record_failure(job, RunFailure(EndReason.CRASHED, message))
+
+    def check(self, needs: Needs) -> str | None:
+        """What the worker lacks, if anything."""
+        try:
+            failure = self._try(needs, lambda report: Permit())
+        except (_Died, _Hung):
+            return "Its process died or hung while it looked for the games and the models."
+        return failure.message if failure else None
 
     def close(self) -> None:
         if self._worker:
             self._worker.stop()
             self._worker = None
 
-    def _try(self, job: Job) -> RunFailure | None:
+    def _try(self, work: Job | Needs, ask: AskPermit) -> RunFailure | None:
         if not self._cancelled():
             worker = self._worker = self._worker or Worker(self._cwd)
-            worker.send(job)
+            worker.send(work)
         while not self._cancelled():
             status = worker.exit_status
-            with contextlib.suppress(queue.Empty):
-                return worker.result(_POLL_SECONDS)
-            if status is not None:
-                raise _Died(status)
-            if worker.game_silence > self._hang_seconds:
-                self.close()
-                message = (
-                    f"The game did not answer for {self._hang_seconds:g} s. "
-                    "If it is only slow, give more: --set hang_seconds=N."
-                )
-                return _recorded(job, RunFailure(EndReason.ENVIRONMENT_ERROR, message))
+            try:
+                message = worker.receive(_POLL_SECONDS)
+            except queue.Empty:
+                if status is not None or worker.game_silence > self._hang_seconds:
+                    self.close()
+                    raise (_Hung() if status is None else _Died(status)) from None
+                continue
+            if not isinstance(message, Report):
+                return message
+            worker.send(ask(message))
         self.close()
         return RunFailure(EndReason.INTERRUPTED, "")
 
 
-def _recorded(job: Job, failure: RunFailure) -> RunFailure:
+def record_failure(job: Job, failure: RunFailure) -> RunFailure:
     """Write the end that the worker could not."""
     if (job.folder / DATABASE).exists():
         with (
