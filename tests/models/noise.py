@@ -31,3 +31,9 @@ class Noise:
         self.turn += 1
         state = State.WIN if self.turn == self.steps else State.PLAYING
         return Observation([frame(self.turn, 0), frame(self.turn, 1)], state)
+
+
+class LargeNoise(Noise):
+    """Its pictures take enough tokens to show in a server's count."""
+
+    spec = EnvSpec("Keep going.", [ActionSpec("GO")], scale=24)

@@ -1,13 +1,10 @@
 """Whole runs through each real SDK: handoffs, and the outcome of every fault."""
 
 import dataclasses
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
-import framekeep
-from framekeep.memory.record import Record
 from framekeep.memory.schema import (
     CallEvent,
     EndEvent,
@@ -16,57 +13,14 @@ from framekeep.memory.schema import (
     ReplyEvent,
     RetryEvent,
 )
-from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.errors import EndReason
 from tests.models import noise
-from tests.models.server import KEY, MODELS, Answer, Broken, Call, Failure, Server
+from tests.models.runs import GO, is_fresh, player, retries, troubled
+from tests.models.server import KEY, Answer, Broken, Call, Failure, Server
 
 pytestmark = pytest.mark.usefixtures("keys")
 
-GO = Answer("Onwards.", [Call("play", {"action": "GO"})])
 THREE_MORE = Answer(calls=[Call("play", {"action": "GO"})] * 3)
-
-
-def player(seen):
-    if CHECKPOINT in seen.latest_text:
-        return Answer(calls=[Call(CHECKPOINT, {"guide": "Just go.", "working_memory": "Going."})])
-    return GO
-
-
-def troubled(*outcomes):
-    """A player whose third request, and those after it, meet `outcomes`."""
-    queue = [GO, GO, *outcomes]
-    return lambda seen: queue.pop(0) if queue else player(seen)
-
-
-@pytest.fixture
-def play(wire, tmp_path):
-    """Plays, or resumes, the test's one run and returns its record."""
-    with ExitStack() as stack:
-
-        def play(server, steps=4, **settings):
-            framekeep.run(
-                [f"py:{noise.__file__}:Noise"],
-                out=tmp_path,
-                model=MODELS[wire],
-                env={"steps": steps},
-                retry_seconds=0,
-                **{"base_url": server.url(wire), **settings},
-            )
-            [folder] = [path for path in tmp_path.iterdir() if path.is_dir()]
-            return stack.enter_context(Record(folder))
-
-        yield play
-    files = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert files and not any(KEY.encode() in path.read_bytes() for path in files)
-
-
-def retries(record):
-    return [event.fault for event in record.events(RetryEvent)]
-
-
-def is_fresh(seen):
-    return all(said.role == "user" for said in seen.messages)
 
 
 def test_a_game_is_won_across_handoffs_and_an_early_frame_is_seen_again(play):
@@ -129,11 +83,11 @@ def test_a_lasting_fault_stops_the_run_and_it_resumes_with_the_same_request(
     play, failure, requests, reason
 ):
     with Server(troubled(*[failure] * requests)) as server:
-        stopped = play(server, retries=2)
+        stopped = play(server, as_sweep=True, retries=2)
         assert stopped.end_reason is reason
         assert KEY not in stopped.last_event(EndEvent).message
         assert len(server.seen) == 2 + requests
-        record = play(server, retries=2)
+        record = play(server, as_sweep=True, retries=2)
     assert server.seen[2 + requests].raw == server.seen[2].raw
     assert (record.end_reason, record.count(ReplyEvent)) == (EndReason.WIN, 4)
     assert not server.rejections
@@ -181,7 +135,8 @@ def test_a_bad_reply_neither_reaches_the_game_nor_poisons_the_history(play, bad)
 
 def test_a_key_in_the_base_url_is_not_recorded(play, wire):
     with Server(player) as server:
-        assert play(server, base_url=f"{server.url(wire)}?key={KEY}").end_reason is EndReason.WIN
+        record = play(server, as_sweep=True, base_url=f"{server.url(wire)}?key={KEY}")
+    assert record.end_reason is EndReason.WIN
 
 
 def test_a_rolling_context_drops_old_pictures_and_never_hands_off(play):

@@ -162,7 +162,8 @@ def make_model(settings: Settings, env: str = "") -> Model:
         model.close()
         raise UsageError(
             f"The price of {settings.model} is not known, so a dollar limit cannot be kept. Give "
-            "it in dollars per million tokens: --set price.input=N --set price.output=N."
+            "it in dollars per million tokens: --set price.input=N --set price.output=N, "
+            "and --set price.cache_read=N if it has a cache."
         )
     return model
 

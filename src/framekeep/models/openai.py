@@ -196,7 +196,10 @@ def _kept(item: JsonDict) -> JsonDict:
     dropped = ["created_by"]
     if item["type"] == "function_call":
         dropped += ["call_id", "name", "arguments"]
-    return {key: value for key, value in item.items() if value is not None and key not in dropped}
+    kept = {key: value for key, value in item.items() if value is not None and key not in dropped}
+    if item["type"] == "message" and isinstance(kept.get("content"), list):
+        kept["content"] = [merged({}, part) for part in kept["content"]]
+    return kept
 
 
 def _stop(response: JsonDict, said: list[JsonDict]) -> Literal["done", "truncated", "refused"]:

@@ -68,7 +68,7 @@ class OwnModel(Model):
             reply = self._model.reply(request)
         self.request_bytes = self._model.request_bytes
         reply = self._checked(reply)
-        if self._price is None:
+        if self._price is None or not (reply.usage.input_tokens or reply.usage.output_tokens):
             return reply
         cost = cost_of(reply.usage, "", "", self._price)
         return replace(reply, usage=replace(reply.usage, cost=cost))

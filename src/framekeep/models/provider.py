@@ -46,7 +46,7 @@ MAX_STALL_FACTOR = 8
 """Each stall doubles the wait, up to this many times `stall_seconds`."""
 LOWEST_OUTPUT_LIMIT = 4_096
 OUTPUT_LIMIT_WORDS = r"max_(completion_|output_|new_)?tokens|completion|output"
-_MAY_BE_BILLED = (Fault.STALLED, Fault.INCOMPLETE, Fault.UNREADABLE)
+_MAY_BE_BILLED = (Fault.STALLED, Fault.UNREADABLE)
 _GATEWAY_TIMEOUTS = (504, 524)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
@@ -286,7 +286,8 @@ class Provider(Model):
         """The fault with what it used, and a message of one line that names the fix and no key."""
         dropped = fault.fault is Fault.CONNECTION and not isinstance(fault.__cause__, _NEVER_SENT)
         lost = fault.fault in _MAY_BE_BILLED or fault.status in _GATEWAY_TIMEOUTS
-        if meter.at_work or dropped or lost:
+        ended_early = fault.fault is Fault.INCOMPLETE and meter.is_stream
+        if meter.at_work or dropped or lost or ended_early:
             fault.usage = self._used(meter, request)
         if fault.fault is Fault.STALLED:
             self._stall_factor = min(2 * self._stall_factor, MAX_STALL_FACTOR)

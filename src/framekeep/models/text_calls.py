@@ -22,6 +22,7 @@ _NAME = r"(?:functions\.)?(?P<name>[\w-]{1,64})"
 _DSML = rf"(?:{_BAR}DSML{_BAR} ?)?"
 _WRAPPER = (
     rf"</?(?:\w+:)?{_DSML}(?:tool_calls?|function_calls|calls)>|<tool_call\|>"
+    r"|<\|tool_response>"
     rf"|<{_BAR}tool.calls?.(?:section.)?(?:begin|end){_BAR}>|<{_BAR}end.of.sentence{_BAR}>"
     r"|<\|(?:call|eom_id|eot_id|im_end|observation|start\|>assistant<\|channel|channel)\|>|</s>"
 )
@@ -49,9 +50,12 @@ def _json_arguments(opening: re.Match[str]) -> tuple[_Calls, int]:
     return [(opening["name"], arguments)], end
 
 
-def _json_in_function(opening: re.Match[str]) -> tuple[_Calls, int]:
-    calls, end = _json_arguments(opening)
-    return calls, _after(r"</function>", opening.string, end)
+def _json_until(closing: str) -> _Reader:
+    def read(opening: re.Match[str]) -> tuple[_Calls, int]:
+        calls, end = _json_arguments(opening)
+        return calls, _after(closing, opening.string, end)
+
+    return read
 
 
 def _json_calls(opening: re.Match[str]) -> tuple[_Calls, int]:
@@ -99,7 +103,7 @@ _FORMATS: Sequence[tuple[str, _Reader]] = (
     # Hermes and Qwen up to 3; Llama; Mistral's older form; a reply that is nothing but JSON.
     (r"(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|\A)\s*(?=[{\[]\s*[{\"])", _json_calls),
     # Llama.
-    (rf"<function={_NAME}>\s*(?={{)", _json_in_function),
+    (rf"<function={_NAME}>\s*(?={{)", _json_until("</function>")),
     # Qwen3-Coder and Qwen from 3.5; Seed; Nemotron.
     (
         rf"<function={_NAME}>(?!\s*{{)",
@@ -125,10 +129,12 @@ _FORMATS: Sequence[tuple[str, _Reader]] = (
     (rf"\[TOOL_CALLS\]\s*{_NAME}(?:\[CALL_ID\]\w+)?(?:\[ARGS\])?\s*(?={{)", _json_arguments),
     # Kimi; DeepSeek V3.1.
     (
-        rf"<{_BAR}tool.call.begin{_BAR}>\s*{_NAME}(?::\d+)?\s*"
+        rf"<{_BAR}tool.call.begin{_BAR}>\s*(?!function<){_NAME}(?::\d+)?\s*"
         rf"<{_BAR}tool.(?:sep|call_argument_begin){_BAR}>\s*",
         _json_arguments,
     ),
+    # DeepSeek V3 and R1.
+    (rf"function<{_BAR}tool.sep{_BAR}>{_NAME}\s*```json\s*", _json_until("```")),
     # gpt-oss.
     (
         rf"(?:<\|start\|>assistant)?(?:<\|channel\|>commentary)? to={_NAME}"
@@ -167,7 +173,7 @@ def with_calls_from_text(reply: Reply, request: Request) -> Reply:
         calls.append(ToolCall("", name, json.dumps(typed, ensure_ascii=False)))
     if not calls:
         return reply
-    rest = _without_wrappers(text[: markups[0].start])
+    rest = _without_wrappers(text[: markups[0].start]).rstrip()
     reply = replace(reply, text=rest) if in_text else replace(reply, reasoning=rest)
     repair = Repair.CALL_IN_TEXT if in_text else Repair.CALL_IN_REASONING
     return replace(
@@ -213,7 +219,7 @@ def _openings(text: str) -> Iterator[tuple[re.Match[str], _Reader]]:
 
 def _without_wrappers(text: str) -> str:
     head, tail = text[:-200], text[-200:]
-    return (head + _TRAILING_WRAPPERS.sub("", tail)).rstrip()
+    return head + _TRAILING_WRAPPERS.sub("", tail)
 
 
 def _is_quoted(before: str) -> bool:
@@ -223,12 +229,12 @@ def _is_quoted(before: str) -> bool:
     opened = re.findall(r"<(/?)(?:tool_response|tool_result|blockquote|code|pre)>", before)
     if opened and not opened[-1]:
         return True
-    lines = [line for line in before.split("\n") if not _FILLER.fullmatch(line)]
-    prose = _without_wrappers(lines[-1]) if lines else ""
-    line = before.rpartition("\n")[2]
+    head = _without_wrappers(before)
+    line = head.rpartition("\n")[2]
+    prose = re.sub(r"```|~~~", "", head.rstrip().rpartition("\n")[2])
     return (
         line.startswith(("    ", "\t"))
-        or prose.lstrip().startswith(">")
+        or line.lstrip().startswith(">")
         or prose.endswith((" '", "\u2018"))
         or any(prose.count(mark) % 2 for mark in '`"')
         or prose.count("\u201c") > prose.count("\u201d")

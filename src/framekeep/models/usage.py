@@ -15,6 +15,9 @@ CHARACTERS_A_TOKEN = 2.5
 TOKENS_A_SECOND = 80
 """What a model is taken to write, seen or unseen, while a request is open."""
 MAX_OUTPUT_TOKENS = 128_000
+TEMPLATE_TOKENS = 400
+"""What a server's own words about tools may add to a prompt."""
+_TOKENS_AROUND_A_MESSAGE = 16
 _MOST_CHARACTERS_A_TOKEN = 12
 _TICKS_A_DOLLAR = 1e10
 _USAGE_HOLDERS = ("message", "response", "x_groq")
@@ -39,6 +42,8 @@ class Meter:
         self.characters = 0
         self.at_work = False
         """The model has begun to answer."""
+        self.is_stream = False
+        """The server has answered with a stream, and not with a page or an error."""
         self._began = time.monotonic()
 
     @property
@@ -149,9 +154,9 @@ def estimate_prompt(request: Request) -> int:
     for message in reversed(request.messages):
         if isinstance(message, Reply) and message.usage.counted:
             return math.ceil(tokens) + message.usage.input_tokens + message.usage.output_tokens
-        tokens += _tokens_in(message)
+        tokens += _tokens_in(message) + _TOKENS_AROUND_A_MESSAGE
     tools = "".join(f"{tool.name}{tool.description}{tool.schema}" for tool in request.tools)
-    return math.ceil(tokens + len(request.system + tools) / CHARACTERS_A_TOKEN)
+    return math.ceil(tokens + TEMPLATE_TOKENS + len(request.system + tools) / CHARACTERS_A_TOKEN)
 
 
 def characters_in(reply: Reply) -> int:

@@ -122,7 +122,9 @@ class EventStream:
         self._last_progress = time.monotonic()
 
     def __iter__(self) -> Iterator[JsonDict]:
-        if self._response.headers.get("content-type", "").startswith("application/json"):
+        content_type = self._response.headers.get("content-type", "")
+        self._meter.is_stream = content_type.startswith("text/event-stream")
+        if content_type.startswith("application/json"):
             body = _parse(b"".join(self._chunks()).decode(errors="replace"))
             self._meter.see(body)
             raise _not_a_stream(body)

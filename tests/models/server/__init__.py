@@ -13,15 +13,16 @@ A script is a function from `Seen`, a request in no provider's format, to an out
     assert not server.rejections
 
 The outcomes are `Answer`, `Failure` (an error as that API words it), `Broken` (a stream that goes
-wrong half way) and `Raw`. A list of outcomes will do for a script. Before the script runs, the
-server rejects what the real API would; the reasons collect in `server.rejections`, and the
-accepted requests in `server.seen`. An exception in the script is raised again on leaving `with`.
+wrong half way), `Edited` and `Raw`. A list of outcomes will do for a script. Before the script
+runs, the server rejects what the real API would; the reasons collect in `server.rejections`, and
+the accepted requests in `server.seen`. An exception in the script is raised again on leaving
+`with`.
 
 Known field names come from the SDKs' own types. The other rules come from the providers' docs and
 from reported errors, not from calls to their services.
 """
 
-from tests.models.server.script import Answer, Broken, Call, Failure, Image, Raw, Said, Seen
+from tests.models.server.script import Answer, Broken, Call, Edited, Failure, Image, Raw, Said, Seen
 from tests.models.server.serve import KEY, MODELS, WIRES, Server
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Answer",
     "Broken",
     "Call",
+    "Edited",
     "Failure",
     "Image",
     "Raw",

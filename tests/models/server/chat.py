@@ -40,6 +40,8 @@ class Chat(common.Wire):
         roles = [said.role for said in messages]
         for role, following in pairwise(roles):
             need(role != following or role == "tool", "Conversation roles must alternate")
+            if "no_user_after_tool" in self.server.dialect:
+                need((role, following) != ("tool", "user"), "Unexpected role 'user' after 'tool'")
         return Seen(self.name, system, names, messages, body)
 
     def message(self, message):
@@ -59,9 +61,12 @@ class Chat(common.Wire):
         parts = []
         for part in content:
             if part["type"] == "image_url":
-                need(role == "user", "Image URLs are only allowed for messages with role 'user'")
+                if role == "tool" and "drops_tool_pictures" in self.server.dialect:
+                    continue
+                allowed = role == "user" or "takes_tool_pictures" in self.server.dialect
+                need(allowed, "Image URLs are only allowed for messages with role 'user'")
                 parts.append(common.read_data_url(part["image_url"]["url"]))
-            else:
+            elif part["type"] != "thinking":
                 need(part["text"].strip(), "Text content blocks must be non-empty")
                 parts.append(part["text"])
         return parts
@@ -97,10 +102,12 @@ class Chat(common.Wire):
 
     def deltas(self, answer):
         yield {"role": "assistant", "content": None}
+        plain = "plain_reasoning" in self.server.dialect
         detail = {"type": "reasoning.text", "index": 0}
         for piece in common.halves(answer.reasoning):
-            yield {"reasoning": piece, "reasoning_details": [{**detail, "text": piece}]}
-        if answer.reasoning:
+            signed = {"reasoning": piece, "reasoning_details": [{**detail, "text": piece}]}
+            yield {"reasoning_content": piece} if plain else signed
+        if answer.reasoning and not plain:
             signature = self.chain.sign(answer.reasoning)
             yield {"reasoning_details": [{**detail, "signature": signature}]}
         for piece in common.halves(answer.text):

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -126,6 +127,15 @@ class Broken:
 
     how: str
     answer: Answer = field(default_factory=lambda: Answer("Half a"))
+
+
+@dataclass
+class Edited:
+    """The events of `answer` as `edit(events)` leaves them, after `seconds` of silence."""
+
+    answer: Answer
+    edit: Callable[[list], list] = list
+    seconds: float = 0
 
 
 @dataclass

@@ -10,7 +10,7 @@ from tests.models.server.chat import Chat
 from tests.models.server.errors import Rejected, need
 from tests.models.server.messages import Messages
 from tests.models.server.responses import Responses
-from tests.models.server.script import Answer, Broken, Failure, Raw
+from tests.models.server.script import Answer, Broken, Edited, Failure, Raw
 
 KEY = "test-key-7f3a9c1e5b"
 WIRES = ("anthropic", "openai", "chat")
@@ -30,6 +30,8 @@ class Server:
     allow_edits: accept an edited history on Responses and Chat Completions, as most real servers
         do. Messages accepts one only when the request asks it to drop stale thinking.
     known_fields_only: reject fields that the SDKs' types lack. Turn it off for other clients.
+    dialect: how its Chat Completions differs from OpenRouter's, as any of "plain_reasoning",
+        "takes_tool_pictures", "drops_tool_pictures" and "no_user_after_tool".
     """
 
     def __init__(
@@ -42,10 +44,12 @@ class Server:
         max_bytes=32_000_000,
         allow_edits=False,
         known_fields_only=True,
+        dialect=(),
     ):
         self.script, self.key = script, key
         self.max_tokens, self.max_images, self.max_bytes = max_tokens, max_images, max_bytes
         self.allow_edits, self.known_fields_only = allow_edits, known_fields_only
+        self.dialect = dialect
         self.seen, self.rejections = [], []
         self.connections = 0
         self.closing = threading.Event()
@@ -149,6 +153,9 @@ class Handler(BaseHTTPRequestHandler):
         match outcome:
             case Answer():
                 self.send_raw(Raw(list(wire.events(outcome, seen))))
+            case Edited():
+                self.server.owner.closing.wait(outcome.seconds)
+                self.send_raw(Raw(outcome.edit(list(wire.events(outcome.answer, seen)))))
             case Failure():
                 error = Rejected.of_kind(outcome.kind, wire.name, outcome.limit, KEY)
                 if outcome.under_200:

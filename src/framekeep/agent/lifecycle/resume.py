@@ -36,6 +36,9 @@ def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, 
         changed = {"environment": env, **changed}
     # A request that the provider rejected can be put right only by changing it.
     mendable = {"request"} if record.end_reason == EndReason.MODEL_ERROR else set()
+    # How long the cache lasts has no bearing on play.
+    if "request" in changed and _but_cache(changed["request"]) == _but_cache(then["request"]):
+        mendable = {"request"}
     identity = {"environment", *settings_of_kind(IDENTITY)} - mendable
     if fixed := [key for key in changed if key in identity]:
         listed = "; ".join(
@@ -48,13 +51,17 @@ def changed_settings(record: Record, env: str, settings: Settings) -> dict[str, 
     return changed
 
 
+def _but_cache(request: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in request.items() if name != "cache_control"}
+
+
 def never_began(record: Record) -> bool:
-    """Whether it failed before any reply or action, so that nothing is lost by beginning again."""
+    """Whether it failed before any reply, action or cost, so that beginning again loses nothing."""
     reason = record.end_reason
     untouched = not record.last_turn and not record.last_event(ReplyEvent, CallEvent)
     elsewhere = played_elsewhere(record) or Mark.FORKED in record.header.marks
     failed = reason is not None and reason.failed and reason != EndReason.INTERRUPTED
-    return failed and untouched and not elsewhere
+    return failed and untouched and not elsewhere and not record.usage().cost
 
 
 def is_finished(record: Record, changed: Mapping[str, Any]) -> bool:

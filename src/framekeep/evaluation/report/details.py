@@ -116,6 +116,9 @@ def _calls_section(findings: Findings, group: Group) -> Section:
         blocks.append(f"Never called: {', '.join(unused)}.")
     blocks.append(f"Refused calls: {_tallied(found.refusals for _, found in diagnosed)}.")
     blocks.append(f"Retries: {_tallied(found.retries for _, found in diagnosed)}.")
+    blocks.append(f"Repairs: {_tallied(found.repairs for _, found in diagnosed)}.")
+    notices = dict.fromkeys(notice for _, found in diagnosed for notice in found.notices)
+    blocks += [f"Warning: {notice}" for notice in notices]
     return Section(f"Calls: {group.name}", blocks)
 
 

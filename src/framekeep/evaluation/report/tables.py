@@ -75,7 +75,7 @@ def runs_table(group: Group) -> Table:
         header += ["Tokens", "Cost"]
         for row, usage in zip(rows, (run.usage for run in runs), strict=True):
             used = usage.input_tokens + usage.output_tokens
-            row += [words.tokens(used), words.dollars(usage.cost)]
+            row += [words.tokens(used), words.cost(usage)]
     figures = header[2:]
     if any(run.level_actions for run in runs):
         against = ""
@@ -159,8 +159,11 @@ def spending(group: Group) -> str:
         parts += [
             f"{words.tokens(usage.input_tokens)} tokens in ({words.cache_share(usage)} from cache)",
             f"{words.tokens(usage.output_tokens)} out",
-            f"cost {words.dollars(usage.cost)}",
+            f"cost {words.cost(usage)}",
         ]
+    if usage.estimated_requests:
+        share = f" ({words.dollars(usage.estimated_cost)})" if usage.estimated_cost else ""
+        parts.append(f"{words.counted(usage.estimated_requests, 'request')} estimated{share}")
     if times:
         parts.append(f"{words.duration(sum(times))} of play")
     return f"In all: {', '.join(parts)}."

@@ -31,6 +31,11 @@ def dollars(cost: float | None) -> str:
     return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
+def cost(usage: Usage) -> str:
+    """Its dollars, after a tilde if a part of them is estimated."""
+    return f"~{dollars(usage.cost)}" if usage.cost and usage.estimated_cost else dollars(usage.cost)
+
+
 def cache_share(usage: Usage) -> str:
     return f"{usage.cache_read_tokens / usage.input_tokens:.0%}" if usage.input_tokens else NONE
 

@@ -19,6 +19,7 @@ from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.record import Record
 from framekeep.memory.schema import CRITIC, HandoffEvent, ReplyEvent
 from framekeep.notes.notebook import GUIDE, WORKING
+from framekeep.shared.arguments import decoded_arguments
 from framekeep.shared.errors import Refused, RunStopped, unknown
 from framekeep.shared.messages import (
     Message,
@@ -137,7 +138,8 @@ class _Review:
             if call.name not in self._tools:
                 raise Refused(unknown("tool", call.name, self._tools))
             tool = self._tools[call.name]
-            parts = tool.run(parse_arguments(tool.arguments, call.arguments))
+            meant = decoded_arguments(call.arguments, tool.spec.schema) or call.arguments
+            parts = tool.run(parse_arguments(tool.arguments, meant))
         except Refused as refusal:
             return ToolResult(call.id, False, [str(refusal)])
         return ToolResult(call.id, True, parts)

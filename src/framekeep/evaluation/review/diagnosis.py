@@ -8,12 +8,20 @@ import itertools
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from framekeep.evaluation.review.stored import read_stored, store
 from framekeep.memory.record import Record
-from framekeep.memory.schema import DIAGNOSIS, TOOLS, CallEvent, HandoffEvent, RetryEvent
+from framekeep.memory.schema import (
+    DIAGNOSIS,
+    NOTICES,
+    TOOLS,
+    CallEvent,
+    HandoffEvent,
+    ReplyEvent,
+    RetryEvent,
+)
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import State, restart_names
 
@@ -40,6 +48,10 @@ class Diagnosis:
     longest_latency: float | None
     tokens_by_turn: Sequence[Sequence[int]]
     """Points of (turn, all tokens so far)."""
+    repairs: Mapping[str, int] = field(default_factory=dict)
+    """Replies and calls that were taken as they were plainly meant, by Repair."""
+    notices: Sequence[str] = ()
+    """What the user was told about the model's server."""
 
 
 def diagnose(record: Record) -> Diagnosis:
@@ -62,7 +74,11 @@ def _work_out(record: Record) -> Diagnosis:
         counts.update(effects)
         last_new = number if "new" in effects else last_new
     latencies = record.latencies()
-    calls = [(call.name, call.cause) for call in record.events(CallEvent)]
+    calls: list[tuple[str, str | None]] = []
+    repairs = [repair for event in record.events(ReplyEvent) for repair in event.reply.repairs]
+    for call in record.events(CallEvent):
+        calls.append((call.name, call.cause))
+        repairs += call.repairs
     offered = dict.fromkeys((tool.name for tool in record.get(TOOLS) or ()), 0)
     return Diagnosis(
         attempts=counts["attempt"],
@@ -78,6 +94,8 @@ def _work_out(record: Record) -> Diagnosis:
         median_latency=statistics.median(latencies) if latencies else None,
         longest_latency=max(latencies, default=None),
         tokens_by_turn=_token_curve(record),
+        repairs=_tally(repairs),
+        notices=list((record.get(NOTICES) or {}).values()),
     )
 
 
