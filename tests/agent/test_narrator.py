@@ -62,7 +62,8 @@ def test_a_winning_step_points_at_its_animation(tmp_path):
     [
         ("FLASH", {}, ["t1 f1", "t1 f2"]),
         ("BLINK", {}, ["t1 f2"]),
-        ("FLASH FLASH", {}, ["t2 f2"]),
+        ("FLASH FLASH", {}, ["t1 f1", "t2 f2"]),
+        ("FLASH FLASH", {"fold_plans": False}, ["t2 f2"]),
         ("FLASH", {"key_frames": False}, ["t1 f2"]),
     ],
 )
@@ -72,6 +73,6 @@ def test_something_large_in_one_actions_animation_is_shown(tmp_path, plan, setti
 
 
 def test_a_plan_ends_with_the_counter(tmp_path):
-    with playing(STAGE, tmp_path) as player:
+    with playing(STAGE, tmp_path, fold_plans=False) as player:
         lines = player.play(plan="BLINK*5").text.splitlines()
         assert lines[4:6] == ["t5: no lasting change", "Now: counter 59/64."]

@@ -176,7 +176,7 @@ def test_a_board_of_tiles_is_announced_and_read_as_a_map(tmp_path):
         text = player.read_pixels(views=[{"tiles": True}]).text
         pairs = set(zip(np.ravel(symbols(text)), Board.kinds.ravel(), strict=True))
         assert len(pairs) == len(dict(pairs)) == 3
-        assert "a=#5A5A5A+#DC2828" in text
+        assert "#5A5A5A+#DC2828 at " in text
         part = player.read_pixels(views=[{"tiles": True, "region": region(96, 64, 80, 40)}]).text
         assert "columns c2-c3 at x=118 158\nr1 y=86: " in part
 

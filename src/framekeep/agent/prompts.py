@@ -23,6 +23,10 @@ _REPORTS = (
     "something that the last does not."
 )
 _SHORT_REPORTS = "A plan's reports are short, one line a step; `history` has them in full."
+_FOLDED_REPORTS = (
+    "A plan's report says what repeated once, with its turns, and then the exceptions; `history` "
+    "has every step in full."
+)
 _NOTES = (
     "Your context will be replaced from time to time, so keep what you learn in GUIDE.md and "
     "where you are in WORKING.md."
@@ -53,6 +57,7 @@ QUESTION_NUDGES = NUDGES | {
 def general_prompt(spec: EnvSpec, settings: Settings) -> str:
     """What comes before the objective: our words, or the user's own, and an empty line."""
     coordinates = EXPLANATIONS[settings.coordinates]
+    plan_reports = _FOLDED_REPORTS if settings.fold_plans else _SHORT_REPORTS
     if spec.still:
         sentences = {_QUESTION: True, _LOOK_CLOSER: settings.inspect, coordinates: True}
     else:
@@ -61,7 +66,7 @@ def general_prompt(spec: EnvSpec, settings: Settings) -> str:
             _MEMORY: settings.inspect,
             _PLANS: settings.plans,
             _REPORTS: settings.reports,
-            _SHORT_REPORTS: settings.reports and settings.plans and settings.inspect,
+            plan_reports: settings.reports and settings.plans and settings.inspect,
             _NOTES: settings.notes,
             coordinates: True,
             _GO_ON: True,

@@ -6,6 +6,7 @@ from typing import Any
 
 from framekeep.agent.context.ask import Budget, Throttle, ask
 from framekeep.agent.play.tool import PLAY
+from framekeep.inspect_tools.grids import GRID, grid_tool
 from framekeep.inspect_tools.history import history_tool
 from framekeep.inspect_tools.inspect import inspect_tool
 from framekeep.inspect_tools.read_pixels import read_pixels_tool
@@ -22,7 +23,7 @@ from framekeep.shared.settings import Settings
 from framekeep.shared.tools import Tool
 
 _BUILT_IN = (
-    *(PLAY, "inspect", "read_pixels", "history", "briefing"),
+    *(PLAY, "inspect", "read_pixels", "history", GRID, "briefing"),
     *("read_guide", "read_working", *WRITERS, CHECKPOINT),
 )
 
@@ -59,9 +60,20 @@ def make_tools(
     tools: list[Tool[Any]] = []
     handles = bool(settings.tools)
     if settings.inspect:
-        tools.append(inspect_tool(screens, rich=settings.rich_views, handles=handles))
+        rich = settings.rich_views
+        tools.append(inspect_tool(screens, rich=rich, zoom=settings.closer_look, handles=handles))
     if settings.read_pixels:
-        tools.append(read_pixels_tool(screens, tiles=settings.tiles, handles=handles))
+        tools.append(
+            read_pixels_tool(
+                screens,
+                tiles=settings.tiles,
+                objects=settings.objects,
+                compact=settings.closer_look,
+                handles=handles,
+            )
+        )
+    if settings.tiles and settings.grids:
+        tools.append(grid_tool(recorder, screens))
     if settings.inspect and not recorder.header.spec.still:
         tools.append(history_tool(recorder))
     if settings.notes:

@@ -10,7 +10,7 @@ from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.record import Record
 from framekeep.shared.errors import Refused
-from framekeep.shared.game import State, Turn, restart_names
+from framekeep.shared.game import EnvSpec, State, Turn, restart_names
 from framekeep.shared.tools import Arguments, Tool
 
 DEFAULT_LIMIT = 64
@@ -76,6 +76,14 @@ def headline(turn: Turn, before: Turn | None, *, brief: bool = False) -> str:
     return ", ".join(words)
 
 
+def short_label(turn: Turn, spec: EnvSpec) -> str:
+    """A turn's action as a plan has it, by its short name."""
+    for action in spec.actions:
+        if turn.action and turn.action.name == action.name and action.short:
+            return turn.label.replace(action.name, action.short, 1)
+    return turn.label
+
+
 def attempts(record: Record, start: int | None, end: int, limit: int) -> str:
     """The last `limit` attempts from `start`, or else from the start of `end`'s level."""
     first = record.level_start(record.turn(end)) if start is None else max(start - 1, 0)
@@ -86,16 +94,11 @@ def attempts(record: Record, start: int | None, end: int, limit: int) -> str:
 
 
 def _attempt_lines(record: Record, turns: Iterable[Turn]) -> Iterator[str]:
-    actions = record.header.spec.actions
-    restarting = restart_names(record.header.spec)
-    short = {action.name: action.short or action.name for action in actions}
+    spec = record.header.spec
+    restarting = restart_names(spec)
 
     def line(attempt: Sequence[Turn], outcome: str) -> str:
-        labels = [
-            turn.label.replace(turn.action.name, short[turn.action.name], 1)
-            for turn in attempt
-            if turn.action
-        ]
+        labels = [short_label(turn, spec) for turn in attempt]
         span = f"t{attempt[0].number}-t{attempt[-1].number}"
         count = f"{len(attempt)} action{'s' * (len(attempt) > 1)}"
         return f"{span}, {count}, {outcome}: {_as_plan(labels)}"

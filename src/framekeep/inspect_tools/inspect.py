@@ -6,15 +6,25 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from framekeep.inspect_tools.grids import Suggestions, chosen_tiles, grid_for, on_frame
 from framekeep.inspect_tools.render.geometry import USUAL_SIDE, Box
-from framekeep.inspect_tools.render.recipes import animation_sheet, panel, sheet, turns_sheet
-from framekeep.inspect_tools.render.screens import Screen, Screens, View, taking_handles
+from framekeep.inspect_tools.render.recipes import (
+    RULER_LEFT,
+    RULER_TOP,
+    animation_sheet,
+    panel,
+    sheet,
+    turns_sheet,
+)
+from framekeep.inspect_tools.render.screens import Screen, Screens, View, WithHandle, with_options
+from framekeep.inspect_tools.render.tiles import named
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part, Picture
 from framekeep.shared.tools import Arguments, Tool
 
 MAX_VIEWS = 16
 MAX_MARKS = 200
+MAX_ZOOM = 64
 PACKED_SIDE = 200
 SMALL_CROP = 128
 """Crops whose longer side is at most this many picture pixels may be packed."""
@@ -41,6 +51,18 @@ class RichView(View):
     marks: Marks | None = Field(None, description="Drawn on a copy: [x,y] or [x,y,width,height]")
 
 
+class WithZoom(Arguments):
+    zoom: int | None = Field(None, ge=1, le=MAX_ZOOM, description="Times enlarged")
+
+
+class WithTileAxes(Arguments):
+    tiles: bool | str = Field(
+        False,
+        union_mode="left_to_right",
+        description='Axes in tiles: true, or a range as "c0r0-c5r3"',
+    )
+
+
 class PlainInspect(Arguments):
     question: str = ""
     views: list[View] = Field(min_length=1, max_length=MAX_VIEWS)
@@ -52,7 +74,11 @@ class RichInspect(Arguments):
     pack: bool = Field(True, description="Several small crops come as one picture")
 
 
-def inspect_tool(screens: Screens, *, rich: bool, handles: bool = False) -> Tool[Any]:
+def inspect_tool(
+    screens: Screens, *, rich: bool, zoom: bool = False, handles: bool = False
+) -> Tool[Any]:
+    suggestions = Suggestions(screens)
+
     def plain(args: PlainInspect) -> list[Part]:
         parts: list[Part] = []
         for view in args.views:
@@ -64,7 +90,12 @@ def inspect_tool(screens: Screens, *, rich: bool, handles: bool = False) -> Tool
     def with_extras(args: RichInspect) -> list[Part]:
         small = [view for view in args.views if _is_small(screens, view)] if args.pack else []
         packed = small if len(small) > 1 else []
-        parts = [part for view in args.views if view not in packed for part in _show(screens, view)]
+        parts: list[Part] = []
+        for view in args.views:
+            if _zoom(view) or _tiles(view):
+                parts.append(_close_up(screens, suggestions, view))
+            elif view not in packed:
+                parts += _show(screens, view)
         return [*parts, _pack(screens, packed)] if packed else parts
 
     description = (
@@ -75,7 +106,12 @@ def inspect_tool(screens: Screens, *, rich: bool, handles: bool = False) -> Tool
     tool: Tool[Any] = Tool("inspect", description, PlainInspect, plain, example)
     if rich:
         tool = Tool("inspect", description, RichInspect, with_extras, example)
-    return replace(tool, arguments=taking_handles(tool.arguments)) if handles else tool
+    options: dict[type[Arguments], bool] = {
+        WithZoom: rich and zoom,
+        WithTileAxes: rich and screens.has_grids,
+        WithHandle: handles,
+    }
+    return replace(tool, arguments=with_options(tool.arguments, options))
 
 
 def _side(screen: Screen, box: Box) -> int:
@@ -108,6 +144,33 @@ def _show(screens: Screens, view: RichView) -> list[Part]:
     return [_named(view, panel(screen, box, _side(screen, box), rulers=rulers, marks=marks))]
 
 
+def _zoom(view: View) -> int | None:
+    return view.zoom if isinstance(view, WithZoom) else None
+
+
+def _tiles(view: View) -> bool | str:
+    return view.tiles if isinstance(view, WithTileAxes) else False
+
+
+def _close_up(screens: Screens, suggestions: Suggestions, view: RichView) -> Picture:
+    """One frame at the view's own enlargement, or with axes in tiles."""
+    if view.show or view.since is not None:
+        raise Refused("`zoom` and `tiles` are for a single frame: leave out `show` and `since`.")
+    screen = screens.of(view)
+    box, grid, note = screen.clip(view.region), None, ""
+    if tiles := _tiles(view):
+        grid = grid_for(screens, suggestions, screen)
+        chosen = chosen_tiles(screen, grid, view.region, tiles)
+        box = screen.geometry.to_picture(*on_frame(screen, grid, chosen))
+        note = f", tiles {named(chosen)}"
+    longer, zoom = max(box.width, box.height), _zoom(view)
+    side = longer * zoom if zoom else _side(screen, box)
+    picture = panel(screen, box, side, rulers=True, marks=_marks(view, screen), tiles=grid)
+    if zoom and (drawn := max(picture.width - RULER_LEFT, picture.height - RULER_TOP)) < side:
+        note += f", zoom {drawn / longer:.1f} (the most that fits: give a smaller region)"
+    return _named(view, replace(picture, label=picture.label + note))
+
+
 def _changes(screens: Screens, view: RichView, after: Screen, box: Box) -> list[Part]:
     if view.since is None and not after.address["turn"]:
         raise Refused("No turn comes before t0. Give `since`, the turn to compare with.")
@@ -135,7 +198,7 @@ def _marks(view: RichView, screen: Screen) -> dict[str, Any] | None:
 
 
 def _is_small(screens: Screens, view: RichView) -> bool:
-    if view.region is None or view.show or view.since is not None:
+    if view.region is None or view.show or view.since is not None or _zoom(view) or _tiles(view):
         return False
     screen = screens.of(view)
     box = screen.clip(view.region)

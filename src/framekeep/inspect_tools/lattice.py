@@ -43,6 +43,7 @@ class Lattice:
     offset: tuple[int, int]
     columns: int
     rows: int
+    gap: tuple[int, int] = (0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +82,17 @@ def find_lattice(frame: Frame) -> Lattice | None:
     return None
 
 
+def outlined_tiles(grid: Grid, lattice: Lattice) -> Mask:
+    """For each row and column, whether the tile has a corner at its top left and bottom right."""
+    (width, height), (left, top) = lattice.pitch, lattice.offset
+    corners = np.zeros((grid.shape[0] + 1, grid.shape[1] + 1), bool)
+    corners[_corners(grid, EDGE_LENGTHS[0])] = True
+    corners[[0, -1]] = corners[:, [0, -1]] = True
+    ys, xs = top + height * np.arange(lattice.rows), left + width * np.arange(lattice.columns)
+    far = np.ix_(ys + height - lattice.gap[1], xs + width - lattice.gap[0])
+    return np.asarray(corners[np.ix_(ys, xs)] & corners[far])
+
+
 def _corners(grid: Grid, length: int) -> tuple[Grid, Grid]:
     """The rows and columns of points from which two edges of this length set out."""
     upright = _edge_ends(grid, length)
@@ -103,7 +115,8 @@ def _best(xs: Grid, ys: Grid, grid: Grid, least_pitch: int) -> Lattice | None:
     for across, down in sorted(pairs, key=lambda pair: -_fit(*pair)):
         if _is_board(across, down, xs, ys):
             pitch, offset = (across.pitch, down.pitch), (across.start, down.start)
-            return Lattice(pitch, offset, across.tiles(width), down.tiles(height))
+            gap = across.gap, down.gap
+            return Lattice(pitch, offset, across.tiles(width), down.tiles(height), gap)
     return None
 
 

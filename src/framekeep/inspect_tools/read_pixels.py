@@ -1,24 +1,37 @@
-"""The `read_pixels` tool: exact colours as text, from the stored frame and never an overlay."""
+"""The `read_pixels` tool: a frame as text, from the stored pixels and never an overlay."""
 
-import itertools
-import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from PIL import Image
 from pydantic import Field
 
-from framekeep.inspect_tools.lattice import Lattice, find_lattice
+from framekeep.inspect_tools.changes.regions import colours_of
+from framekeep.inspect_tools.grids import Suggestions, chosen_tiles, divided, grid_for, on_frame
+from framekeep.inspect_tools.object_list import list_objects
 from framekeep.inspect_tools.render.colours import Legend, as_grid
 from framekeep.inspect_tools.render.geometry import Box
-from framekeep.inspect_tools.render.screens import Screen, Screens, View, taking_handles
+from framekeep.inspect_tools.render.screens import Screen, Screens, View, WithHandle, with_options
+from framekeep.inspect_tools.render.tiles import TileGrid, named
 from framekeep.shared.errors import Refused
+from framekeep.shared.game import Frame
+from framekeep.shared.grouping import group_by
 from framekeep.shared.tools import Arguments, Tool
 
 MAX_VIEWS = 64
 MAX_SAMPLES = 4096
-_PATTERNS_EXPLAINED = 40
+COMPACT_SAMPLES = 4
+"""This many samples of a compact view count as one."""
+OBJECT_LIST_SAMPLES = 512
+"""What a list of objects counts as."""
+_PATTERNS_EXPLAINED = 24
+_TILES_NAMED = 12
 _COLOURS_NAMED = 3
+_SHADES = ".#o+x=%@&$"
+"""The characters of a compact view that has too many colours for symbols, the commonest first."""
+_NEAR, _NEAR_SHARE = 64, 0.998
+"""Shades are enough once this share of the pixels is this near to one, in every channel."""
 
 
 class PixelView(View):
@@ -26,8 +39,26 @@ class PixelView(View):
     columns: int | None = Field(None, ge=1)
 
 
-class TileView(PixelView):
+class WithTileMap(Arguments):
     tiles: bool = Field(False, description="Read a board of tiles as a map, one symbol a tile")
+
+
+class WithTileRange(Arguments):
+    tiles: bool | str = Field(
+        False,
+        union_mode="left_to_right",
+        description='A map of the board, one symbol a tile: true, or a range as "c0r0-c5r3"',
+    )
+
+
+class WithObjects(Arguments):
+    objects: bool = Field(False, description="List objects: colour, box, centre, equal shapes")
+
+
+class WithCompact(Arguments):
+    compact: bool = Field(
+        False, description="One character a pixel, like colours merged; 4 times the samples"
+    )
 
 
 class ReadPixels(Arguments):
@@ -35,67 +66,72 @@ class ReadPixels(Arguments):
     views: list[PixelView] = Field(min_length=1, max_length=MAX_VIEWS)
 
 
-class ReadTiles(Arguments):
-    question: str = ""
-    views: list[TileView] = Field(min_length=1, max_length=MAX_VIEWS)
+def read_pixels_tool(
+    screens: Screens,
+    *,
+    tiles: bool,
+    objects: bool = False,
+    compact: bool = False,
+    handles: bool = False,
+) -> Tool[Any]:
+    suggestions = Suggestions(screens)
 
-
-def read_pixels_tool(screens: Screens, *, tiles: bool, handles: bool = False) -> Tool[Any]:
-    def run(args: ReadPixels | ReadTiles) -> list[str]:
-        reading = _Reading(screens)
+    def run(args: ReadPixels) -> list[str]:
+        reading = _Reading(screens, suggestions)
         return [reading.read(view) for view in args.views]
 
+    options: dict[type[Arguments], bool] = {
+        WithTileRange if screens.has_grids else WithTileMap: tiles,
+        WithObjects: objects,
+        WithCompact: compact,
+        WithHandle: handles,
+    }
     region = {"x": 0, "y": 0, "width": 64, "height": 32}
-    arguments: type[Arguments] = ReadTiles if tiles else ReadPixels
     return Tool[Any](
         "read_pixels",
         "Exact colours as text: the centre of each of rows x columns bins of a region (default: "
         f"each game pixel). At most {MAX_SAMPLES} samples a call.",
-        taking_handles(arguments) if handles else arguments,
+        with_options(ReadPixels, options),
         run,
         {"views": [{"region": region, "rows": 4, "columns": 8}]},
-    )
-
-
-def describe_lattice(screen: Screen, lattice: Lattice) -> str:
-    tile = screen.coordinates.box(*lattice.offset, *lattice.pitch)
-    unit = " px" if screen.units == "pixels" else ""
-    return (
-        f"{lattice.columns} columns x {lattice.rows} rows of {tile.width}x{tile.height}{unit} "
-        f"tiles from ({tile.x},{tile.y})"
     )
 
 
 class _Reading:
     """The views of one call, which share its allowance of samples."""
 
-    def __init__(self, screens: Screens) -> None:
+    def __init__(self, screens: Screens, suggestions: Suggestions) -> None:
         self._screens = screens
+        self._suggestions = suggestions
         self._samples = 0
 
     def read(self, view: PixelView) -> str:
         screen = self._screens.of(view)
-        box, legend = screen.clip(view.region), self._screens.legend(screen)
-        title = f"{screen.label} {screen.within(view.region)}" + (
-            f": {view.label[:200]}" if view.label else ""
-        )
-        if isinstance(view, TileView) and view.tiles:
-            return "\n".join([title, *self._tile_map(screen, box, legend)])
-        return "\n".join([title, *self._sample(screen, box, legend, view)])
+        legend, region = self._screens.legend(screen), screen.within(view.region)
+        title = f"{screen.label} {region}" + (f": {view.label[:200]}" if view.label else "")
+        tiles = view.tiles if isinstance(view, WithTileMap | WithTileRange) else False
+        if isinstance(view, WithObjects) and view.objects:
+            lines = self._objects(screen, legend, view, tiles)
+        elif tiles:
+            lines = self._tile_map(screen, legend, *self._tiles(screen, view, tiles))
+        else:
+            lines = self._sample(screen, legend, view)
+        return "\n".join([title, *lines])
 
-    def _spend(self, rows: int, columns: int) -> None:
-        self._samples += rows * columns
+    def _spend(self, samples: int) -> None:
+        self._samples += samples
         if self._samples > MAX_SAMPLES:
             raise Refused(
                 f"That is {self._samples:,} samples, and a call reads at most {MAX_SAMPLES:,}. "
                 "Give fewer `rows` and `columns`, or a smaller region."
             )
 
-    def _sample(self, screen: Screen, box: Box, legend: Legend, view: PixelView) -> list[str]:
-        geometry = screen.geometry
+    def _sample(self, screen: Screen, legend: Legend, view: PixelView) -> list[str]:
+        geometry, box = screen.geometry, screen.clip(view.region)
         cells = screen.coordinates.to_frame(screen.within(view.region))
         rows, columns = view.rows or cells.height, view.columns or cells.width
-        self._spend(rows, columns)
+        compact = isinstance(view, WithCompact) and view.compact
+        self._spend(-(-rows * columns // COMPACT_SAMPLES) if compact else rows * columns)
         xs = [box.x + (2 * i + 1) * box.width // (2 * columns) for i in range(columns)]
         ys = [box.y + (2 * i + 1) * box.height // (2 * rows) for i in range(rows)]
         # Without a count, each of the frame's own pixels is read once, wherever the region begins.
@@ -107,93 +143,130 @@ class _Reading:
         if view.rows is None:
             down = list(range(cells.y, cells.y + rows))
             ys = [geometry.centre(0, row)[1] for row in down]
-        if screen.origin is None and screen.units != "pixels":
-            xs = [screen.coordinates.point(column, 0)[0] for column in across]
-            ys = [screen.coordinates.point(0, row)[1] for row in down]
-        else:
-            xs = [screen.in_original(Box(x, 0, 1, 1)).x for x in xs]
-            ys = [screen.in_original(Box(0, y, 1, 1)).y for y in ys]
-        numbers = as_grid(screen.pixels[np.ix_(down, across)])
-        grid = [[legend.symbol(number) for number in row] for row in numbers.tolist()]
+        xs, ys = _labels(screen, across, down, xs, ys)
+        pixels = screen.pixels[np.ix_(down, across)]
+        if compact:
+            return self._compact(screen, legend, pixels, xs, ys)
+        numbers = as_grid(pixels)
+        symbols = [[legend.symbol(number) for number in row] for row in numbers.tolist()]
         key = legend.explain(np.unique(numbers).tolist())
-        return [*_table(screen, grid, enumerate(xs), enumerate(ys)), *([key] if key else [])]
+        return [*_table(screen, symbols, Box(0, 0, columns, rows), xs, ys), *([key] if key else [])]
 
-    def _tile_map(self, screen: Screen, box: Box, legend: Legend) -> list[str]:
-        lattice = find_lattice(screen.pixels)
-        if lattice is None:
-            raise Refused(
-                f"{screen.label} shows no clear tiles. Give `rows` and `columns` instead."
+    def _compact(
+        self, screen: Screen, legend: Legend, pixels: Frame, xs: list[int], ys: list[int]
+    ) -> list[str]:
+        numbers = as_grid(pixels)
+        used = np.unique(numbers).tolist()
+        if all(len(legend.symbol(number)) == 1 for number in used):
+            symbols, key = {number: legend.symbol(number) for number in used}, legend.explain(used)
+        else:
+            rgb = self._screens.rgb(pixels)
+            numbers = _shades(rgb)
+            symbols = dict(zip(colours_of(numbers), _SHADES, strict=False))
+            means = {s: rgb[numbers == n].mean(axis=0).round() for n, s in symbols.items()}
+            key = "Merged colours, for this view only: " + ", ".join(
+                f"{symbol} {mean.astype(np.uint8).tobytes().hex().upper()}"
+                for symbol, mean in means.items()
             )
-        (width, height), (left, top) = lattice.pitch, lattice.offset
-        centre = screen.geometry.centre
-        xs = [centre(left + i * width + width // 2, 0)[0] for i in range(lattice.columns)]
-        ys = [centre(0, top + i * height + height // 2)[1] for i in range(lattice.rows)]
-        columns = [(i, x) for i, x in enumerate(xs) if box.x <= x < box.x + box.width]
-        rows = [(i, y) for i, y in enumerate(ys) if box.y <= y < box.y + box.height]
-        if not columns or not rows:
-            raise Refused(f"The region holds no tile: {describe_lattice(screen, lattice)}.")
-        self._spend(len(rows), len(columns))
-        numbers = as_grid(screen.pixels)[top:, left:]
-        names = _TileNames(legend)
-        grid = [
-            [names.of(numbers[r * height :, c * width :][:height, :width]) for c, _ in columns]
-            for r, _ in rows
-        ]
-        columns = [(c, screen.in_original(Box(x, 0, 1, 1)).x) for c, x in columns]
-        rows = [(r, screen.in_original(Box(0, y, 1, 1)).y) for r, y in rows]
+        rows = ("".join(symbols[number] for number in row) for row in numbers.tolist())
         return [
-            describe_lattice(screen, lattice),
-            *_table(screen, grid, columns, rows),
-            *names.explain(),
+            f"{len(xs)} columns, evenly from x={xs[0]} to x={xs[-1]}{_in_origin(screen)}",
+            *(f"{row} y={y}" for row, y in zip(rows, ys, strict=True)),
+            key,
         ]
 
+    def _tiles(self, screen: Screen, view: PixelView, tiles: bool | str) -> tuple[TileGrid, Box]:
+        """The grid that a view means, and which of its tiles."""
+        if view.rows and view.columns:
+            grid = divided(screen, view.region, view.columns, view.rows)
+        else:
+            grid = grid_for(self._screens, self._suggestions, screen)
+        return grid, chosen_tiles(screen, grid, view.region, tiles)
 
-class _TileNames:
-    """A tile of one colour has that colour's symbol. Equal patterns share a small letter."""
+    def _objects(
+        self, screen: Screen, legend: Legend, view: PixelView, tiles: bool | str
+    ) -> list[str]:
+        self._spend(OBJECT_LIST_SAMPLES)
+        if not tiles:
+            box = screen.coordinates.to_frame(screen.within(view.region))
+            return list_objects(screen, box, legend, self._screens.grid(screen))
+        grid, chosen = self._tiles(screen, view, tiles)
+        lines = list_objects(screen, on_frame(screen, grid, chosen), legend, grid)
+        return [grid.describe(screen.coordinates), *lines]
 
-    def __init__(self, legend: Legend) -> None:
-        self._legend = legend
-        self._solid: set[int] = set()
-        self._patterns: dict[bytes, tuple[str, str]] = {}
-        self._letters = (
-            "".join(letters)
-            for length in itertools.count(1)
-            for letters in itertools.product(string.ascii_lowercase, repeat=length)
-        )
-
-    def of(self, tile: Any) -> str:
-        colours, counts = np.unique(tile, return_counts=True)
-        if len(colours) == 1:
-            self._solid.add(int(colours[0]))
-            return self._legend.symbol(int(colours[0]))
-        if tile.tobytes() not in self._patterns:
-            commonest = colours[np.argsort(-counts, kind="stable")].tolist()
-            names = [self._legend.name(colour) for colour in commonest[:_COLOURS_NAMED]]
-            more = "+..." if len(commonest) > _COLOURS_NAMED else ""
-            self._patterns[tile.tobytes()] = next(self._letters), "+".join(names) + more
-        return self._patterns[tile.tobytes()][0]
-
-    def explain(self) -> list[str]:
-        patterns = [f"{letter}={colours}" for letter, colours in self._patterns.values()]
-        if len(patterns) > _PATTERNS_EXPLAINED:
-            patterns[_PATTERNS_EXPLAINED:] = [f"and {len(patterns) - _PATTERNS_EXPLAINED} more"]
-        solid = self._legend.explain(self._solid)
+    def _tile_map(self, screen: Screen, legend: Legend, grid: TileGrid, chosen: Box) -> list[str]:
+        self._spend(chosen.area)
+        columns, rows = range(chosen.x, chosen.right), range(chosen.y, chosen.bottom)
+        numbers = as_grid(screen.pixels)
+        tiles = [Box(column, row, 1, 1) for row in rows for column in columns]
+        pixels = {tile: numbers[grid.pixels(tile).slices] for tile in tiles}
+        colours = {tile: colours_of(pixels[tile]) for tile in tiles}
+        symbols = [[legend.symbol(colours[Box(c, r, 1, 1)][0]) for c in columns] for r in rows]
+        across = [grid.centre(column, 0)[0] for column in columns]
+        down = [grid.centre(0, row)[1] for row in rows]
+        xs = [screen.geometry.centre(column, 0)[0] for column in across]
+        ys = [screen.geometry.centre(0, row)[1] for row in down]
+        mixed = (tile for tile in tiles if len(colours[tile]) > 1)
+        patterns = sorted(group_by(mixed, lambda tile: pixels[tile].tobytes()).values(), key=len)
+        key = legend.explain(each[0] for each in colours.values())
         return [
-            *([f"Plain tiles: {solid}"] if solid else []),
-            *([f"Patterns, lettered for this map only: {', '.join(patterns)}"] if patterns else []),
+            f"{grid.describe(screen.coordinates)}, each as its commonest colour",
+            *_table(screen, symbols, chosen, *_labels(screen, across, down, xs, ys)),
+            *([key] if key else []),
+            *_patterns([(colours[alike[0]], alike) for alike in patterns], legend),
         ]
+
+
+def _patterns(patterns: Sequence[tuple[Sequence[int], list[Box]]], legend: Legend) -> list[str]:
+    """A line on the tiles of several colours, given each pattern's colours and tiles."""
+    phrases = []
+    for colours, tiles in patterns[:_PATTERNS_EXPLAINED]:
+        names = list(dict.fromkeys(map(legend.name, colours[: _COLOURS_NAMED + 1])))
+        what = "+".join(names[:_COLOURS_NAMED]) + ("+..." if len(names) > _COLOURS_NAMED else "")
+        where = " ".join(map(named, tiles)) if len(tiles) <= _TILES_NAMED else f"{len(tiles)} tiles"
+        phrases.append(f"{what} at {where}")
+    if len(patterns) > _PATTERNS_EXPLAINED:
+        phrases.append(f"and {len(patterns) - _PATTERNS_EXPLAINED} more")
+    return (
+        [f"Tiles of several colours, equal ones together: {'; '.join(phrases)}"] if phrases else []
+    )
+
+
+def _shades(rgb: Frame) -> Frame:
+    """For each pixel, the number of its shade, among the fewest that are near to nearly all."""
+    image = Image.fromarray(rgb)
+    for count in range(2, len(_SHADES) + 1):
+        reduced = image.quantize(count, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        error = np.abs(np.asarray(reduced.convert("RGB"), int) - rgb).max(axis=2)
+        if (error <= _NEAR).mean() >= _NEAR_SHARE:
+            break
+    return np.asarray(reduced)
+
+
+def _labels(
+    screen: Screen, across: list[int], down: list[int], xs: list[int], ys: list[int]
+) -> tuple[list[int], list[int]]:
+    """The player's coordinates of samples, given their places in the frame and in the picture."""
+    if screen.origin is None and screen.units != "pixels":
+        point = screen.coordinates.point
+        return [point(column, 0)[0] for column in across], [point(0, row)[1] for row in down]
+    return (
+        [screen.in_original(Box(x, 0, 1, 1)).x for x in xs],
+        [screen.in_original(Box(0, y, 1, 1)).y for y in ys],
+    )
+
+
+def _in_origin(screen: Screen) -> str:
+    return f" (x and y are in {screen.origin.label})" if screen.origin else ""
 
 
 def _table(
-    screen: Screen,
-    grid: Sequence[Sequence[str]],
-    columns: Iterable[tuple[int, int]],
-    rows: Iterable[tuple[int, int]],
+    screen: Screen, symbols: Sequence[Sequence[str]], indices: Box, xs: list[int], ys: list[int]
 ) -> list[str]:
     """Rows of symbols, with each row's and column's index and coordinate."""
-    indices, xs = zip(*columns, strict=True)
-    where = f" (x and y are in {screen.origin.label})" if screen.origin else ""
+    rows = zip(range(indices.y, indices.bottom), ys, symbols, strict=True)
+    places = f"{' '.join(map(str, xs))}{_in_origin(screen)}"
     return [
-        f"columns c{indices[0]}-c{indices[-1]} at x={' '.join(map(str, xs))}{where}",
-        *(f"r{r} y={y}: {' '.join(row)}" for (r, y), row in zip(rows, grid, strict=True)),
+        f"columns c{indices.x}-c{indices.right - 1} at x={places}",
+        *(f"r{index} y={y}: {' '.join(row)}" for index, y, row in rows),
     ]

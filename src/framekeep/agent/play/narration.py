@@ -1,9 +1,9 @@
 """What the player is told of the game: each step, where it stands now, and a fresh briefing."""
 
+from framekeep.agent.play.telling import Telling
 from framekeep.inspect_tools import history
 from framekeep.inspect_tools.changes.reports import Reports
-from framekeep.inspect_tools.lattice import find_lattice
-from framekeep.inspect_tools.read_pixels import describe_lattice
+from framekeep.inspect_tools.grids import Suggestions
 from framekeep.inspect_tools.render.colours import as_grid
 from framekeep.inspect_tools.render.recipes import spread
 from framekeep.inspect_tools.render.screens import Screen, Screens
@@ -14,8 +14,6 @@ from framekeep.shared.settings import Settings
 
 RECENT_TURNS = 8
 RECENT_ATTEMPTS = 4
-LARGE_TRANSIENT = 0.02
-"""A frame of an animation is shown if this share of it is seen nowhere else."""
 
 
 class Narrator:
@@ -28,16 +26,13 @@ class Narrator:
         self._settings = settings
         self._record = screens.record
         self._spec = self._record.header.spec
+        self._suggestions = Suggestions(screens)
 
-    def step(self, turn: Turn, before: Turn, *, brief: bool) -> str:
-        """One line on an action and what it changed. A brief report takes the action's place."""
-        report = self._reports.text(turn.number, brief=brief) if self._settings.reports else ""
-        line = history.headline(turn, before, brief=brief and bool(report))
-        if report:
-            line += f": {report}"
-        return f"{line}\n{turn.text}" if turn.text else line
+    def telling(self, steps: int) -> Telling:
+        """What takes the steps of one call, as they are played."""
+        return Telling(self._reports, self._spec, self._settings, steps)
 
-    def outcome(self, turn: Turn, before: Turn, start: Turn) -> list[Part]:
+    def outcome(self, turn: Turn, before: Turn, start: Turn, told: Telling) -> list[Part]:
         """Where the game stands after a call that began at `start` and ended with `turn`."""
         if self._spec.still:
             return []
@@ -46,15 +41,17 @@ class Narrator:
         news = new_level or (turn.available, turn.role) != (start.available, start.role)
         single = before.number == start.number
         parts: list[Part] = []
-        if self._settings.reports and not single and (left := self._reports.counters(turn.number)):
-            parts.append(f"Now: {left}.")
+        if self._settings.reports and not single and (now := told.now(turn)):
+            parts.append(f"Now: {now}.")
         if self._settings.key_frames and turn.state != State.WIN:
+            parts += [part for address in told.passing for part in self._passing_frame(*address)]
             parts += self._deciding_frame(turn, before)
-            parts += self._passing_frame(turn) if single and self._settings.reports else []
-        if news or not self._settings.reports:
+        if told.folds and turn.state == start.state == State.PLAYING and turn.role == start.role:
+            parts += self._what_differs(turn, start)
+        elif news or not self._settings.reports:
             parts.append(self._standing(turn))
-        if new_level and turn.state == State.PLAYING:
-            parts += self._tiles(screen)
+        if turn.state == State.PLAYING:
+            parts += self._tiles(turn, start)
         return [*parts, *self._frames(turn, screen)]
 
     def briefing(self, turn: Turn) -> list[Part]:
@@ -74,7 +71,7 @@ class Narrator:
             attempts = history.attempts(self._record, None, turn.number, RECENT_ATTEMPTS)
             parts.append(f"You are continuing a game. Latest turns:\n{recent}")
             parts.append(f"Attempts at this level:\n{attempts}")
-        parts += [self._picture_facts(screen), *self._tiles(screen)]
+        parts += [self._picture_facts(screen), *self._tiles(turn)]
         parts.append(f"t{turn.number}: {self._standing(turn)}")
         return [*parts, *([turn.text] if turn.text else []), *self._frames(turn, screen)]
 
@@ -108,6 +105,18 @@ class Narrator:
             facts.append(f"Available: {', '.join(turn.available)}.")
         return " ".join(facts) or "No action is available."
 
+    def _what_differs(self, turn: Turn, start: Turn) -> list[Part]:
+        """As `_standing`, but only what is not as it was at `start`."""
+        facts = []
+        if self._spec.levels and turn.levels_completed != start.levels_completed:
+            level = min(turn.levels_completed + 1, self._spec.levels)
+            facts.append(f"Level {level} of {self._spec.levels}.")
+        if added := [name for name in turn.available if name not in start.available]:
+            facts.append(f"Also available: {', '.join(added)}.")
+        if removed := [name for name in start.available if name not in turn.available]:
+            facts.append(f"Not available: {', '.join(removed)}.")
+        return [" ".join(facts)] if facts else []
+
     def _deciding_frame(self, turn: Turn, before: Turn) -> list[Part]:
         """Where to see how a level was won or lost, which the turn's last frame does not show."""
         how = 'inspect it with "show": "animation"' if self._settings.rich_views else "inspect it"
@@ -122,17 +131,23 @@ class Narrator:
             return [f"The attempt was last alive at t{before.number}.{inside}"]
         return []
 
-    def _passing_frame(self, turn: Turn) -> list[Part]:
-        """The frame of the animation that shows something large which came and went, if any."""
-        transient = self._reports.change(turn.number).transient if turn.frame_count > 1 else None
-        if transient is None or transient.share < LARGE_TRANSIENT:
-            return []
-        passing = self._screens.get(turn.number, transient.frame)
-        return ["Seen only during the animation:", *self._shown(passing)]
+    def _passing_frame(self, turn: int, frame: int) -> list[Part]:
+        return ["Seen only during the animation:", *self._shown(self._screens.get(turn, frame))]
 
-    def _tiles(self, screen: Screen) -> list[Part]:
-        lattice = find_lattice(screen.pixels) if self._settings.tiles else None
-        return [f"The board looks like {describe_lattice(screen, lattice)}."] if lattice else []
+    def _tiles(self, turn: Turn, since: Turn | None = None) -> list[Part]:
+        """The grid declared at a turn, or else suggested, unless it was so at `since` too."""
+        if not self._settings.tiles:
+            return []
+        screen = self._screens.get(turn.number)
+        if declared := self._screens.grid(screen):
+            return [] if since else [f"Your grid: {declared.describe(screen.coordinates)}."]
+        same_level = since and since.levels_completed == turn.levels_completed
+        told = self._suggestions.at(since.number) if since and same_level else None
+        lost = since and self._screens.grid(self._screens.get(since.number))
+        parts: list[Part] = ["Your grid no longer holds."] if lost else []
+        if (grid := self._suggestions.at(turn.number)) and grid != told:
+            parts.append(f"The board looks like {grid.describe(screen.coordinates)}.")
+        return parts
 
     def _frames(self, turn: Turn, last: Screen) -> list[Part]:
         *earlier, _ = spread(range(turn.frame_count), self._settings.frames_shown)

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field, create_model, model_validator
 
 from framekeep.agent.play.actions import signature, value_type, written
-from framekeep.agent.play.expectations import Expect
+from framekeep.agent.play.expectations import WRITTEN_FORMS, Expect
 from framekeep.agent.play.plan_text import MAX_STEPS
 from framekeep.shared.game import ActionSpec, EnvSpec, Param
 from framekeep.shared.settings import Units
@@ -17,6 +17,8 @@ _PLANS = (
     "They run in order, and stop at {ends} a failed `expect`, or a step that "
     "changes nothing. You get each step's changes and the last frame."
 )
+_SURPRISES = "Also stop at an unusual effect, something new, or a scroll before a click"
+_FLAGS = ("keep_going", "stop_on_surprise")
 _LONG_EXAMPLE = 20
 
 
@@ -29,8 +31,8 @@ class _Forgiving(Arguments):
         if not isinstance(data, dict):
             return data
         if data.get("action") and data.get("expect") and not data.keys() & {"plan", "steps"}:
-            step = {key: value for key, value in data.items() if key != "keep_going"}
-            return {"steps": [step], "keep_going": bool(data.get("keep_going"))}
+            step = {key: value for key, value in data.items() if key not in _FLAGS}
+            return {"steps": [step], **{flag: bool(data[flag]) for flag in _FLAGS if flag in data}}
         if isinstance(data.get("steps"), list):
             steps = [{"action": s} if isinstance(s, str) else s for s in data["steps"]]
             return data | {"steps": steps}
@@ -47,7 +49,9 @@ def step_model(spec: EnvSpec) -> type[Arguments]:
     return create_model("Step", __base__=Arguments, **fields)
 
 
-def play_model(spec: EnvSpec, step: type[Arguments] | None, units: Units) -> type[Arguments]:
+def play_model(
+    spec: EnvSpec, step: type[Arguments] | None, units: Units, *, stops: bool
+) -> type[Arguments]:
     """A whole call. Without `step` it holds a single action."""
     names: dict[str, Any] = {"enum": [action.name for action in spec.actions]}
     fields: dict[str, Any] = {
@@ -55,11 +59,16 @@ def play_model(spec: EnvSpec, step: type[Arguments] | None, units: Units) -> typ
         **_param_fields(spec, described=True, alone=step is None),
     }
     if step:
+        plan = f"As in: {example_plan(spec, units)}"
+        if stops:
+            plan += ". A step may end with what you expect: " + WRITTEN_FORMS
         fields |= {
-            "plan": (str | None, Field(None, description=f"As in: {example_plan(spec, units)}")),
+            "plan": (str | None, Field(None, description=plan)),
             "steps": (list[step] | None, Field(None, max_length=MAX_STEPS)),  # type: ignore[valid-type]
             "keep_going": (bool, Field(False, description="Do not stop where nothing changes")),
         }
+    if step and stops:
+        fields["stop_on_surprise"] = (bool, Field(False, description=_SURPRISES))
     return create_model("Play", __base__=_Forgiving if step else Arguments, **fields)
 
 

@@ -7,11 +7,13 @@ from typing import Any
 
 from framekeep.agent.game import Game
 from framekeep.agent.play.actions import LabelledAction, find_action, make_move
-from framekeep.agent.play.expectations import Expect, Expectations
+from framekeep.agent.play.expectations import Expect, Expectations, read_expectation
 from framekeep.agent.play.narration import Narrator
 from framekeep.agent.play.plan_text import parse_plan
 from framekeep.agent.play.schema import example_call, play_description, play_model, step_model
+from framekeep.agent.play.surprises import Surprises
 from framekeep.inspect_tools.changes.reports import Reports
+from framekeep.inspect_tools.grids import declared_grid
 from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, State, Turn
@@ -31,6 +33,7 @@ class Step:
 class Plan:
     steps: Sequence[Step]
     keep_going: bool = False
+    stop_on_surprise: bool = False
 
 
 class Play:
@@ -49,8 +52,12 @@ class Play:
         self._narrator = narrator
         self._expectations = Expectations(screens, reports)
         self._plans = plans = settings.plans
+        self._stops = settings.stops
+        self._surprises = Surprises(screens, reports)
         self._step_model = step_model(game.spec)
-        self._model = play_model(game.spec, self._step_model if plans else None, screens.units)
+        self._model = play_model(
+            game.spec, self._step_model if plans else None, screens.units, stops=self._stops
+        )
         description = play_description(game.spec, plans=plans)
         self.spec = ToolSpec(PLAY, description, schema_of(self._model))
         self.example = example_call(game.spec, screens.units)
@@ -59,8 +66,9 @@ class Play:
         """Validate a whole call that follows the turn `start`."""
         call = parse_arguments(self._model, arguments).model_dump(exclude_none=True)
         keep_going = call.pop("keep_going", False)
-        written = self._written_steps(call)
+        stop_on_surprise = call.pop("stop_on_surprise", False)
         screen = self._screens.get(start.number)
+        written = self._written_steps(call, screen)
         steps = []
         for index, step in enumerate(written):
             try:
@@ -68,7 +76,7 @@ class Play:
             except Refused as refusal:
                 where = f"Step {index + 1}: " if len(written) > 1 else ""
                 raise Refused(f"{where}{refusal}", refusal.cause) from None
-        return Plan(steps, keep_going)
+        return Plan(steps, keep_going, stop_on_surprise)
 
     def penalty(self, start: Turn) -> Plan | None:
         """What is played in place of a refused call, where the benchmark charges for one."""
@@ -80,10 +88,11 @@ class Play:
 
     def run(self, plan: Plan, start: Turn, *, more_follow: bool) -> tuple[list[Part], bool]:
         """The result, and whether play halted. `more_follow` says that another call is waiting."""
-        lines, before, turn, reason = [], start, start, None
+        before, turn, reason = start, start, None
+        told = self._narrator.telling(len(plan.steps))
         for index, step in enumerate(plan.steps):
             before, turn = turn, self._act(step.move, turn)
-            lines.append(self._narrator.step(turn, before, brief=len(plan.steps) > 1))
+            told.add(turn, before)
             following = plan.steps[index + 1].move.action if index + 1 < len(plan.steps) else None
             reason = self._failed_expectation(step, turn)
             if following or more_follow:
@@ -91,15 +100,19 @@ class Play:
                 # A step whose expectation held did what the player meant it to.
                 keep_going = plan.keep_going or step.expect is not None
                 reason = reason or self._reason_to_pause(turn, following, keep_going)
+                if plan.stop_on_surprise and not reason and step.expect is None:
+                    reason = self._surprise(turn, plan.steps[index + 1 :], more_follow)
             if reason:
                 break
+        lines = told.lines()
         if reason:
-            done = len(lines)
+            done = turn.number - start.number
             ran = f" after step {done} of {len(plan.steps)}" if done < len(plan.steps) else ""
             lines.append(f"Stopped{ran}: {reason}.")
-        return ["\n".join(lines), *self._narrator.outcome(turn, before, start)], reason is not None
+        outcome = self._narrator.outcome(turn, before, start, told)
+        return ["\n".join(lines), *outcome], reason is not None
 
-    def _written_steps(self, call: dict[str, Any]) -> list[dict[str, Any]]:
+    def _written_steps(self, call: dict[str, Any], screen: Screen) -> list[dict[str, Any]]:
         forms = [form for form in ("action", "plan", "steps") if call.get(form)]
         if len(forms) != 1:
             others = ", `plan` and `steps`" if self._plans else ""
@@ -109,21 +122,31 @@ class Play:
             return [call]
         if extra := set(call) - {"action"}:
             raise Refused(f"`{min(extra)}` belongs to one action: write it in that step.")
-        steps = steps or [
-            parse_arguments(self._step_model, json.dumps(step)).model_dump(exclude_none=True)
-            for step in parse_plan(text, self._game.spec)
-        ]
+        steps = steps or self._steps_of_text(text, screen)
         if not steps:
             raise Refused("The plan has no steps.")
         return list(steps)
+
+    def _steps_of_text(self, text: str, screen: Screen) -> list[dict[str, Any]]:
+        def tile(column: int, row: int) -> tuple[int, int]:
+            grid = declared_grid(self._screens, screen)
+            return screen.coordinates.point(*grid.centre(column, row))
+
+        steps = []
+        for step in parse_plan(text, self._game.spec, tile, expectations=self._stops):
+            action = {key: value for key, value in step.items() if key != "expect"}
+            typed = parse_arguments(self._step_model, json.dumps(action))
+            steps.append(step | typed.model_dump(exclude_none=True))
+        return steps
 
     def _step(self, written: dict[str, Any], screen: Screen, start: Turn, index: int) -> Step:
         action = find_action(self._game.spec, written.pop("action"))
         # What is available later is known only in part: a restart depends on the steps before it.
         if index == 0 or not (action.restarts or start.state == State.GAME_OVER):
             self._game.require_available(action.name, start)
-        expect = Expect(**written.pop("expect")) if "expect" in written else None
-        if expect:
+        expect = None
+        if (given := written.pop("expect", None)) is not None:
+            expect = read_expectation(given) if isinstance(given, str) else Expect(**given)
             self._expectations.validate(expect, screen, start.number + index + 1)
         move = make_move(action, written, screen.coordinates)
         self._game.validate(move.action)
@@ -139,6 +162,14 @@ class Play:
     def _failed_expectation(self, step: Step, turn: Turn) -> str | None:
         failure = step.expect and self._expectations.failure(step.expect, turn.number)
         return f"`expect` failed: {failure}" if failure else None
+
+    def _surprise(self, turn: Turn, rest: Sequence[Step], more_follow: bool) -> str | None:
+        """A call that is waiting counts as pointing, if any action of the game does."""
+        actions = self._game.spec.actions
+        pointing = {a.name for a in actions if any(param.kind == "x" for param in a.params)}
+        to_come = pointing if more_follow else {step.move.action.name for step in rest}
+        found = self._surprises.find(turn, points_follow=bool(pointing & to_come))
+        return found and f"a surprise at t{turn.number}: {found}"
 
     def _reason_to_stop(self, turn: Turn, before: Turn) -> str | None:
         if turn.state != State.PLAYING:

@@ -67,7 +67,8 @@ class Reports:
     def wording(self, number: int) -> Wording:
         screen = self._screens.get(number)
         coordinates = screen.coordinates
-        return Wording(coordinates.box, self._screens.legend(screen).name, coordinates.shift)
+        colour = self._screens.legend(screen).name
+        return Wording(coordinates.box, colour, coordinates.shift, self._screens.grid(screen))
 
     def _memory_start(self, number: int) -> int:
         """The earliest turn whose objects bear on this turn's report."""

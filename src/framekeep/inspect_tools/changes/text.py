@@ -18,6 +18,7 @@ from framekeep.inspect_tools.changes.facts import (
 )
 from framekeep.inspect_tools.render.colours import Grid
 from framekeep.inspect_tools.render.geometry import Box
+from framekeep.inspect_tools.render.tiles import TileGrid
 
 MAX_PLACES = 3
 """More places than these are counted, not listed."""
@@ -36,6 +37,8 @@ class Wording:
     """Names a palette index, or 0xRRGGBB."""
     shift: Callable[[int, int], tuple[int, int]] | None = None
     """From (dx, dy) in the frame to the same in the picture. By default `box` gives it."""
+    tiles: TileGrid | None = None
+    """The player's grid. Places on it, and moves by whole tiles, are told in tiles."""
 
 
 def describe(change: Change, wording: Wording, *, brief: bool = False) -> str:
@@ -177,7 +180,11 @@ class Writer:
         return "/".join(names[:most]) + ("+" if len(names) > most else "")
 
     def corners(self, boxes: Sequence[Box]) -> str:
-        return " and ".join("{},{}".format(*self.wording.box(*box)[:2]) for box in boxes)
+        return " and ".join(map(self._corner, boxes))
+
+    def _corner(self, box: Box) -> str:
+        tiles = self.wording.tiles.name(box) if self.wording.tiles else None
+        return tiles or "{},{}".format(*self.wording.box(*box)[:2])
 
     def size(self, box: Box) -> str:
         return "{}x{}".format(*self.wording.box(*box)[2:])
@@ -196,13 +203,17 @@ class Writer:
         return f"in {len(boxes)} places within {self.place(hull(boxes))}"
 
     def shift(self, dx: int, dy: int) -> str:
-        if self.wording.shift:
+        steps = self.wording.tiles.steps(dx, dy) if self.wording.tiles else None
+        if steps:
+            across, down = steps
+        elif self.wording.shift:
             across, down = self.wording.shift(dx, dy)
         else:
             across, down = self.wording.box(abs(dx), abs(dy), 1, 1)[:2]
         return _words(
             f"{'right' if dx > 0 else 'left'} {abs(across)}" if dx else "",
             f"{'down' if dy > 0 else 'up'} {abs(down)}" if dy else "",
+            ("tile" if abs(across) + abs(down) == 1 else "tiles") if steps and (dx or dy) else "",
         )
 
 

@@ -1,7 +1,7 @@
 """The pictures that tools can return, as recipes. `renderer` draws them.
 
-A recipe is a screen's address with any of `region`, `rulers`, `marks` and `against`; or it is a
-sheet, with `panels` (pictures of that first kind) and `columns`.
+A recipe is a screen's address with any of `region`, `rulers`, `marks`, `against` and `tiles`; or
+it is a sheet, with `panels` (pictures of that first kind) and `columns`.
 """
 
 import math
@@ -14,6 +14,7 @@ import numpy as np
 from framekeep.inspect_tools.render.canvas import LETTER_HEIGHT, LETTER_WIDTH
 from framekeep.inspect_tools.render.geometry import Box, fitted
 from framekeep.inspect_tools.render.screens import BoxArgument, Screen, Screens
+from framekeep.inspect_tools.render.tiles import TileGrid
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame
 from framekeep.shared.messages import Picture
@@ -31,11 +32,12 @@ def panel(
     rulers: bool = False,
     marks: Mapping[str, Any] | None = None,
     against: Screen | None = None,
+    tiles: TileGrid | None = None,
 ) -> Picture:
     """A part of a screen with its longer side at `side`.
 
     Rulers stand outside it, in the player's coordinates. What differs from `against` is
-    outlined.
+    outlined. With `tiles`, their lines are drawn and the rulers count them.
     """
     margin = (RULER_LEFT, RULER_TOP) if rulers else (0, 0)
     width, height = fitted(box.width, box.height, side, margin)
@@ -45,6 +47,7 @@ def panel(
         "rulers": rulers,
         "marks": marks,
         "against": against.address if against else None,
+        "tiles": [*tiles.box, tiles.columns, tiles.rows] if tiles else None,
     }
     return Picture(
         f"{screen.label} {screen.told(box)}" if cropped else screen.label,

@@ -1,6 +1,7 @@
 """Draws any picture of a run from its recipe and the record. The same recipe gives the same PNG."""
 
 import io
+import itertools
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -13,12 +14,13 @@ from framekeep.inspect_tools.render.colours import as_grid
 from framekeep.inspect_tools.render.geometry import Box
 from framekeep.inspect_tools.render.recipes import GAP, RULER_LEFT, RULER_TOP, cell_size
 from framekeep.inspect_tools.render.screens import Screen, Screens
+from framekeep.inspect_tools.render.tiles import TileGrid
 from framekeep.memory.record import Record
 from framekeep.shared.messages import Picture
 from framekeep.shared.settings import Units
 
 _REMEMBERED = 32
-_DRAWING_KEYS = ("region", "rulers", "marks", "against")
+_DRAWING_KEYS = ("region", "rulers", "marks", "against", "tiles")
 _TICK_STEPS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
 _DECIMAL_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 250, 500)
 
@@ -73,6 +75,9 @@ class Renderer:
             _outline_changes(canvas, image, box, screen, self._screen(recipe["against"]))
         if "marks" in recipe:
             _draw_marks(canvas, image, box, recipe["marks"])
+        if "tiles" in recipe:
+            *board, columns, rows = recipe["tiles"]
+            return _with_tiles(canvas, image, box, screen, TileGrid(Box(*board), columns, rows))
         if not rulers:
             return image
         x, y, width, height = screen.in_original(box)
@@ -114,6 +119,35 @@ def _draw_marks(canvas: Canvas, image: Image.Image, box: Box, marks: Mapping[str
         canvas.outline(image, [(x - 7, y), (x, y - 7), (x + 7, y), (x, y + 7), (x - 7, y)])
         for shift, ink in ((2, Ink.TEXT), (0, Ink.MARK)):
             canvas.write(image, int(x) + 8 + shift, int(y) - 20 + shift, str(number), ink)
+
+
+def _with_tiles(
+    canvas: Canvas, image: Image.Image, box: Box, screen: Screen, grid: TileGrid
+) -> Image.Image:
+    """The picture's rectangle `box`, with a grid's lines on it and rulers that count its tiles."""
+    corners = [
+        screen.geometry.to_picture(*grid.pixels(Box(n, n, 1, 1)))
+        for n in range(max(grid.columns, grid.rows) + 1)
+    ]
+    xs = [(each.x - box.x) * image.width // box.width for each in corners[: grid.columns + 1]]
+    ys = [(each.y - box.y) * image.height // box.height for each in corners[: grid.rows + 1]]
+    draw, ink = ImageDraw.Draw(image), canvas.ink(Ink.MARK)
+    for x in xs:
+        draw.line([(x, ys[0]), (x, ys[-1])], ink)
+    for y in ys:
+        draw.line([(xs[0], y), (xs[-1], y)], ink)
+    room = LETTER_WIDTH * len(str(grid.columns - 1)) + LETTER_WIDTH // 2
+    across, down = _tile_ticks(xs, image.width, room), _tile_ticks(ys, image.height, LETTER_HEIGHT)
+    ruled = _with_rulers(canvas, image, across, down)
+    canvas.write(ruled, 0, 0, "r\\c")
+    return ruled
+
+
+def _tile_ticks(edges: list[int], drawn: int, room: int) -> Ticks:
+    """The number of each tile in view at its middle, or of as many as have `room`."""
+    step = -(-room * (len(edges) - 1) // max(edges[-1] - edges[0], 1))
+    middles = [(start + end) // 2 for start, end in itertools.pairwise(edges)]
+    return [(str(n), middle) for n, middle in enumerate(middles) if 0 <= middle < drawn][::step]
 
 
 def _with_rulers(canvas: Canvas, inner: Image.Image, across: Ticks, down: Ticks) -> Image.Image:

@@ -15,8 +15,10 @@ from pydantic import Field, create_model
 from framekeep.inspect_tools.render.colours import Legend
 from framekeep.inspect_tools.render.coordinates import Coordinates
 from framekeep.inspect_tools.render.geometry import Box, Geometry
+from framekeep.inspect_tools.render.tiles import TileGrid
 from framekeep.memory.artifacts import HANDLE, ArtifactKind, find_artifact, load_artifact
 from framekeep.memory.record import Record
+from framekeep.memory.schema import GRIDS
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame, palette_bytes
 from framekeep.shared.messages import Picture
@@ -46,11 +48,14 @@ class WithHandle(Arguments):
     handle: str | None = Field(None, description="A picture's handle, in place of turn and frame")
 
 
-def taking_handles[A: Arguments](arguments: type[A]) -> type[A]:
-    """The same arguments, each of whose `views` may name a handle."""
+def with_options[A: Arguments](
+    arguments: type[A], options: Mapping[type[Arguments], bool]
+) -> type[A]:
+    """The same arguments, each of whose `views` also has the fields of the options that are on."""
     views = arguments.model_fields["views"]
     [view] = get_args(views.annotation)
-    wider = create_model(view.__name__, __base__=(WithHandle, view))
+    added = [option for option, on in options.items() if on]
+    wider = create_model(view.__name__, __base__=(*reversed(added), view))
     return create_model(arguments.__name__, __base__=arguments, views=(list[wider], views))  # type: ignore[valid-type]
 
 
@@ -151,6 +156,9 @@ class Screens:
         self.palette = record.header.spec.palette
         self._scale = record.header.settings.get("scale") or record.header.spec.scale
         self.units: Units = record.header.settings["coordinates"]
+        allowed = all(record.header.settings.get(name) for name in ("tiles", "grids"))
+        self.has_grids = allowed and not record.header.spec.still
+        """Whether the player may declare grids of tiles."""
 
     def get(
         self, turn: int | None = None, frame: int | None = None, handle: str | None = None
@@ -176,6 +184,15 @@ class Screens:
     def of(self, view: View) -> Screen:
         handle = view.handle if isinstance(view, WithHandle) else None
         return self.get(view.turn, view.frame, handle)
+
+    def grid(self, screen: Screen) -> TileGrid | None:
+        """The grid that the player has declared for a frame's level."""
+        declared = self.record.get(GRIDS) if self.has_grids and "turn" in screen.address else None
+        for each in declared or ():
+            level = self.record.turn(screen.address["turn"]).levels_completed
+            if (each.level, each.frame_size) == (level, screen.pixels.shape[1::-1]):
+                return TileGrid(Box(*each.box), each.columns, each.rows)
+        return None
 
     def rgb(self, pixels: Frame) -> Frame:
         """A frame's colours, whether it holds palette indices or not."""
