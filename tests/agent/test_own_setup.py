@@ -9,6 +9,7 @@ import pytest
 import framekeep
 from framekeep import Fault, ModelFault
 from tests.games import CORRIDOR
+from tests.models.server import KEY, MODELS, Answer, Call, Server
 from tests.players import Scripted, calling
 from tests.promises.command import command
 
@@ -150,3 +151,17 @@ def test_wrong_calls(settings, file, words):
     with pytest.raises(framekeep.UsageError, match=words):
         play(**settings)
     assert not Path("out").exists()
+
+
+def test_a_policy_may_trim_a_history_of_signed_thinking(monkeypatch):
+    class KeepTwo:
+        def make_room(self, context):
+            if context.transcript.exchanges > 2:
+                context.trim(1)
+
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    with Server(lambda seen: Answer(calls=[Call("play", {"action": "RIGHT"})])) as server:
+        model = {"model": MODELS["anthropic"], "base_url": server.url("anthropic")}
+        summary = framekeep.run(CORRIDOR, out="out", context_policy=KeepTwo, max_actions=5, **model)
+    assert (summary["runs"][0]["actions"], summary["runs"][0]["handoffs"]) == (5, 0)
+    assert not server.rejections and len(server.seen[-1].images) == 3

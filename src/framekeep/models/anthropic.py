@@ -29,6 +29,7 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Picture, Repair, Reply, Stop, ToolCall, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
 from framekeep.shared.settings import Settings
+from framekeep.shared.user_code import PY
 
 OLDER = re.compile(r"claude-(3|[a-z]+-4-([015]\b|\d{8}))")
 """Models with a 200K window and no adaptive thinking."""
@@ -91,8 +92,10 @@ class Messages(Provider):
         self.output_limit = self.output_limit or (OLDER_OUTPUT_TOKENS if older else OUTPUT_TOKENS)
         betas = self.extra_fields.pop("betas", None) or []
         betas = [betas] if isinstance(betas, str) else list(betas)
-        if settings.context_policy in BETAS:
-            betas.append(BETAS[settings.context_policy])
+        # A user's own policy may drop exchanges, as the rolling one does.
+        self._policy = "rolling" if settings.context_policy.startswith(PY) else settings.context_policy
+        if self._policy in BETAS:
+            betas.append(BETAS[self._policy])
         if betas:
             self.headers["anthropic-beta"] = ",".join(betas)
 
@@ -147,7 +150,7 @@ class Messages(Provider):
         }
         if not OLDER.search(self.model_id):
             fields["thinking"] = {"type": "adaptive", "display": "summarized"}
-            if settings.context_policy == "rolling":
+            if self._policy == "rolling":
                 fields["thinking"]["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
         if settings.context_policy == "provider":
             trigger = {"type": "input_tokens", "value": settings.context_tokens}

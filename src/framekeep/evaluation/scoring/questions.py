@@ -43,11 +43,11 @@ def answered(record: Record) -> Answered | None:
 
 
 def by_category(questions: Sequence[tuple[str | None, float]]) -> list[Category]:
-    """From each question's category and mean score. Empty if none has a category."""
+    """From each question's category and mean score. Empty if none has a category. Case is ignored."""
     if not any(category for category, _ in questions):
         return []
-    groups = group_by(questions, lambda question: question[0] or NO_CATEGORY)
+    groups = group_by(questions, lambda question: (question[0] or "").casefold())
     return [
-        Category(name, len(members), statistics.fmean(score for _, score in members))
-        for name, members in sorted(groups.items())
+        Category(members[0][0] or NO_CATEGORY, len(members), statistics.fmean(score for _, score in members))
+        for _, members in sorted(groups.items())
     ]
