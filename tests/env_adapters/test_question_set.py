@@ -1,5 +1,6 @@
 """`questions:FILE`: reading a set, asking it, and scoring it."""
 
+import csv
 import json
 import re
 from pathlib import Path
@@ -13,6 +14,7 @@ from framekeep.env_adapters.question import differ_only_in_separators
 from framekeep.env_adapters.registry import make_environment, resolve_environments
 from framekeep.shared.settings import Settings
 from tests.players import Scripted, calling
+from tests.promises.command import command
 
 ROWS = [
     {"id": 1, "image": "p/a.png", "question": "How many, café?", "answer": 3, "category": "count"},
@@ -92,6 +94,28 @@ def test_a_fault_is_named_with_its_row_before_anything_is_spent(old, new, words)
     with pytest.raises(framekeep.UsageError, match=words):
         ask(None, "questions:set/bad.csv")
     assert not Path("out").exists()
+
+
+def test_a_set_is_one_pool_with_categories_near_misses_and_the_answers_given():
+    answers = {"How": "3", "Hue": "red blue", "Whi": "=A"}
+
+    def script(request):
+        return Reply(f"So: \\boxed{{{answers[request.system.split('\n\n')[1][:3]]}}}")
+
+    summary, requests = ask(script, repeats=2)
+    [group] = summary["groups"]
+    assert len(requests) == len({run["path"] for run in summary["runs"]}) == 6
+    assert (group["score"], group["only_separators_differ"]) == (pytest.approx(100 / 3), 2)
+    assert group["categories"] == [
+        {"category": "(none)", "questions": 1, "accuracy": 0},
+        {"category": "count", "questions": 2, "accuracy": 50},
+    ]
+    text = command("score", "out").out
+    assert re.search(r"count +2 +50\.00", text) and "33.33" in text and "over 3 questions" in text
+    assert "only in separators: 2." in text
+    rows = csv.DictReader(command("report", "out", "--format", "csv").out.splitlines())
+    given = {(row["truth"], row["answer"], row["category"]) for row in rows}
+    assert given == {("3", "3", "count"), ("red,blue", "red blue", ""), ("B", "'=A", "count")}
 
 
 @pytest.mark.parametrize(

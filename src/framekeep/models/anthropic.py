@@ -93,7 +93,9 @@ class Messages(Provider):
         betas = self.extra_fields.pop("betas", None) or []
         betas = [betas] if isinstance(betas, str) else list(betas)
         # A user's own policy may drop exchanges, as the rolling one does.
-        self._policy = "rolling" if settings.context_policy.startswith(PY) else settings.context_policy
+        self._policy = (
+            "rolling" if settings.context_policy.startswith(PY) else settings.context_policy
+        )
         if self._policy in BETAS:
             betas.append(BETAS[self._policy])
         if betas:

@@ -95,8 +95,9 @@ def as_csv(findings: Findings) -> str:
 
 
 def _columns(run: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    nested = ("usage", "diagnosis", "model_labelled")
+    nested = ("question", "usage", "diagnosis", "model_labelled")
     yield from ((name, value) for name, value in run.items() if name not in nested)
+    yield from (run["question"] or {}).items()
     yield from run["usage"].items()
     for name, value in (run["diagnosis"] or {}).items():
         if name not in ("handoffs", "tokens_by_turn"):

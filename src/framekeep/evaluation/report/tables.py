@@ -50,6 +50,13 @@ def score_section(group: Group) -> Section:
     """A row for each run, a row for each game where there are repeats, and the overall figure."""
     repeated = len(group.runs) > len(group.games)
     blocks: list[Table | str] = [runs_table(group), *([games_table(group)] if repeated else [])]
+    if categories := group.categories:
+        rows = [
+            [each.category, str(each.questions), words.number(each.accuracy)] for each in categories
+        ]
+        blocks.append(
+            Table(["Category", "Questions", "Right (%)"], rows, ["Questions", "Right (%)"])
+        )
     return Section(group_title(group), [*blocks, *caveats(group), spending(group), headline(group)])
 
 
@@ -108,6 +115,8 @@ def headline(group: Group) -> str:
         line += f" Levels completed: {progress.levels_completed} of {progress.levels}"
         times = progress.over_shortest
         line += f", in {words.number(times)} times the fewest actions." if times else "."
+    if group.only_separators_differ is not None:
+        line += f" Wrong answers that differ only in separators: {group.only_separators_differ}."
     if group.success_rate is not None:
         line += f" Success rate: {group.success_rate:.2f}%."
     if group.first.measure == RHAE and words.number(group.best) != words.number(group.score):
@@ -121,7 +130,7 @@ def coverage(group: Group) -> str:
     benchmark = shared_benchmark(envs)
     if benchmark and group.first.measure == benchmark.measure and benchmark.are_public(envs):
         return f"{len(envs)} of the {len(benchmark.public_games)} public games"
-    return words.counted(len(envs), "game")
+    return words.counted(len(envs), "question" if any(r.question for r in group.runs) else "game")
 
 
 def caveats(group: Group) -> list[str]:

@@ -43,11 +43,15 @@ def answered(record: Record) -> Answered | None:
 
 
 def by_category(questions: Sequence[tuple[str | None, float]]) -> list[Category]:
-    """From each question's category and mean score. Empty if none has a category. Case is ignored."""
+    """From each question's category and score. Case is ignored. Empty if none has one."""
     if not any(category for category, _ in questions):
         return []
     groups = group_by(questions, lambda question: (question[0] or "").casefold())
     return [
-        Category(members[0][0] or NO_CATEGORY, len(members), statistics.fmean(score for _, score in members))
+        Category(
+            members[0][0] or NO_CATEGORY,
+            len(members),
+            statistics.fmean(score for _, score in members),
+        )
         for _, members in sorted(groups.items())
     ]

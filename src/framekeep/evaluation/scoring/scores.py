@@ -8,6 +8,7 @@ from typing import Any
 
 from framekeep.evaluation.scoring import rhae
 from framekeep.evaluation.scoring.fingerprint import counted_settings, setup_hash
+from framekeep.evaluation.scoring.questions import Answered, answered
 from framekeep.memory.record import Record
 from framekeep.memory.schema import CallEvent, EndEvent, HandoffEvent, StartEvent
 from framekeep.models.kinds import kind_of
@@ -64,6 +65,8 @@ class RunScore:
     """Where a try to go on with it failed: how it had ended before."""
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """Those under which it is pooled. Empty where they are not known."""
+    question: Answered | None = None
+    """For a question whose true answer is known."""
 
     @property
     def failed(self) -> bool:
@@ -124,6 +127,7 @@ def score_run(
         no_score=no_score,
         earlier_end=_earlier_end(record) if end and end.reason in _FAULTS else None,
         settings=counted_settings(record, planned),
+        question=answered(record),
     )
 
 

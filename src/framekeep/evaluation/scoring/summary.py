@@ -11,6 +11,7 @@ from framekeep.evaluation.benchmarks.shortest import progress_of
 from framekeep.evaluation.scoring import names
 from framekeep.evaluation.scoring.intervals import bootstrap_interval
 from framekeep.evaluation.scoring.measures import Measure, measure_named, measure_of_runs
+from framekeep.evaluation.scoring.questions import Category, by_category
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.shared.errors import EndReason
 from framekeep.shared.grouping import group_by
@@ -127,6 +128,21 @@ class Group:
             for game in self.games
         )
 
+    @property
+    def categories(self) -> list[Category]:
+        """Of a pool of questions. One that never began is in none, and counts as zero."""
+        questions = []
+        for game in self.games:
+            known = (run.question.category for run in game.runs if run.question)
+            questions.append((next(known, None), game.mean or 0.0))
+        return by_category(questions)
+
+    @property
+    def only_separators_differ(self) -> int | None:
+        """How many answers are wrong for their separators alone. None for a pool of games."""
+        questions = [run.question for run in self.runs if run.question]
+        return sum(each.only_separators_differ for each in questions) if questions else None
+
     def _pass(self, index: int) -> float:
         return self._over_games(lambda game: game.scores[index]) or 0.0
 
@@ -210,6 +226,8 @@ def _group_data(group: Group) -> dict[str, Any]:
         "marks": group.marks,
         "deviation": group.deviation,
         "success_rate": group.success_rate,
+        "categories": [vars(category) for category in group.categories],
+        "only_separators_differ": group.only_separators_differ,
         **_progress_data(group.runs),
         "failed": [run.path for run in group.runs if run.failed],
         "unfinished": [run.path for run in group.runs if run.unfinished],
@@ -229,6 +247,7 @@ def _group_data(group: Group) -> dict[str, Any]:
 def _run_data(run: RunScore) -> dict[str, Any]:
     fields = {key: list(v) if isinstance(v, tuple) else v for key, v in vars(run).items()}
     del fields["settings"]
+    fields["question"] = run.question and vars(run.question)
     fields |= _progress_data([run])
     return fields | {"failed": run.failed, "usage": dataclasses.asdict(run.usage)}
 
