@@ -54,7 +54,9 @@ def proofs(names: list[str]) -> None:
         counts.update(each.name() for each in [*rules.mechanics, rules.goal])
         counts["by clicks" if not rules.keys else "mixed" if rules.takes_clicks else "by keys"] += 1
         counts["scrolling"] += any(level.design.view.scrolls for level in game.levels)
-        if not _wins_and_verifies(Play(name, solution)):
+        ok = _wins_and_verifies(Play(name, solution))
+        print(name, "ok" if ok else "FAILED", f"{seconds[-1]:.2f} s", flush=True)
+        if not ok:
             failed.append(name)
     print(f"won and verified: {len(names) - len(failed)} of {len(names)}", *failed)
     print(f"different sets of mechanics: {len(sets)}")

@@ -1,3 +1,4 @@
+import hashlib
 import itertools
 from functools import cache
 
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 
 from framekeep.env_adapters.demo.puzzle import Search
-from framekeep.env_adapters.novel import art, generate
+from framekeep.env_adapters.novel import VERSION, art, generate
 from framekeep.env_adapters.novel.board import PIT, WALL, cell_at, find_all
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Terrain
@@ -15,8 +16,9 @@ from framekeep.env_adapters.novel.mechanics import GOALS, MOVEMENTS, OTHERS
 from framekeep.env_adapters.novel.mechanics.clicks import Code, Swap
 from framekeep.env_adapters.novel.mechanics.goals import Reach
 from framekeep.env_adapters.novel.mechanics.movement import Rook, Stride
-from framekeep.env_adapters.novel.mechanics.objects import Keys, Portals
-from framekeep.env_adapters.novel.mechanics.states import Chimes, Ford
+from framekeep.env_adapters.novel.mechanics.movers import Spikes
+from framekeep.env_adapters.novel.mechanics.objects import Bombs, Keys, Portals, Switch, Weights
+from framekeep.env_adapters.novel.mechanics.states import Badge, Chimes, Ford, Tiles, Toll
 from framekeep.env_adapters.novel.rules import Referee, draw_rules, make_rules
 from framekeep.env_adapters.novel.screen import Screen, View
 from framekeep.shared.game import State
@@ -75,6 +77,15 @@ def test_every_effect_shows(case):
             assert after == state.board or not same_picture(level, state.board, after)
 
 
+def test_no_mechanic_changes_within_a_version():
+    digest = hashlib.sha256()
+    for case in CASES:
+        level, _ = level_of(*case)
+        for state in states_along(level, level.solution):
+            digest.update(level.draw(state).tobytes())
+    assert digest.hexdigest()[:16] == {"1.38": "d4adb1f7e2459311"}[VERSION]
+
+
 def test_the_ford_shows_only_in_the_animation():
     level, rules = level_of(Stride, (Ford,), Reach)
     [ford] = rules.others
@@ -124,11 +135,15 @@ def test_a_cell_can_be_clicked_exactly_if_it_is_in_view(tile):
             assert view.cell(hero, *point) == cell if point else cell not in seen
 
 
-def test_pieces_look_alike_only_where_their_sprites_are_equal():
+@pytest.mark.parametrize(
+    "others", [None, (Toll, Spikes, Bombs, Badge), (Switch, Weights, Tiles, Code)]
+)
+def test_pieces_look_alike_only_where_their_sprites_are_equal(others):
     schemes = set()
-    for number in range(250):
+    for number in range(200):
         dice = Dice(f"{number}")
-        sprites = list(dict.fromkeys(draw_rules(dice).pieces.sprites[WALL + 1 :]))
+        rules = make_rules(dice, Stride, others, Reach) if others else draw_rules(dice)
+        sprites = list(dict.fromkeys(rules.pieces.sprites[WALL + 1 :]))
         look = Look(dice, sprites, 5 + number % 4)
         floor = COLOURS[look.scheme.floor]
         pictures = [np.where(p == CLEAR, floor, p) for p in map(look.picture, sprites)]

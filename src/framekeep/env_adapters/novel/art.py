@@ -6,8 +6,8 @@ In a drawing, `#` is the main colour, `o` a second colour and `.` is clear.
 from typing import NamedTuple
 
 ICONS = {
-    "ring": ".###. #...# #...# #...# .###.",
-    "eye": ".###. #ooo# #o#o# #ooo# .###.",
+    "ring": "..o.. .###. #...# #...# .###.",
+    "eye": "#.#.# .###. #o#o# .###. .....",
     "diamond": "..#.. .###. ##o## .###. ..#..",
     "plus": "..#.. ..#.. ##o## ..#.. ..#..",
     "saltire": "#...# .#.#. ..o.. .#.#. #...#",

@@ -156,11 +156,21 @@ class Look:
             if (sprite.group, sprite.hue) in chosen:
                 continue
             siblings = [ink for (group, _), ink in chosen.items() if group == sprite.group]
-            apart = [ink for ink in inks if all(contrast(ink, each) >= 150 for each in siblings)]
-            others = [ink for ink in inks if ink not in siblings]
-            least_used = min(apart or others, key=list(chosen.values()).count)
+            rivals = [chosen.get(key) for key in _told_apart_by_colour(sprite, sprites)]
+            free = [ink for ink in inks if ink not in siblings]
+            free = [ink for ink in free if ink not in rivals] or free
+            apart = [ink for ink in free if all(contrast(ink, each) >= 150 for each in siblings)]
+            least_used = min(apart or free, key=list(chosen.values()).count)
             chosen[sprite.group, sprite.hue] = least_used
         return chosen
+
+
+def _told_apart_by_colour(sprite: Sprite, sprites: list[Sprite]) -> list[tuple[str, int]]:
+    """The groups and hues that, like this sprite's, have pips or have a faint texture."""
+    with_pips = [(s.group, s.hue) for s in sprites if s.pips is not None]
+    with_corners = [(s.group, s.hue) for s in sprites if s.texture and s.faint]
+    own = sprite.group, sprite.hue
+    return [key for keys in (with_pips, with_corners) if own in keys for key in keys]
 
 
 def _shape_key(sprite: Sprite) -> tuple[str, str, bool]:
