@@ -83,7 +83,7 @@ def test_no_mechanic_changes_within_a_version():
         level, _ = level_of(*case)
         for state in states_along(level, level.solution):
             digest.update(level.draw(state).tobytes())
-    assert digest.hexdigest()[:16] == {"1.38": "d4adb1f7e2459311"}[VERSION]
+    assert digest.hexdigest()[:16] == {"1.38": "33b19e39ab6bd51a"}[VERSION]
 
 
 def test_the_ford_shows_only_in_the_animation():
@@ -153,3 +153,7 @@ def test_pieces_look_alike_only_where_their_sprites_are_equal(others):
             assert lookalikes.setdefault(picture.tobytes(), sprite) == sprite
         schemes.add(look.scheme)
     assert schemes == set(art.SCHEMES)
+
+
+def test_no_wall_has_the_colour_of_the_floor():
+    assert [s for s in art.SCHEMES if s.floor in (s.wall, s.backdrop, s.backdrop_mark)] == []

@@ -16,6 +16,8 @@ COLOURS = {colour.name: index for index, colour in enumerate(PALETTE)}
 WHITE, BLACK = COLOURS["white"], COLOURS["black"]
 ICON = 5
 """The side of a drawing, in pixels."""
+FEWEST_INKS = 6
+"""Pieces take a colour of the scenery only where they would otherwise have fewer."""
 WALL_STYLES = ("blocks", "cave", "island", "neon", "masonry", "grove")
 """The last needs a tile that is larger than a drawing."""
 FLOOR_STYLES = ("plain", "dots", "grid")
@@ -145,12 +147,15 @@ class Look:
 
     def _choose_inks(self, dice: Dice, sprites: list[Sprite]) -> dict[tuple[str, int], int]:
         """Colours that stand out from the floor. The hero's is its own. A group's differ."""
-        scenery = self.scheme.wall, self.scheme.backdrop
-        hero, *inks = [
-            COLOURS[name]
-            for name in sorted(dice.shuffled(art.INKS), key=lambda name: name in scenery)
+        names = [
+            name
+            for name in dice.shuffled(art.INKS)
             if name != self.scheme.floor_mark and _stands_out(COLOURS[name], self._floor)
         ]
+        for scenery in (self.scheme.wall, self.scheme.backdrop):
+            if scenery in names and len(names) > FEWEST_INKS:
+                names.remove(scenery)
+        hero, *inks = (COLOURS[name] for name in names)
         chosen = {(HERO_SPRITE.group, 0): hero}
         for sprite in sorted(sprites, key=lambda sprite: sprite.hue):
             if (sprite.group, sprite.hue) in chosen:
