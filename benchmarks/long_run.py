@@ -1,20 +1,24 @@
 """Time and peak memory of 20,000 actions against 2,000, each in a process of its own."""
 
+import itertools
 import multiprocessing
 import random
 import resource
+import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
+import framekeep
 from benchmarks.plays import Play, play_through, scratch_folder, session
 from framekeep.models.replay import as_arguments
 from framekeep.shared.game import Action
 from framekeep.shared.jsonable import to_json
-from framekeep.shared.messages import Reply, ToolCall
+from framekeep.shared.messages import Reply, ToolCall, Usage
 from framekeep.shared.model import Model, Request
 
-SHORT, LONG = 2_000, 20_000
+SHORT, LIMITED, LONG = 2_000, 10_000, 20_000
 
 
 class Fidget(Model):
@@ -33,6 +37,30 @@ class Fidget(Model):
         name = "RESET" if status.turn % 3 == 2 else self._random.choice(status.available[:4])
         name = name if name in status.available else status.available[0]
         return Reply(calls=[ToolCall("id", "play", to_json(as_arguments(Action(name), status)))])
+
+
+class Paid(Fidget):
+    """Each reply has a cost, and its CPU time is noted."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.times: list[float] = []
+
+    def reply(self, request: Request) -> Reply:
+        self.times.append(time.process_time())
+        return replace(super().reply(request), usage=Usage(1000, 10, cost=0.001))
+
+
+def _slowing_with_limits() -> float:
+    """In a sweep with both dollar limits: the last thousand requests' time over the first's."""
+    model = Paid()
+    with scratch_folder() as out:
+        limits = {"max_actions": LIMITED, "max_cost": 1e6, "max_total_cost": 1e6}
+        framekeep.run("demo:glacier", out=out, model=model, **limits)
+    gaps = [later - sooner for sooner, later in itertools.pairwise(model.times)]
+    if len(gaps) < LIMITED - 1:
+        raise SystemExit("The benchmark's run stopped early.")
+    return statistics.mean(gaps[-1000:]) / statistics.mean(gaps[100:1100])
 
 
 def _run(actions: int) -> tuple[float, float]:
@@ -56,4 +84,5 @@ def measure() -> dict[str, float]:
         "2,000 actions: peak MB": short_mb,
         "20,000 actions: time an action, as a multiple": long_ms / short_ms,
         "20,000 actions: peak memory, as a multiple": long_mb / short_mb,
+        "10,000 actions, both dollar limits: last over first": _slowing_with_limits(),
     }

@@ -101,23 +101,31 @@ class _Slot:
         with contextlib.closing(self._supervisor):
             while True:
                 assignment = self._channel.receive()
-                with tempfile.TemporaryDirectory(prefix="framekeep-", dir=disk) as scratch:
-                    try:
-                        self._play(assignment, Path(scratch).absolute())
-                    except BaseException:
-                        self._supervisor.close()  # Before its folder goes.
-                        raise
-                    finally:
-                        self._reader = None
+                try:
+                    with tempfile.TemporaryDirectory(prefix="framekeep-", dir=disk) as scratch:
+                        last = self._play_or_stop(assignment, Path(scratch).absolute())
+                except (OSError, sqlite3.Error, FramekeepError) as error:
+                    message = f"A Dask worker cannot keep the run in {disk}: {error}"
+                    last = Update(None, Ending(RunFailure(None, message), None))
+                self._channel.send(last)
 
-    def _play(self, assignment: Assignment, scratch: Path) -> None:
+    def _play_or_stop(self, assignment: Assignment, scratch: Path) -> Update:
+        try:
+            return self._play(assignment, scratch)
+        except BaseException:
+            self._supervisor.close()  # Before its folder goes.
+            raise
+        finally:
+            self._reader = None
+
+    def _play(self, assignment: Assignment, scratch: Path) -> Update:
+        """Returns the run's last update."""
         if (card := assignment.job.settings.scorecard) and not card.exists():
             message = (
                 f"Online runs share their scorecard through {card}, which a Dask worker cannot "
                 "see. Play them with --jobs."
             )
-            self._channel.send(Update(None, Ending(RunFailure(None, message, True), None)))
-            return
+            return Update(None, Ending(RunFailure(None, message, wrong_call=True), None))
         folder = _laid_out(scratch / "run", assignment.record)
         self._reader = reader = RowReader(folder)
         reader.new_rows(only_meta=True)
@@ -130,7 +138,7 @@ class _Slot:
             failure = replace(failure, message=message)
         crash = folder / CRASH_LOG
         crash_log = crash.read_text(encoding="utf-8") if crash.exists() else None
-        self._channel.send(Update(reader.new_rows(), Ending(failure, crash_log)))
+        return Update(reader.new_rows(), Ending(failure, crash_log))
 
     def _ask(self, report: Report) -> Permit:
         """A permit comes only once the command has all rows, so one reply at most can be lost."""
