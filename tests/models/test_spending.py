@@ -12,6 +12,7 @@ from framekeep.memory.schema import EndEvent, ReplyEvent
 from framekeep.models import anthropic
 from framekeep.shared.errors import EndReason
 from framekeep.shared.model import Fault
+from framekeep.shared.notices import told
 from tests.models import noise
 from tests.models.runs import (
     GO,
@@ -266,6 +267,7 @@ class Bill:
                 unreadable if self._stops_runs else list,
                 lambda events: events[: int(kept * len(events))],
                 lambda events: [*events[:-1], failure],
+                lambda events: [*events[:-2], failure, *events[-2:]],
                 lambda events: [*events[:-1], 'data: {"typ'],
             ]
             form, ending = pick(forms), pick(endings)
@@ -307,7 +309,8 @@ def test_any_mix_of_faults_is_paid_for_and_passes_the_limit_by_one_request_at_mo
 
 
 @chat
-def test_the_jobs_of_a_sweep_pass_its_limit_by_one_request_each_at_most(wire, keys, tmp_path):
+def test_the_jobs_of_a_sweep_pass_its_limit_by_one_request_each(wire, keys, tmp_path, caplog):
+    told.clear()
     bill, limit, jobs = Bill(1, stops_runs=False), 0.8, 2
     with Server(bill) as server:
         summary = framekeep.run(
@@ -326,3 +329,4 @@ def test_the_jobs_of_a_sweep_pass_its_limit_by_one_request_each_at_most(wire, ke
     assert {run["end_reason"] for run in summary["runs"]} == {"max_total_cost"}
     assert summary["groups"][0]["usage"]["cost"] >= sum(bill.dollars) - 1e-9
     assert sum(bill.dollars) < limit + jobs * max(bill.dollars)
+    assert len(caplog.messages) == len(set(caplog.messages)) > 0  # The workers' warnings, once.

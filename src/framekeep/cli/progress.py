@@ -118,7 +118,7 @@ def _cells(progress: Progress) -> dict[str, str]:
         str(progress.actions),
         words.tokens(progress.context_tokens),
         words.tokens(usage.input_tokens + usage.output_tokens),
-        words.dollars(usage.cost),
+        words.cost(usage),
         str(progress.retries),
     )
     return dict(zip(_COLUMNS, cells, strict=True))

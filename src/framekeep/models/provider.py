@@ -9,7 +9,7 @@ import textwrap
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any, ClassVar
@@ -244,11 +244,11 @@ class Provider(Model):
         silence = max(min(stall, deadline - time.monotonic()), 0.01)
         timeout = httpx2.Timeout(silence, connect=min(silence, CONNECT_SECONDS))
         with closing(self._post(body, timeout)) as response:
-            events = iter(EventStream(response, meter, stall, deadline))
+            events = EventStream(response, meter, stall, deadline)
             try:
-                reply = self.read(events)
+                reply = self.read(iter(events))
             except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
-                _drain(events)  # The usage comes last.
+                events.drain()
                 message = f"Framekeep could not read the reply ({error!r})"
                 raise ModelFault(Fault.UNREADABLE, message) from None
             except ModelFault:
@@ -353,19 +353,14 @@ class Provider(Model):
         return f"Replies may now take {self.output_limit:,} tokens"
 
 
-def _drain_briefly(events: Iterator[JsonDict]) -> None:
+def _drain_briefly(events: EventStream) -> None:
     """A connection is used again only if its response was read to the end.
 
     A server that holds it open must not keep a finished reply from the record.
     """
-    draining = threading.Thread(target=_drain, args=[events], daemon=True)
+    draining = threading.Thread(target=events.drain, daemon=True)
     draining.start()
     draining.join(DRAIN_SECONDS)
-
-
-def _drain(events: Iterator[JsonDict]) -> None:
-    with suppress(Exception):
-        list(events)
 
 
 def _since_compaction(messages: Sequence[Message]) -> Sequence[Message]:

@@ -6,6 +6,7 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +23,7 @@ type JsonDict = dict[str, Any]
 
 DONE: JsonDict = {"type": "done"}
 """Stands for the `[DONE]` that ends a Chat Completions stream."""
+KEEP_ALIVES = ("ping", "keepalive")
 KEEP_ALIVE_PATIENCE = 6
 """A server that sends only keep-alives may be thinking: it gets this many times `stall_seconds`."""
 MAX_EVENT = 32_000_000
@@ -120,8 +122,24 @@ class EventStream:
         self._deadline = deadline
         self._patience = stall_seconds * KEEP_ALIVE_PATIENCE
         self._last_progress = time.monotonic()
+        self._events = self._read()
 
     def __iter__(self) -> Iterator[JsonDict]:
+        for event, is_error in self._events:
+            if is_error:
+                raise classify(event)
+            if event.get("type") not in KEEP_ALIVES:
+                self._last_progress = time.monotonic()
+                yield event
+
+    def drain(self) -> None:
+        """Read what is left, also after an error event: the usage comes last."""
+        with suppress(Exception):
+            for event, _ in self._events:
+                if event.get("type") not in KEEP_ALIVES:
+                    self._last_progress = time.monotonic()
+
+    def _read(self) -> Iterator[tuple[JsonDict, bool]]:
         content_type = self._response.headers.get("content-type", "")
         self._meter.is_stream = content_type.startswith("text/event-stream")
         if content_type.startswith("application/json"):
@@ -139,11 +157,7 @@ class EventStream:
                 continue
             event = _parse(message.data)
             self._meter.see(event)
-            if event.get("error") or "error" in (message.event, event.get("type")):
-                raise classify(event)
-            if event.get("type") not in ("ping", "keepalive"):
-                self._last_progress = time.monotonic()
-                yield event
+            yield event, bool(event.get("error")) or "error" in (message.event, event.get("type"))
 
     def _chunks(self) -> Iterator[bytes]:
         for chunk in self._response.iter_bytes():

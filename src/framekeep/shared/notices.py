@@ -2,10 +2,18 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 
 told: set[str] = set()
 relays: list[Callable[[str], None]] = []
 """A sweep's worker adds one, which passes notices on to the process that the user watches."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A notice on its way from a worker."""
+
+    words: str
 
 
 def tell(notice: str) -> None:

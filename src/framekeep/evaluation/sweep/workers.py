@@ -32,7 +32,7 @@ from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import EndEvent
-from framekeep.shared import game_clock
+from framekeep.shared import game_clock, notices
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.processes import (
     ChildProcess,
@@ -138,6 +138,8 @@ class Worker:
         for message in received(self._process.stdout):
             if isinstance(message, bool):
                 self._game_asked_at = time.monotonic() if message else None
+            elif isinstance(message, notices.Notice):
+                notices.tell(message.words)
             else:
                 self._messages.put(message)
 
@@ -203,6 +205,7 @@ def serve() -> None:
         _on_stop_signals(_interrupt_once)
         parent = _Parent()
         game_clock.listeners.append(parent.send)
+        notices.relays.append(lambda words: parent.send(notices.Notice(words)))
         while True:
             work: Job | Needs = parent.receive()
             parent.send(work.unmet() if isinstance(work, Needs) else play_job(work, parent.ask))
