@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -62,10 +63,10 @@ def home(tmp_path, monkeypatch):
     assert not children()
 
 
-def play(server, folder, env=CORRIDOR, gate=lambda: None, **values):
+def play(server, folder, env=CORRIDOR, throttle=None, **values):
     values = {"model": MODEL, "base_url": server.url(WIRE), "retry_seconds": 0, **values}
     settings = make_settings(values)
-    play_run(resolve_environments([env], settings)[0], folder, settings, gate)
+    play_run(resolve_environments([env], settings)[0], folder, settings, throttle)
     return Record(folder)
 
 
@@ -234,10 +235,11 @@ def test_an_overflow_leads_to_a_handoff(tmp_path):
 
 def test_limits_and_the_gate_come_before_each_request(tmp_path):
     gates = []
+    throttle = SimpleNamespace(
+        admit_request=lambda: gates.append(len(server.seen)), count_usage=lambda usage: None
+    )
     with CliServer(lambda seen: RIGHT) as server:
-        record = play(
-            server, tmp_path / "run", gate=lambda: gates.append(len(server.seen)), max_tokens=5000
-        )
+        record = play(server, tmp_path / "run", throttle=throttle, max_tokens=5000)
     assert record.end_reason == EndReason.MAX_TOKENS
     assert gates == list(range(len(server.seen))) and len(gates) > 1
 
