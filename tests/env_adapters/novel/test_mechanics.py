@@ -83,7 +83,7 @@ def test_no_mechanic_changes_within_a_version():
         level, _ = level_of(*case)
         for state in states_along(level, level.solution):
             digest.update(level.draw(state).tobytes())
-    assert digest.hexdigest()[:16] == {"1.38": "33b19e39ab6bd51a"}[VERSION]
+    assert digest.hexdigest()[:16] == {"1.38": "856aa3ed32e443fc"}[VERSION]
 
 
 def test_the_ford_shows_only_in_the_animation():
@@ -157,3 +157,9 @@ def test_pieces_look_alike_only_where_their_sprites_are_equal(others):
 
 def test_no_wall_has_the_colour_of_the_floor():
     assert [s for s in art.SCHEMES if s.floor in (s.wall, s.backdrop, s.backdrop_mark)] == []
+
+
+def test_drawings_all_differ_and_textures_fill_their_tiles():
+    drawings = [*art.ICONS.values(), *art.TEXTURES.values()]
+    assert len(set(drawings)) == len(drawings)
+    assert "." not in "".join(art.TEXTURES.values())

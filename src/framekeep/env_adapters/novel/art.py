@@ -55,7 +55,7 @@ TEXTURES = {
     "waves": "oo## ##oo #### ####",
     "zigzags": "o### #o#o ##o# ####",
     "blocks": "##oo ##oo oo## oo##",
-    "crosses": "##.## .###. ..o.. .###. ##.##",
+    "crosses": "##o## ##o## ooooo ##o## ##o##",
     "frames": "##### #ooo# #o#o# #ooo# #####",
     "lozenges": "##o## #o#o# o###o #o#o# ##o##",
 }
