@@ -91,7 +91,7 @@ def as_latex(groups: Sequence[Group]) -> str:
     """A `table` float with the notes in its caption. It needs only the booktabs package."""
     table = arms_table(groups)
     wrapping = table.header[-len(table.figures) - 1]
-    wide = r"p{0.2\linewidth}"
+    wide = r"p{0.21\linewidth}" if wrapping == "Settings" else r"p{0.35\linewidth}"
     columns = ["r" if n in table.figures else wide if n == wrapping else "l" for n in table.header]
 
     def row(cells: Sequence[str]) -> str:
@@ -106,6 +106,7 @@ def as_latex(groups: Sequence[Group]) -> str:
         r"\begin{table}",
         r"\centering\scriptsize\setlength{\tabcolsep}{2.5pt}",
         rf"\caption{{{_tex(' '.join(arm_notes(groups)))}}}",
+        r"\smallskip",
         rf"\begin{{tabular}}{{@{{}}{''.join(columns)}@{{}}}}",
         r"\toprule",
         row(table.header),
