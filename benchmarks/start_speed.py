@@ -11,7 +11,7 @@ from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.arc.rules import SPEC, perform
 from framekeep.env_adapters.registry import make_environment
 
-ROUNDS = 7
+ROUNDS = 5
 
 
 def measure(plays: Sequence[Play]) -> dict[str, float]:

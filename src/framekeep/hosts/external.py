@@ -51,6 +51,7 @@ class ExternalPlayer:
         self.stopped: RunStopped | None = None
         """What a call raised. Every later call raises it again."""
         self._recorder = controller.recorder
+        self._idle_calls = controller.recorder.idle_calls()
         self._budget = Budget(controller.recorder, controller.settings)
 
     @property
@@ -100,7 +101,10 @@ class ExternalPlayer:
         if not self.controller.ended and (limit := self._ending()):
             text = f"A limit is reached ({limit}): play goes on only if it is raised."
             return ToolResult(call.id, False, [text])
+        before = self.controller.game.latest.number
         result = self.controller.call(call, start=start)
+        acted = self.controller.game.latest.number > before
+        self._idle_calls = 0 if acted else self._recorder.idle_calls()
         if call.name == CHECKPOINT and result.ok:
             self._recorder.add_event(HandoffEvent("checkpoint"))
             return ToolResult(call.id, True, [*result.parts, *self.briefing()])
@@ -116,7 +120,7 @@ class ExternalPlayer:
         except RunStopped as stop:
             return stop
         allowed = self.controller.settings.max_idle_calls
-        if self._recorder.idle_calls() >= allowed:
+        if self._idle_calls >= allowed:
             return RunStopped(EndReason.MAX_IDLE_CALLS, f"max_idle_calls={allowed}")
         return None
 
