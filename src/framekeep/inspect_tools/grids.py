@@ -44,11 +44,13 @@ class Suggestions:
         self._screens = screens
         self._record = screens.record
         self._watch: _Watch | None = None
+        # Moves come from the change reports, which a run without them must not pay for.
+        self._from_moves = screens.has_grids and self._record.header.settings["reports"]
 
     def at(self, turn: int) -> TileGrid | None:
         """That of the level's opening frame, until the steps of what moves show another."""
         watch = self._watching(self._record.level_start(self._record.turn(turn)))
-        last = min(turn, watch.start + WATCHED_TURNS) if self._screens.has_grids else watch.start
+        last = min(turn, watch.start + WATCHED_TURNS) if self._from_moves else watch.start
         while watch.settled_at is None and watch.read < last:
             watch.read += 1
             change = watch.reports.change(watch.read)
