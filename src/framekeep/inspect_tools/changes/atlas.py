@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from framekeep.inspect_tools.changes.camera import Camera, usual_view
-from framekeep.inspect_tools.changes.facts import Mask, Scroll, hull
+from framekeep.inspect_tools.changes.facts import Mask, Scroll, bounds, hull
 from framekeep.inspect_tools.changes.scroll import carried, stayed_put
 from framekeep.inspect_tools.changes.shades import differ, is_shaded, widened
 from framekeep.inspect_tools.changes.shift import Edges, find_shift
@@ -71,7 +71,9 @@ def level_map(record: Record, turn: int) -> LevelMap:
     views = [view for number, view in survey.views if now.origin <= number <= turn]
     whole = Box(0, 0, latest.shape[1], latest.shape[0])
     view = usual_view(views) if views and not survey.resized else whole
-    scene = ~_overlay(record, places, view, latest.shape[:2])[view.slices]
+    overlay = _overlay(record, places, view, latest.shape[:2])
+    view = _without_rim(view, overlay)
+    scene = ~overlay[view.slices]
     newest = {place.spot: place for place in places}
     box = hull(view.shifted(place.x, place.y) for place in newest.values())
     pixels = np.zeros((box.height, box.width, *latest.shape[2:]), np.uint8)
@@ -162,6 +164,13 @@ def _surveyed(record: Record, turn: int) -> _Survey:
     survey.extend(record, turn)
     _SURVEYS[record] = survey
     return survey
+
+
+def _without_rim(view: Box, overlay: Mask) -> Box:
+    """The view without outer rows and columns that are mostly overlay, such as a thin gauge."""
+    inside = overlay[view.slices]
+    scene = (inside.mean(axis=1) < 0.5)[:, None] & (inside.mean(axis=0) < 0.5)
+    return bounds(scene).shifted(view.x, view.y) if scene.any() else view
 
 
 def _overlay(record: Record, places: list[Place], view: Box, shape: tuple[int, ...]) -> Mask:

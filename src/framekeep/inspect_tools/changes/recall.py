@@ -7,7 +7,7 @@ from framekeep.inspect_tools.changes.shades import differ
 from framekeep.inspect_tools.render.colours import Grid, as_grid
 from framekeep.memory.record import Record
 
-LEAST_LIKENESS = 0.8
+LEAST_LIKENESS = 0.7
 LEAST_OUTLINE = 40
 MAX_LEVELS = 50
 """Only this many of the latest levels are compared."""
