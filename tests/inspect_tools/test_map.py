@@ -75,7 +75,9 @@ def test_inspect_draws_the_map_and_parts_of_it(start):
         play(game, "west", "fall")
         whole = game.call("inspect", views=[MAP])
         region = {"x": -6, "y": 60, "width": 20, "height": 10}
-        part = game.call("inspect", views=[MAP | {"region": region, "marks": {"points": [[0, 65]]}}])
+        part = game.call(
+            "inspect", views=[MAP | {"region": region, "marks": {"points": [[0, 65]]}}]
+        )
         off = game.call("inspect", views=[MAP | {"region": region | {"y": -50}}])
     assert "70x168 at (-6,0)" in whole.text
     assert "the view, 64x48 at (-6,120)" in whole.text

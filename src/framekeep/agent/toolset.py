@@ -61,7 +61,11 @@ def make_tools(
     handles = bool(settings.tools)
     if settings.inspect:
         rich = settings.rich_views
-        tools.append(inspect_tool(screens, rich=rich, zoom=settings.closer_look, handles=handles))
+        tools.append(
+            inspect_tool(
+                screens, rich=rich, zoom=settings.closer_look, maps=settings.map, handles=handles
+            )
+        )
     if settings.read_pixels:
         tools.append(
             read_pixels_tool(

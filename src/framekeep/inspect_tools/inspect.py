@@ -8,6 +8,7 @@ from pydantic import Field
 
 from framekeep.inspect_tools.grids import Suggestions, chosen_tiles, grid_for, on_frame
 from framekeep.inspect_tools.render.geometry import USUAL_SIDE, Box
+from framekeep.inspect_tools.render.maps import map_picture
 from framekeep.inspect_tools.render.recipes import (
     RULER_LEFT,
     RULER_TOP,
@@ -51,6 +52,14 @@ class RichView(View):
     marks: Marks | None = Field(None, description="Drawn on a copy: [x,y] or [x,y,width,height]")
 
 
+class MapView(RichView):
+    show: Literal["animation", "turns", "changes", "map"] | None = Field(  # type: ignore[assignment]
+        None,
+        description=f"{RichView.model_fields['show'].description}. map: the scrolled level so "
+        "far; a place on it is screen plus camera",
+    )
+
+
 class WithZoom(Arguments):
     zoom: int | None = Field(None, ge=1, le=MAX_ZOOM, description="Times enlarged")
 
@@ -74,8 +83,12 @@ class RichInspect(Arguments):
     pack: bool = Field(True, description="Several small crops come as one picture")
 
 
+class MapInspect(RichInspect):
+    views: list[MapView] = Field(min_length=1, max_length=MAX_VIEWS)  # type: ignore[assignment]
+
+
 def inspect_tool(
-    screens: Screens, *, rich: bool, zoom: bool = False, handles: bool = False
+    screens: Screens, *, rich: bool, zoom: bool = False, maps: bool = False, handles: bool = False
 ) -> Tool[Any]:
     suggestions = Suggestions(screens)
 
@@ -92,7 +105,9 @@ def inspect_tool(
         packed = small if len(small) > 1 else []
         parts: list[Part] = []
         for view in args.views:
-            if _zoom(view) or _tiles(view):
+            if isinstance(view, MapView) and view.show == "map":
+                parts.append(_map(screens, view))
+            elif _zoom(view) or _tiles(view):
                 parts.append(_close_up(screens, suggestions, view))
             elif view not in packed:
                 parts += _show(screens, view)
@@ -105,7 +120,9 @@ def inspect_tool(
     example = {"views": [{"turn": 0, "region": {"x": 0, "y": 0, "width": 160, "height": 120}}]}
     tool: Tool[Any] = Tool("inspect", description, PlainInspect, plain, example)
     if rich:
-        tool = Tool("inspect", description, RichInspect, with_extras, example)
+        tool = Tool(
+            "inspect", description, MapInspect if maps else RichInspect, with_extras, example
+        )
     options: dict[type[Arguments], bool] = {
         WithZoom: rich and zoom,
         WithTileAxes: rich and screens.has_grids,
@@ -142,6 +159,17 @@ def _show(screens: Screens, view: RichView) -> list[Part]:
         raise Refused('`since` needs `show`: "animation", "turns" or "changes".')
     rulers = box != screen.geometry.whole
     return [_named(view, panel(screen, box, _side(screen, box), rulers=rulers, marks=marks))]
+
+
+def _map(screens: Screens, view: MapView) -> Picture:
+    screen = screens.of(view)
+    others = (view.frame, view.since, _zoom(view), _tiles(view) or None)
+    if "turn" not in screen.address or any(other is not None for other in others):
+        raise Refused("A map takes only `turn`, `region` and `marks`. A region is enlarged.")
+    marks = (
+        view.marks.model_dump(exclude_none=True) if view.marks and _marks(view, screen) else None
+    )
+    return _named(view, map_picture(screens, view.turn, view.region, marks))
 
 
 def _zoom(view: View) -> int | None:

@@ -2,10 +2,13 @@
 
 from framekeep.agent.play.telling import Telling
 from framekeep.inspect_tools import history
+from framekeep.inspect_tools.changes.atlas import camera_place
+from framekeep.inspect_tools.changes.recall import similar_turn
 from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.grids import Suggestions
 from framekeep.inspect_tools.render.colours import as_grid
-from framekeep.inspect_tools.render.recipes import spread
+from framekeep.inspect_tools.render.maps import describe_camera
+from framekeep.inspect_tools.render.recipes import frames_sheet, spread
 from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.notes.notebook import GUIDE, WORKING, Notebook
 from framekeep.shared.game import State, Turn
@@ -43,7 +46,9 @@ class Narrator:
         parts: list[Part] = []
         if self._settings.reports and not single and (now := told.now(turn)):
             parts.append(f"Now: {now}.")
+        parts += self._camera(turn, start)
         if self._settings.key_frames and turn.state != State.WIN:
+            parts += self._eventful_frames(turn)
             parts += [part for address in told.passing for part in self._passing_frame(*address)]
             parts += self._deciding_frame(turn, before)
         if told.folds and turn.state == start.state == State.PLAYING and turn.role == start.role:
@@ -52,6 +57,7 @@ class Narrator:
             parts.append(self._standing(turn))
         if turn.state == State.PLAYING:
             parts += self._tiles(turn, start)
+            parts += self._recalled(turn) if new_level else []
         return [*parts, *self._frames(turn, screen)]
 
     def briefing(self, turn: Turn) -> list[Part]:
@@ -71,7 +77,7 @@ class Narrator:
             attempts = history.attempts(self._record, None, turn.number, RECENT_ATTEMPTS)
             parts.append(f"You are continuing a game. Latest turns:\n{recent}")
             parts.append(f"Attempts at this level:\n{attempts}")
-        parts += [self._picture_facts(screen), *self._tiles(turn)]
+        parts += [self._picture_facts(screen), *self._tiles(turn), *self._camera(turn)]
         parts.append(f"t{turn.number}: {self._standing(turn)}")
         return [*parts, *([turn.text] if turn.text else []), *self._frames(turn, screen)]
 
@@ -133,6 +139,29 @@ class Narrator:
 
     def _passing_frame(self, turn: int, frame: int) -> list[Part]:
         return ["Seen only during the animation:", *self._shown(self._screens.get(turn, frame))]
+
+    def _eventful_frames(self, turn: Turn) -> list[Part]:
+        settings = self._settings
+        if not settings.reports or settings.frames_as != "image" or settings.frames_shown > 1:
+            return []
+        frames = self._reports.change(turn.number).eventful_frames
+        return ["On the way:", frames_sheet(self._screens, turn.number, frames)] if frames else []
+
+    def _camera(self, turn: Turn, since: Turn | None = None) -> list[Part]:
+        """The camera's offset in a level that scrolls, unless it was the same at `since`."""
+        if not (self._settings.map and self._settings.reports):
+            return []
+        if not self._reports.change(turn.number).level_scrolls:
+            return []
+        place = camera_place(self._record, turn.number)
+        same_level = since and since.levels_completed == turn.levels_completed
+        if since and same_level and camera_place(self._record, since.number).spot == place.spot:
+            return []
+        return [describe_camera(self._screens, turn.number)]
+
+    def _recalled(self, turn: Turn) -> list[Part]:
+        earlier = similar_turn(self._record, turn.number) if self._settings.recall else None
+        return [] if earlier is None else [f"This level looks like t{earlier}."]
 
     def _tiles(self, turn: Turn, since: Turn | None = None) -> list[Part]:
         """The grid declared at a turn, or else suggested, unless it was so at `since` too."""

@@ -38,7 +38,8 @@ GAP = 1 / 100
 """Changes nearer to each other than twice this are one place."""
 SPECK = 1 / 200
 LARGEST_THING = 1 / 4
-FARTHEST_MOVE = 1 / 2
+FARTHEST_MOVE = 0.3
+"""Only the thing that the camera follows is believed to have gone further."""
 
 LEAST_THING = 6
 BUSIEST = 0.4
@@ -199,14 +200,16 @@ def _moves(old: Grid, new: Grid, visible: Mask, scroll: Scroll | None) -> list[M
     rest = visible.copy()
     for whole in (True, False):
         sources, targets = (_things(grid, rest, ground, whole) for grid in (old, new))
-        for move in _paired(sources, targets, FARTHEST_MOVE * max(new.shape)):
+        for move in _paired(sources, targets):
             kept = scroll is not None and dist(move.offset, (-scroll.dx, -scroll.dy)) <= LEEWAY
+            if not kept and dist(move.offset, (0, 0)) > FARTHEST_MOVE * max(new.shape):
+                continue
             _add(moves, replace(move, answers=kept))
-            rest[move.source.slices] = rest[move.target.grown(0).slices] = False
+            rest[move.source.slices] = rest[move.target.slices] = False
     return moves
 
 
-def _paired(sources: list[_Thing], targets: list[_Thing], reach: float) -> Iterator[Move]:
+def _paired(sources: list[_Thing], targets: list[_Thing]) -> Iterator[Move]:
     """Pairs things of one colour and outline, where each is clearly the other's nearest."""
     pairs = [
         (dist(source.box[:2], target.box[:2]), source, target)
@@ -216,9 +219,10 @@ def _paired(sources: list[_Thing], targets: list[_Thing], reach: float) -> Itera
     ]
     for length, source, target in sorted(pairs, key=lambda pair: -pair[1].box.area):
         rivals = (far for far, one, other in pairs if (one is source) != (other is target))
-        if not LEEWAY <= length <= reach or min(rivals, default=np.inf) < CLEARLY_NEARER * length:
+        if length < LEEWAY or min(rivals, default=np.inf) < CLEARLY_NEARER * length:
             continue
         dy, dx = np.rint(target.centre - source.centre).astype(int).tolist()
+        dx, dy = max(dx, -source.box.x), max(dy, -source.box.y)
         yield Move(source.box, source.box.shifted(dx, dy), source.mask, source.colours)
 
 

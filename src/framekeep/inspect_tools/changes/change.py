@@ -83,6 +83,11 @@ class Change:
         return self.account.scroll
 
     @property
+    def level_scrolls(self) -> bool:
+        """Whether the scene has shifted in this level, as far back as the memory goes."""
+        return bool(self.scroll or self.memory.camera.usual)
+
+    @property
     def departs(self) -> bool:
         """Whether nothing went the way that this action sent it on its last two uses."""
         if self.before is None or self.restarted:

@@ -92,6 +92,6 @@ class Reports:
         return " ".join(words), (point["x"], point["y"]) if len(point) == 2 else None
 
     def _start_over(self) -> None:
-        self._tracker = Tracker()
+        self._tracker = Tracker(arcade=self._record.header.settings["arcade"])
         self._next = 0
         self._level = None

@@ -95,6 +95,8 @@ class Writer:
         if diff.left_out:
             where = self.place(hull(diff.left_out))
             parts.append(f"{len(diff.left_out)} more within {where}")
+        if (diff.pulsing or diff.faint) and not (self.brief and parts):
+            parts.append(self.set_aside(diff))
         return parts
 
     def fact(self, fact: Fact) -> str:
@@ -102,6 +104,11 @@ class Writer:
 
     def scroll(self, scroll: Scroll) -> str:
         return f"scene shifted {self.shift(scroll.dx, scroll.dy)}"
+
+    def set_aside(self, diff: Diff) -> str:
+        pulsing = f"pulsing {self.places(diff.pulsing)}" if diff.pulsing else ""
+        faint = "faint changes" if diff.faint else ""
+        return f"set aside: {', '.join(filter(None, (pulsing, faint)))}"
 
     def moves(self, group: Sequence[Move]) -> str:
         move, targets = group[0], [each.target for each in group]

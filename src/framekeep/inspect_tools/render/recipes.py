@@ -1,7 +1,7 @@
 """The pictures that tools can return, as recipes. `renderer` draws them.
 
 A recipe is a screen's address with any of `region`, `rulers`, `marks`, `against` and `tiles`; or
-it is a sheet, with `panels` (pictures of that first kind) and `columns`.
+it is a sheet, with `panels` (pictures of that first kind) and `columns`; or a map, as `maps` makes it.
 """
 
 import math
@@ -78,6 +78,7 @@ MAX_PANELS = 16
 PANEL_SIDE = 256
 _ROOM = {4: 448, 9: 288, MAX_PANELS: PANEL_SIDE}
 """By the count of panels, the longest side at which a provider still takes the sheet whole."""
+MAX_GLANCED, GLANCE_SIDE = 6, 300
 DEFAULT_TURNS = 16
 MAX_TURNS = 512
 
@@ -94,6 +95,13 @@ def animation_sheet(
     frames = screens.record.frames(turn)
     chosen = _choose(indices, lambda index: frames[index], last, region)
     return _sheet([screens.get(turn, index) for index in chosen], len(indices), region, marks)
+
+
+def frames_sheet(screens: Screens, turn: int, frames: Sequence[int]) -> Picture:
+    """Those frames of a turn, small, thinned evenly if there are many."""
+    chosen = [screens.get(turn, index) for index in spread(frames, MAX_GLANCED)]
+    panels = [panel(screen, screen.geometry.whole, GLANCE_SIDE) for screen in chosen]
+    return sheet(" to ".join(dict.fromkeys((chosen[0].label, chosen[-1].label))), panels)
 
 
 def turns_sheet(

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from framekeep.inspect_tools.changes.atlas import level_map
+from framekeep.inspect_tools.render import maps
 from framekeep.inspect_tools.render.canvas import LETTER_HEIGHT, LETTER_WIDTH, Canvas, Ink
 from framekeep.inspect_tools.render.colours import as_grid
-from framekeep.inspect_tools.render.geometry import Box
+from framekeep.inspect_tools.render.geometry import Box, Geometry
 from framekeep.inspect_tools.render.recipes import GAP, RULER_LEFT, RULER_TOP, cell_size
 from framekeep.inspect_tools.render.screens import Screen, Screens
 from framekeep.inspect_tools.render.tiles import TileGrid
@@ -21,8 +23,8 @@ from framekeep.shared.settings import Units
 
 _REMEMBERED = 32
 _DRAWING_KEYS = ("region", "rulers", "marks", "against", "tiles")
-_TICK_STEPS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
-_DECIMAL_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 250, 500)
+_TICK_STEPS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096)
+_DECIMAL_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 250, 500, 1000, 2000, 5000)
 
 type Ticks = list[tuple[str, int]]
 """Each label of a ruler, with its offset in the drawing."""
@@ -48,6 +50,8 @@ class Renderer:
         return self._recent[key]
 
     def draw(self, picture: Picture) -> Image.Image:
+        if "map" in picture.recipe:
+            return self._map(picture)
         panels = [Picture(**each) for each in picture.recipe.get("panels", [])]
         screens = [self._screen(each.recipe) for each in panels or [picture]]
         canvas = Canvas(self.screens.palette, indexed=all(s.pixels.ndim == 2 for s in screens))
@@ -61,6 +65,23 @@ class Renderer:
             canvas.write(image, x, y, panel.label)
             image.paste(self._panel(canvas, screen, panel), (x, y + LETTER_HEIGHT))
         return image
+
+    def _map(self, picture: Picture) -> Image.Image:
+        turn, box = picture.recipe["turn"], Box(*picture.recipe["map"])
+        level, coordinates = (
+            level_map(self.screens.record, turn),
+            self.screens.get(turn).coordinates,
+        )
+        canvas, geometry = Canvas((), indexed=False), Geometry(*box[2:], *box[2:])
+        size = picture.width - maps.MAP_RULER_LEFT, picture.height - RULER_TOP
+        pixels = maps.coloured(self.screens, level, box)
+        image = canvas.enlarge(pixels, geometry, geometry.whole, size, grid=False)
+        told = maps.told(box, coordinates)
+        _draw_marks(canvas, image, box, {"boxes": [level.view]})
+        _draw_marks(canvas, image, told, picture.recipe.get("marks", {}))
+        across = _ticks(told.x, told.width, image.width, coordinates.units, letters=7)
+        down = _ticks(told.y, told.height, image.height, coordinates.units)
+        return _with_rulers(canvas, image, across, down, maps.MAP_RULER_LEFT)
 
     def _screen(self, recipe: Mapping[str, Any]) -> Screen:
         return self.screens.get(**{k: v for k, v in recipe.items() if k not in _DRAWING_KEYS})
@@ -150,27 +171,29 @@ def _tile_ticks(edges: list[int], drawn: int, room: int) -> Ticks:
     return [(str(n), middle) for n, middle in enumerate(middles) if 0 <= middle < drawn][::step]
 
 
-def _with_rulers(canvas: Canvas, inner: Image.Image, across: Ticks, down: Ticks) -> Image.Image:
-    image = canvas.blank(inner.width + RULER_LEFT, inner.height + RULER_TOP)
-    image.paste(inner, (RULER_LEFT, RULER_TOP))
+def _with_rulers(
+    canvas: Canvas, inner: Image.Image, across: Ticks, down: Ticks, left: int = RULER_LEFT
+) -> Image.Image:
+    image = canvas.blank(inner.width + left, inner.height + RULER_TOP)
+    image.paste(inner, (left, RULER_TOP))
     draw, ink = ImageDraw.Draw(image), canvas.ink(Ink.TEXT)
     for value, offset in across:
-        x = RULER_LEFT + offset
+        x = left + offset
         draw.line([(x, RULER_TOP - 8), (x, RULER_TOP - 1)], ink)
         width = LETTER_WIDTH * len(value)
         canvas.write(image, min(x - width // 2, image.width - width), 0, value)
     for value, offset in down:
         y = RULER_TOP + offset
-        draw.line([(RULER_LEFT - 8, y), (RULER_LEFT - 1, y)], ink)
+        draw.line([(left - 8, y), (left - 1, y)], ink)
         top = min(y - LETTER_HEIGHT // 2, image.height - LETTER_HEIGHT)
-        canvas.write(image, RULER_LEFT - 8 - LETTER_WIDTH * len(value), top, value)
+        canvas.write(image, left - 8 - LETTER_WIDTH * len(value), top, value)
     return image
 
 
-def _ticks(start: int, length: int, drawn: int, units: Units) -> Ticks:
+def _ticks(start: int, length: int, drawn: int, units: Units, letters: int = 5) -> Ticks:
     """Round coordinates, far enough apart to be read. A cell's tick is at its middle."""
     steps = _DECIMAL_STEPS if units == "thousandths" else _TICK_STEPS
-    step = next((s for s in steps if s * drawn / length >= 5 * LETTER_WIDTH), length)
+    step = next((s for s in steps if s * drawn / length >= letters * LETTER_WIDTH), length)
     values = range(-(-start // step) * step, start + length, step) or [start]
     inset = drawn // (2 * length) if units == "cells" else 0
     return [(str(value), (value - start) * drawn // length + inset) for value in values]

@@ -227,4 +227,4 @@ class Screens:
 
     @cached_property
     def _rgb_legend(self) -> Legend:
-        return Legend.of_rgb(self.record.frame(0))
+        return Legend.of_rgb(self.record.frame(0), words=self.record.header.settings["arcade"])
