@@ -29,7 +29,7 @@ def test_one_action_gives_a_report_and_the_labelled_frame(player):
     result = player.play(action="right")
     [picture] = result.pictures
     assert (picture.label, picture.width, picture.height) == ("t1 f0", 480, 160)
-    assert result.text.startswith("t1 RIGHT: #DC2828 40x40")
+    assert result.text.startswith("t1 RIGHT: red 40x40")
 
 
 def test_a_click_lands_on_the_frame_pixel_under_it(player):
@@ -162,7 +162,7 @@ REGION = {"x": 0, "y": 60, "width": 40, "height": 40}
     [
         ({"color": "#dc2828", "x": 50, "y": 80}, None),
         ({"colour": "B", "x": 50, "y": 80}, None),
-        ({"color": "DC2828", "x": 10, "y": 80}, "(10,80) is #5A5A5A, not DC2828"),
+        ({"color": "DC2828", "x": 10, "y": 80}, "(10,80) is grey, not DC2828"),
         ({"changed": True, "region": REGION}, None),
         ({"changed": False, "region": REGION}, "the region 40x40 at (0,60) changed"),
         ({"changed": True, "region": REGION | {"x": 200}}, "did not change"),

@@ -162,7 +162,7 @@ def test_read_pixels_copes_with_thousands_of_colours(tmp_path):
 
 def test_rgb_symbols_come_with_the_first_frame_and_stay(tmp_path):
     with playing(CORRIDOR, tmp_path) as player:
-        assert "A=#5A5A5A, B=#DC2828" in player.controller.briefing()[0]
+        assert "A=grey #5A5A5A, B=red #DC2828" in player.controller.briefing()[0]
         player.play(action="PAINT", x=0, y=60)
         text = player.read_pixels(views=[{"region": region(0, 60, 8, 4)}]).text
         assert symbols(text) == [["2850DC", "B"]]
@@ -176,7 +176,7 @@ def test_a_board_of_tiles_is_announced_and_read_as_a_map(tmp_path):
         text = player.read_pixels(views=[{"tiles": True}]).text
         pairs = set(zip(np.ravel(symbols(text)), Board.kinds.ravel(), strict=True))
         assert len(pairs) == len(dict(pairs)) == 3
-        assert "#5A5A5A+#DC2828 at " in text
+        assert "grey+red at " in text
         part = player.read_pixels(views=[{"tiles": True, "region": region(96, 64, 80, 40)}]).text
         assert "columns c2-c3 at x=118 158\nr1 y=86: " in part
 

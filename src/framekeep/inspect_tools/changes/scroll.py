@@ -60,4 +60,4 @@ def stayed_put(before: Grid, after: Grid, scroll: Scroll) -> Mask:
     nowhere, everywhere = np.zeros(after.shape, bool), np.ones(after.shape, bool)
     entered, left = carried(nowhere, scroll, everywhere), carried(nowhere, back, everywhere)
     unexplained = not_brought & (not_carried | left) | not_carried & entered
-    return unexplained & ~differ(before, after)
+    return np.asarray(unexplained & ~differ(before, after))

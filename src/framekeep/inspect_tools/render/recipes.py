@@ -1,7 +1,8 @@
 """The pictures that tools can return, as recipes. `renderer` draws them.
 
 A recipe is a screen's address with any of `region`, `rulers`, `marks`, `against` and `tiles`; or
-it is a sheet, with `panels` (pictures of that first kind) and `columns`; or a map, as `maps` makes it.
+it is a sheet, with `panels` (pictures of that first kind) and `columns`; or it is a map, which
+`maps` makes.
 """
 
 import math
