@@ -220,12 +220,13 @@ class Find(Capability):
         screens = self.context.screens
         opening = screens.get(0)
         legend = screens.legend(opening)
-        if not legend.knows(word):
-            known = f", or one of {legend.explain()}" if legend.explain() else ""
-            raise Refused(f"Unknown colour {word[:40]!r}. Give RRGGBB{known}.")
         indexed = opening.pixels.ndim == 2
         numbers = range(len(screens.palette)) if indexed else np.unique(as_grid(opening.pixels))
-        return next(bytes.fromhex(legend.rgb(n)) for n in numbers if legend.matches(n, word))
+        named = (n for n in map(int, numbers) if legend.matches(n, word))
+        if (number := next(named, None) if legend.knows(word) else None) is None:
+            known = f", or one of {legend.explain()}" if legend.explain() else ""
+            raise Refused(f"Unknown colour {word[:40]!r}. Give RRGGBB{known}.")
+        return bytes.fromhex(legend.rgb(number))
 
     def _across(self, args: FindArguments, finder: Finder, what: str) -> list[Part]:
         """Search backwards from `turn`, so that a search that is cut short has the latest."""
