@@ -3,7 +3,7 @@
 import contextlib
 import json
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from framekeep.env_adapters.arc.traces import read_trace
 from framekeep.env_adapters.demo.puzzle import shortest_solution
 from framekeep.shared.errors import RunStopped
 from framekeep.shared.game import Action
+from framekeep.shared.messages import ToolCall
 from framekeep.shared.model import Model
 
 
@@ -25,6 +26,8 @@ class Play:
     env: str
     actions: Sequence[Action]
     games_dir: Path | None = None
+    calls: Sequence[Mapping[str, Any]] = ()
+    """The tool calls that a model played it with, each with `turn`, `name` and `arguments`."""
 
 
 def bundled_plays() -> list[Play]:
@@ -35,10 +38,12 @@ def bundled_plays() -> list[Play]:
 
 
 def traced_plays(games_dir: Path, traces: Path) -> list[Play]:
-    read = [
-        read_trace(path, json.loads(path.read_bytes())) for path in sorted(traces.glob("*.json"))
-    ]
-    return [Play(f"arc:{trace.game_id}", trace.actions, games_dir) for trace in read]
+    plays = []
+    for path in sorted(traces.glob("*.json")):
+        data = json.loads(path.read_bytes())
+        trace = read_trace(path, data)
+        plays.append(Play(f"arc:{trace.game_id}", trace.actions, games_dir, data.get("calls", ())))
+    return plays
 
 
 @contextlib.contextmanager
@@ -53,6 +58,16 @@ def session(play: Play, folder: Path, **values: Any) -> Iterator[Controller]:
     given = {"games_dir": play.games_dir, "max_actions": len(play.actions), **values}
     with open_session(play.env, folder, make_settings(given)) as controller:
         yield controller
+
+
+def replay_calls(controller: Controller, play: Play) -> None:
+    """Make the play's recorded calls. Exits unless each plays exactly what it played then."""
+    for call in play.calls:
+        if (turn := controller.recorder.last_turn) != call["turn"]:
+            raise SystemExit(f"{play.env}: the call made at t{call['turn']} now comes at t{turn}.")
+        controller.call(ToolCall("id", call["name"], json.dumps(call["arguments"])))
+    if [turn.action for turn in controller.recorder.turns(1)] != list(play.actions):
+        raise SystemExit(f"{play.env}: the recorded calls no longer play the recorded actions.")
 
 
 def play_through(controller: Controller, model: Model) -> None:

@@ -1,10 +1,12 @@
-"""A simulation of tokens and cost: recorded actions go through the real loop, with no model.
+"""Tokens and cost: recorded plays go through the real tools, with no model.
 
-The simulated player never looks twice and never errs, so these figures compare the harness's
+Traces that hold a model's own `calls` are replayed call by call. Any others are played by a
+simulated player, who never looks twice and never errs, so those figures compare the harness's
 settings. They predict no model's bill.
 """
 
 import json
+import operator
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -12,11 +14,11 @@ from dataclasses import dataclass, field
 
 from tokenizers import Tokenizer
 
-from benchmarks.plays import Play, play_through, scratch_folder, session
+from benchmarks.plays import Play, play_through, replay_calls, scratch_folder, session
 from framekeep.agent.controller import Controller
-from framekeep.inspect_tools.changes import Tracker, Wording, describe
+from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.render.geometry import patches
-from framekeep.inspect_tools.render.renderer import Renderer
+from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.record import Record
 from framekeep.memory.schema import CallEvent, HandoffEvent, ReplyEvent
 from framekeep.models.pricing import cost_of
@@ -103,7 +105,7 @@ class Texts:
 
     fixed: int = 0
     single: list[int] = field(default_factory=list)
-    step: list[int] = field(default_factory=list)
+    step: list[float] = field(default_factory=list)
     report_seconds: list[float] = field(default_factory=list)
     counters: int = 0
 
@@ -114,34 +116,51 @@ class Texts:
             if length == 1 and played:
                 self.single.append(count(text))
             elif length == 5 and played > 1:
-                self.step += [count(line + "\n") for line in text.splitlines()[:played]]
+                self.step.append(count(text) / played)
         if length == 1:
-            self._time_reports(controller.recorder)
+            self.time_reports(controller.recorder)
 
-    def _time_reports(self, record: Record) -> None:
-        screens, tracker, level, found = Renderer(record).screens, Tracker(), None, False
-        wording = Wording(screens.get().geometry.to_picture, screens.legend(screens.get()).name)
-        for turn in record.turns():
-            frames, began = record.frames(turn.number), time.process_time()
-            change = tracker.observe(
-                turn.number,
-                frames,
-                new_level=turn.levels_completed != level,
-                restarted=turn.label == "RESET",
-            )
-            describe(change, wording)
+    def time_reports(self, record: Record) -> None:
+        """Each report's CPU time, reading its turn from the record included."""
+        reports, found = Reports(Screens(record)), False
+        for number in range(1, record.last_turn + 1):
+            began = time.process_time()
+            reports.text(number)
             self.report_seconds.append(time.process_time() - began)
-            level, found = turn.levels_completed, found or bool(change.counters)
+            found = found or bool(reports.change(number).counters)
         self.counters += found
 
 
 def measure(plays: Sequence[Play]) -> dict[str, float]:
     tokenizer = Tokenizer.from_pretrained(TOKENIZER)
-    actions, texts, figures = sum(len(play.actions) for play in plays), Texts(), {}
 
     def count(text: str) -> int:
         return len(tokenizer.encode(text))
 
+    return (_replayed if all(play.calls for play in plays) else _simulated)(plays, count)
+
+
+def _replayed(plays: Sequence[Play], count: Count) -> dict[str, float]:
+    texts, sizes = Texts(), []
+    for play in plays:
+        with scratch_folder() as out, session(play, out) as game:
+            replay_calls(game, play)
+            events = [event for event in game.recorder.events(CallEvent) if event.name == "play"]
+            sizes.append(sum(count(event.result.text) for event in events))
+            texts.fixed = max(texts.fixed, fixed_tokens(game.prompt, game.tools, count))
+            texts.time_reports(game.recorder)
+    lengths = [len(play.actions) for play in plays]
+    return {
+        "recorded calls that play as they did": sum(len(play.calls) for play in plays),
+        "play's text, tokens an action": sum(sizes) / sum(lengths),
+        "the same in the wordiest game": max(map(operator.truediv, sizes, lengths)),
+        "prompt and tools, tokens": texts.fixed,
+        "a report, median ms": 1000 * statistics.median(texts.report_seconds),
+    }
+
+
+def _simulated(plays: Sequence[Play], count: Count) -> dict[str, float]:
+    actions, texts, figures = sum(len(play.actions) for play in plays), Texts(), {}
     for preset, length, context in CASES:
         totals = dict.fromkeys(("input tokens", "cents", "calls", "handoffs"), 0.0)
         for play in plays:
@@ -164,7 +183,7 @@ def measure(plays: Sequence[Play]) -> dict[str, float]:
         "prompt and tools, tokens": texts.fixed,
         "one action's text, median tokens": statistics.median(texts.single),
         "one action's text, most tokens": max(texts.single),
-        "a step in a plan, median tokens": statistics.median(texts.step),
+        "a plan of 5, median tokens an action": statistics.median(texts.step),
         "a report, median ms": 1000 * statistics.median(texts.report_seconds),
         "games with a counter recognised": texts.counters,
     }
