@@ -55,7 +55,7 @@ def test_like_changes_at_the_clicks_and_the_games_words_are_said_once(player):
 
 def test_nothing_of_a_finished_level_is_said_to_be_somewhere_now(player):
     text = player.play(plan="RIGHT*3 NEXT").text
-    assert "right 64 t1-3\nt4 NEXT, level 1 complete\n" in text
+    assert "right 64 t1-3\nt4, level 1 complete\n" in text
     assert "Now:" not in text
     assert "Level 2 of 3." in text
 

@@ -98,6 +98,7 @@ def test_axes_count_tiles_at_their_middles(player):
         ("play", {"plan": "RIGHT PAINT(c6r0)"}, "off the grid, c0r0-c5r4"),
         ("set_grid", {"columns": 3}, "both `columns` and `rows`"),
         ("set_grid", {"columns": 65, "rows": 2}, "too few"),
+        ("set_grid", {"region": BOARD | {"x": 200}, "columns": 6, "rows": 5}, "wholly on"),
         ("read_pixels", {"views": [{"tiles": "a1"}]}, "Write c3r4"),
         ("inspect", {"views": [{"tiles": "c0r0-c0r5"}]}, "off the grid"),
         ("inspect", {"views": [{"zoom": 2, "show": "turns"}]}, "single frame"),

@@ -28,10 +28,14 @@ MAX_TILES = 256
 class _Watch:
     """What the first turns of one level have shown."""
 
+    level: int
     start: int
+    last: int
+    """The latest turn that is known to be of this level."""
     reports: Reports
     from_edges: TileGrid | None
     read: int
+    """The latest turn whose moves are in `moves`."""
     moves: list[Move] = field(default_factory=list)
     settled_at: int | None = None
     from_steps: TileGrid | None = None
@@ -49,7 +53,7 @@ class Suggestions:
 
     def at(self, turn: int) -> TileGrid | None:
         """That of the level's opening frame, until the steps of what moves show another."""
-        watch = self._watching(self._record.level_start(self._record.turn(turn)))
+        watch = self._watching(turn)
         last = min(turn, watch.start + WATCHED_TURNS) if self._from_moves else watch.start
         while watch.settled_at is None and watch.read < last:
             watch.read += 1
@@ -68,17 +72,23 @@ class Suggestions:
         own, turn = suggest_grid(screen.pixels), screen.address.get("turn")
         if turn is None:
             return own
-        told = self.at(turn)
-        start = self._watch.start if self._watch else turn
-        if told is None or self._record.frame(start).shape != screen.pixels.shape:
+        told, watch = self.at(turn), self._watching(turn)
+        if told is None or self._record.frame(watch.start).shape != screen.pixels.shape:
             return own
         scrolled = own and _pitch(own) == _pitch(told) and not _same_lines(own, told)
-        return own if scrolled and self._watch and told is self._watch.from_edges else told
+        return own if scrolled and told is watch.from_edges else told
 
-    def _watching(self, start: int) -> _Watch:
-        if self._watch is None or self._watch.start != start:
-            from_edges = suggest_grid(self._record.frame(start))
-            self._watch = _Watch(start, Reports(self._screens, start), from_edges, start)
+    def _watching(self, number: int) -> _Watch:
+        """That of a turn's level. Only the turns since the last question are read."""
+        if (watch := self._watch) and watch.start <= number:
+            since = self._record.turns(watch.last + 1, number)
+            if all(turn.levels_completed == watch.level for turn in since):
+                watch.last = max(watch.last, number)
+                return watch
+        turn = self._record.turn(number)
+        start = self._record.level_start(turn)
+        reports, from_edges = Reports(self._screens, start), suggest_grid(self._record.frame(start))
+        self._watch = _Watch(turn.levels_completed, start, number, reports, from_edges, start)
         return self._watch
 
 
@@ -109,8 +119,11 @@ def declared_grid(screens: Screens, screen: Screen) -> TileGrid:
 
 
 def divided(screen: Screen, region: BoxArgument | None, columns: int, rows: int) -> TileGrid:
-    """A region of a picture as a grid. Raises Refused if its tiles would be under a pixel."""
-    box = screen.coordinates.to_frame(screen.within(region))
+    """A region of a picture as a grid. Raises Refused if it cannot be divided as asked."""
+    within = screen.within(region)
+    if region and within != (region.x, region.y, region.width, region.height):
+        raise Refused(f"A grid must lie wholly on the picture: {screen.coordinates.ranges}.")
+    box = screen.coordinates.to_frame(within)
     if columns > box.width or rows > box.height:
         raise Refused(
             f"The region holds {box.width}x{box.height} game pixels, too few for {columns} "

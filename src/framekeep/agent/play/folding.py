@@ -1,7 +1,8 @@
 """A plan's reports, folded: what repeats is said once with its turns, and the rest turn by turn."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from framekeep.inspect_tools.changes import Change, Diff, Move, Patch, Wording, describe
@@ -12,6 +13,7 @@ from framekeep.inspect_tools.render.geometry import Box
 from framekeep.shared.grouping import group_by
 
 _ANIMATION = re.compile(r"(.*animation) f\d+")
+_NEW_COUNTER = re.compile(r"counter \d+ \(.*\)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,38 +52,30 @@ class Folder:
         remarks = [phrase for phrase in phrases if phrase not in of_diff]
         self._steps.append(_Step(turn, action, diff, remarks, text, change.point, change.departs))
 
-    def lines(self) -> list[str]:
-        """A line for each thing that moved again and again, other repeats, then the exceptions."""
+    def lines(self, *, level_over: bool = False) -> list[str]:
+        """A line for each thing that moved again and again, other repeats, then the exceptions.
+
+        Where the plan went on to finish the level, its counter needs no introduction.
+        """
+        briefs = dict(_sifted(self._steps))
         moved = [(step, group) for step in self._steps for group in step.diff.moves]
-        patched = [(step, patch) for step in self._steps for patch in step.diff.patches]
+        patched = [(step, patch) for step, brief in briefs.items() for patch in brief.patches]
         lines: list[str] = []
         folded: list[tuple[_Step, Fact]] = []
-        for of_thing in group_by(moved, lambda pair: _thing(pair[1])).values():
-            if repeats := self._repeated_moves(of_thing):
+        for of_thing in _by_thing(moved):
+            if repeats := _usual_moves(of_thing):
                 lines.append(self._journey(repeats))
                 folded += repeats
         phrases: list[_Phrase] = []
-        for alike in group_by(patched, lambda pair: _look(pair[1])).values():
+        for alike in _alike(patched):
             if words := self._repeated_patch(alike):
                 phrases += [(step, words) for step, _ in alike]
                 folded += alike
-        phrases += self._rest(folded)
+        phrases += self._rest(briefs, folded)
+        if level_over:
+            phrases = [pair for pair in phrases if not _NEW_COUNTER.fullmatch(pair[1])]
         said = [(step, f"the game says: {step.text}") for step in self._steps if step.text]
         return [*lines, *self._by_turns(phrases), *self._by_turns(said)]
-
-    def _repeated_moves(self, of_thing: Sequence[_Moved]) -> list[_Moved]:
-        """A thing's moves that recur. With any, also its usual answer to an action used once."""
-        ways = group_by(of_thing, lambda pair: pair[1][0].offset)
-        recurring = {way for way, alike in ways.items() if len(_steps_of(alike)) > 1}
-        return [
-            (step, group)
-            for step, group in of_thing
-            if group[0].offset in recurring or (recurring and self._is_usual(step, group[0]))
-        ]
-
-    def _is_usual(self, step: _Step, move: Move) -> bool:
-        alone = sum(other.action == step.action for other in self._steps) == 1
-        return alone and move.answers and step.point is None and not step.departs
 
     def _journey(self, repeats: Sequence[_Moved]) -> str:
         """One thing's line: each way that it went, then how it turned and what it covered."""
@@ -104,6 +98,8 @@ class Folder:
         if len(_steps_of(alike)) < 2:
             return None
         first, writer = alike[0][1], self._writer
+        if first.sizes and (last := alike[-1][1]).sizes:
+            return f"{writer.patch(replace(last, sizes=(first.sizes[0], last.sizes[1])))} in all"
         if all(patch.boxes == first.boxes for _, patch in alike):
             return writer.patch(first)
         if first.kind == "changed":
@@ -118,16 +114,20 @@ class Folder:
             where = f"{size}within {writer.place(hull(boxes))}"
         return _Placing(self._wording, True, where).patch(first)
 
-    def _rest(self, folded: Sequence[tuple[_Step, Fact]]) -> list[_Phrase]:
+    def _rest(
+        self, briefs: Mapping[_Step, Diff], folded: Sequence[tuple[_Step, Fact]]
+    ) -> list[_Phrase]:
         """Each step's phrases on all that is not folded. Lesser changes share one phrase."""
         said = group_by(folded, lambda pair: pair[0])
         animated = sum(any(map(_ANIMATION.fullmatch, step.remarks)) for step in self._steps)
         phrases: list[_Phrase] = []
         lesser: list[tuple[_Step, Box]] = []
-        for step in self._steps:
-            rest = _without(step.diff, [fact for _, fact in said.get(step, ())])
+        for step, brief in briefs.items():
+            facts = [fact for _, fact in said.get(step, ())]
+            rest = _without(brief, facts)
             if len(self._steps) > 1:
-                lesser += [(step, box) for box in rest.left_out]
+                told = [hull(move.span for move in f) for f in facts if not isinstance(f, Patch)]
+                lesser += [(step, box) for box in rest.left_out if box not in told]
                 rest = replace(rest, left_out=())
             phrases += [(step, words) for words in self._writer.parts(rest)]
             for remark in step.remarks:
@@ -170,33 +170,80 @@ class _Placing(Writer):
         return self.where
 
 
-def _thing(group: Sequence[Move]) -> Hashable:
-    """What tells one mover from another. A thing that stretches or carries keeps its breadth."""
-    if len(group) > 1:
-        return "pieces"
-    return frozenset(group[0].colours), min(group[0].target[2:])
+def _by_thing(moved: Sequence[_Moved]) -> list[list[_Moved]]:
+    """The moves of each mover, known by its number or else by its colours and breadth."""
+    things: list[list[_Moved]] = []
+    known: dict[Hashable, list[_Moved]] = {}
+    for step, group in moved:
+        move = group[0]
+        look = frozenset(move.colours), min(move.target[2:])
+        marks: list[Hashable] = ["pieces"] if len(group) > 1 else [move.id or look, look]
+        thing = next((known[mark] for mark in marks if mark in known), None)
+        if thing is None:
+            things.append(thing := [])
+        thing.append((step, group))
+        known |= dict.fromkeys(marks, thing)
+    return things
+
+
+def _usual_moves(of_thing: Sequence[_Moved]) -> list[_Moved]:
+    """A thing's moves by a distance that recurs, less any lone one that departs from a habit."""
+    ways = Counter(group[0].offset for _, group in of_thing)
+    usual = [pair for pair in of_thing if ways[pair[1][0].offset] > 1 or not pair[0].departs]
+    lengths = group_by(usual, lambda pair: tuple(sorted(map(abs, pair[1][0].offset))))
+    recurring = [pair for alike in lengths.values() if len(_steps_of(alike)) > 1 for pair in alike]
+    return sorted(recurring, key=lambda pair: pair[0].turn)
+
+
+def _alike(patched: Sequence[_Patched]) -> list[list[_Patched]]:
+    """Patches that one phrase can state: those of one look, and each growth that goes on."""
+    groups = list(group_by((p for p in patched if not p[1].sizes), lambda p: _look(p[1])).values())
+    growing: dict[Hashable, list[_Patched]] = {}
+    for step, patch in patched:
+        if patch.sizes:
+            chain = growing.pop((patch.kind, patch.sizes[0]), [])
+            if not chain:
+                groups.append(chain)
+            chain.append((step, patch))
+            growing[patch.kind, patch.sizes[1]] = chain
+    return groups
 
 
 def _look(patch: Patch) -> Hashable:
     """Equal for patches that one phrase can state, but for their places."""
-    if patch.sizes or patch.other:
+    if patch.other:
         return replace(patch, first=False, answers=False)
     if patch.kind == "changed":
         return patch.boxes, frozenset(patch.old + patch.new)
     return patch.kind, frozenset(patch.old), frozenset(patch.new)
 
 
-def _without(diff: Diff, said: Sequence[Fact]) -> Diff:
-    """What a step's own line holds. A vague change that is not new is left out."""
-    patches = [patch for patch in diff.patches if patch not in said]
-    vague = [p for p in patches if said and p.kind == "changed" and not (p.first or p.answers)]
-    rest = replace(
-        diff,
-        moves=tuple(group for group in diff.moves if group not in said),
-        patches=tuple(patch for patch in patches if patch not in vague),
-        left_out=(*diff.left_out, *(hull(patch.boxes) for patch in vague)),
-    )
-    return shortened(rest, BRIEF_FACTS)
+def _sifted(steps: Sequence[_Step]) -> Iterator[tuple[_Step, Diff]]:
+    """Each step with its brief report, less vague changes in colours that earlier steps changed."""
+    known: set[int] = set()
+    for step in steps:
+        brief = shortened(step.diff, BRIEF_FACTS)
+        vague = [
+            patch
+            for patch in brief.patches
+            if _is_vague(patch)
+            and known.issuperset(patch.old + patch.new)
+            and len(brief.facts) > 1
+            and not (patch.other or _is_at_point(step, patch))
+        ]
+        known.update(colour for patch in brief.patches for colour in patch.old + patch.new)
+        left_out = (*brief.left_out, *(hull(patch.boxes) for patch in vague))
+        yield step, replace(_without(brief, vague), left_out=left_out)
+
+
+def _is_vague(patch: Patch) -> bool:
+    motley = len(patch.old + patch.new) > 2 and not patch.first
+    return patch.kind == "changed" or (patch.kind == "recoloured" and motley)
+
+
+def _without(diff: Diff, facts: Sequence[Fact]) -> Diff:
+    moves = tuple(group for group in diff.moves if group not in facts)
+    return replace(diff, moves=moves, patches=tuple(p for p in diff.patches if p not in facts))
 
 
 def _is_at_point(step: _Step, patch: Patch) -> bool:

@@ -50,7 +50,7 @@ class Narrator:
         if self._settings.key_frames and turn.state != State.WIN:
             parts += self._eventful_frames(turn)
             parts += [part for address in told.passing for part in self._passing_frame(*address)]
-            parts += self._deciding_frame(turn, before)
+            parts += self._deciding_frame(turn, before, brief=told.folds)
         if told.folds and turn.state == start.state == State.PLAYING and turn.role == start.role:
             parts += self._what_differs(turn, start)
         elif news or not self._settings.reports:
@@ -123,7 +123,7 @@ class Narrator:
             facts.append(f"Not available: {', '.join(removed)}.")
         return [" ".join(facts)] if facts else []
 
-    def _deciding_frame(self, turn: Turn, before: Turn) -> list[Part]:
+    def _deciding_frame(self, turn: Turn, before: Turn, *, brief: bool) -> list[Part]:
         """Where to see how a level was won or lost, which the turn's last frame does not show."""
         how = 'inspect it with "show": "animation"' if self._settings.rich_views else "inspect it"
         if turn.levels_completed > before.levels_completed:
@@ -131,6 +131,8 @@ class Narrator:
                 return [f"The finished level was last seen at t{before.number}."]
             last = self._screens.get(turn.number, turn.frame_count - 2)
             inside = f"It was won within t{turn.number}: {how}. " if turn.frame_count > 2 else ""
+            if inside and brief:
+                inside = "It was won in the animation. "
             return [f"{inside}The finished level's last frame:", *self._shown(last)]
         if turn.state == State.GAME_OVER:
             inside = f" It was lost within t{turn.number}: {how}." if turn.frame_count > 1 else ""

@@ -41,7 +41,7 @@ class Telling:
             self._whereabouts.add(change)
         ordinary = turn.state == State.PLAYING and change.before is not None
         if not (self.folds and ordinary) or change.restarted:
-            self._end_fold()
+            self._end_fold(level_over=turn.levels_completed > before.levels_completed)
             self._lines.append(self._line(turn, before))
             return
         self._folder = self._folder or Folder(self._reports.wording(turn.number))
@@ -57,15 +57,15 @@ class Telling:
         things = self._whereabouts.describe(change, self._reports.wording(turn.number))
         return "; ".join(filter(None, (things, self._reports.counters(turn.number))))
 
-    def _end_fold(self) -> None:
+    def _end_fold(self, *, level_over: bool = False) -> None:
         if self._folder:
-            self._lines += self._folder.lines()
+            self._lines += self._folder.lines(level_over=level_over)
         self._folder = None
 
     def _line(self, turn: Turn, before: Turn) -> str:
         """One line on an action and what it changed. A brief report takes the action's place."""
         report = self._reports.text(turn.number, brief=self._brief) if self._reporting else ""
-        line = history.headline(turn, before, brief=self._brief and bool(report))
+        line = history.headline(turn, before, brief=self.folds or (self._brief and bool(report)))
         if report:
             line += f": {report}"
         return f"{line}\n{turn.text}" if turn.text else line
