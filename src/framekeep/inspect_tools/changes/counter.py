@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from framekeep.inspect_tools.changes.facts import hull
+from framekeep.inspect_tools.changes.facts import Mask, hull
 from framekeep.inspect_tools.changes.regions import blobs
 from framekeep.inspect_tools.render.colours import Grid
 from framekeep.inspect_tools.render.geometry import Box
@@ -53,11 +53,11 @@ class Counter:
 
 
 def without_counters(grid: Grid, counters: tuple[Counter, ...]) -> Grid:
-    """The grid as if its counters had run out. Whatever else is drawn on a strip stays."""
+    """The grid, or a stack of them, as if the counters had run out. All else on a strip stays."""
     if counters:
         grid = grid.copy()
     for counter in counters:
-        strip = grid[counter.box.slices]
+        strip = grid[..., *counter.box.slices]
         strip[strip == counter.fresh] = counter.spent
     return grid
 
@@ -102,6 +102,8 @@ class CounterFinder:
 
     def watch(self, before: Grid, after: Grid) -> None:
         changed = without_counters(before, self.counters) != without_counters(after, self.counters)
+        if self.counters and not _near_an_edge(changed):
+            return
         calm = np.count_nonzero(changed) <= BUSIEST * changed.size
         found = blobs(changed, MAX_BLOBS) or []
         solid = [box for box, mask in found if mask.all()]
@@ -127,6 +129,13 @@ class CounterFinder:
             box = _swapped(strip) if trail.upright else strip
             others = [counter for counter in self.counters if not counter.box.touches(box)]
             self.counters = (*others, Counter(box, trail.fresh, trail.spent))[-MAX_COUNTERS:]
+
+
+def _near_an_edge(changed: Mask) -> bool:
+    """Whether a pixel lies where a second counter is looked for."""
+    rows, columns = (int((NEAR_EDGE + THICKEST) * side) + 1 for side in changed.shape)
+    inner = changed[rows:-rows, columns:-columns]
+    return bool(np.count_nonzero(changed) > np.count_nonzero(inner))
 
 
 def _swapped(box: Box) -> Box:

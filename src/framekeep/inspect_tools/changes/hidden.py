@@ -8,7 +8,6 @@ from framekeep.inspect_tools.changes.facts import Patch
 from framekeep.inspect_tools.changes.matching import SPECK, Match, Motion
 from framekeep.inspect_tools.changes.pieces import Offset, Piece, Scene, Thing, union
 from framekeep.inspect_tools.changes.pixels import Pixels
-from framekeep.inspect_tools.changes.regions import split_frame
 from framekeep.inspect_tools.changes.trails import Trails
 from framekeep.inspect_tools.render.geometry import Box
 
@@ -70,7 +69,11 @@ def _seeds(scene: Scene, rest: Pixels) -> list[Piece]:
         for colour, pixels in thing.parts.items()
         if pixels & rest
     ]
-    regions = [piece for piece in scene.old if piece.pixels & rest and piece.size * 2 > LEAST_SEEN]
+    regions = [
+        piece
+        for piece in scene.old
+        if piece.pixels & rest and piece.size * 2 > LEAST_SEEN and not scene.is_floor(piece)
+    ]
     return [p for kind in (known, regions) for p in sorted(kind, key=lambda p: -p.size)[:MAX_SEEDS]]
 
 
@@ -170,7 +173,7 @@ def _ways(scene: Scene, box: Box, thing: Thing | None, matches: list[Match]) -> 
 
 def _covers(scene: Scene, patch: Patch, pixels: Pixels, offsets: list[Offset]) -> list[Box]:
     """The regions that would hide all of the pixels after one of these shifts."""
-    regions, box, covers = split_frame(scene.step.after), patch.boxes[0], []
+    regions, box, covers = scene.after.regions, patch.boxes[0], []
     showing = scene.after.among(patch.new + patch.old + scene.floor)
     for offset in dict.fromkeys(offsets):
         there = Motion(*offset).pixels(scene.canvas, pixels, box)

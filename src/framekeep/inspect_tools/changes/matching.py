@@ -167,7 +167,7 @@ class Matcher:
         yield from twins
         if any(motion[:2] in scene.usual_offsets for motion in twins):
             return
-        if piece.size > SPECK or piece.thing:
+        if piece.thing or (piece.size > SPECK and not scene.is_floor(piece)):
             for offset in self._into(piece, scene.new, scene.after[piece.colour]):
                 yield Motion(*offset)
 
@@ -195,7 +195,7 @@ class Matcher:
         scene = self._scene
         whole = {self._look(piece) for piece in (*scene.old, *scene.known)}
         for piece in scene.new:
-            if piece.size > SPECK and self._look(piece) not in whole:
+            if piece.size > SPECK and not scene.is_floor(piece) and self._look(piece) not in whole:
                 for offset in self._into(piece, scene.old, scene.before[piece.colour]):
                     yield scene.piece(piece.colour, self._canvas.shifted(piece.pixels, *offset))
 
@@ -243,3 +243,21 @@ class Matcher:
 def _nearest(piece: Piece, others: list[Piece]) -> list[Piece]:
     x, y = piece.box[:2]
     return sorted(others, key=lambda other: abs(other.box.x - x) + abs(other.box.y - y))[:NEAREST]
+
+
+def usual_steps(scene: Scene) -> list[Match]:
+    """Each way in which a known thing, seen whole at both ends, could have taken a usual step."""
+    matches = []
+    for thing in scene.things:
+        if any(pixels & ~scene.before[colour] for colour, pixels in thing.parts.items()):
+            continue
+        for dx, dy in scene.usual_offsets:
+            pairs = {}
+            for colour, pixels in thing.parts.items():
+                there = scene.canvas.shifted(pixels, dx, dy) & scene.after[colour]
+                if not there or there.bit_count() != pixels.bit_count():
+                    break
+                pairs[scene.piece(colour, pixels, thing)] = there
+            else:
+                matches.append(Match(Motion(dx, dy), pairs))
+    return matches

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from framekeep.inspect_tools.changes.hidden import find_partly_hidden
-from framekeep.inspect_tools.changes.matching import SPECK, Match, Matcher, Motion
+from framekeep.inspect_tools.changes.matching import SPECK, Match, Matcher, Motion, usual_steps
 from framekeep.inspect_tools.changes.pieces import Offset, Piece, Scene, union
 from framekeep.inspect_tools.changes.pixels import Pixels
 from framekeep.inspect_tools.changes.trails import Trails
@@ -40,8 +40,12 @@ MARGIN = 1.0
 def choose_matches(scene: Scene, trails: Trails) -> list[Match]:
     """Matches that share no pixel, the likeliest first.
 
-    Turns and partly hidden moves are looked for only where plain steps leave doubt.
+    The simplest accounts are tried first: known things' usual steps, then any shifts, and only
+    where those leave doubt, turns and partly hidden moves.
     """
+    steps = [match for match in usual_steps(scene) if _is_possible(scene, match)]
+    if _are_all_moves(scene, steps):
+        return steps
     matcher = Matcher(scene)
     every_shift = matcher.shifts()
     shifts = [possible for match in every_shift if (possible := _possible_part(scene, match))]
@@ -51,11 +55,28 @@ def choose_matches(scene: Scene, trails: Trails) -> list[Match]:
     if not (doubt := scene.changed & ~union(explains(scene, match) for match in sure)):
         return chosen
     turns = _turns(scene, every_shift, matcher.spins(doubt))
+    turns = [turn for turn in turns if turn.things or not _breaks_company(turn, chosen)]
     hidden = find_partly_hidden(scene, trails, sure)
     if not turns and not hidden:
         return chosen
     others = [m for m in shifts + hidden if not any(m.within(turn) for turn in turns)]
     return _settled(scene, trails, others + turns)
+
+
+def _are_all_moves(scene: Scene, matches: list[Match]) -> bool:
+    """Whether no two matches touch one pixel, and no colour both came and went besides."""
+    ends = [match.source | match.target for match in matches]
+    whole = union(ends)
+    if whole.bit_count() != sum(map(int.bit_count, ends)):
+        return False
+    if not (rest := scene.changed & ~whole):
+        return True
+    lost, gained = scene.before.colours(rest), scene.after.colours(rest)
+    own = {piece.colour for match in matches for piece in match.pairs}
+    covered = scene.before.colours(union(match.target for match in matches) & scene.changed)
+    shown = scene.after.colours(union(match.source for match in matches) & scene.changed)
+    beneath = {*covered, *shown}.difference(scene.floor)
+    return set(lost).isdisjoint(gained) and (own | beneath).isdisjoint(lost + gained)
 
 
 def _settled(scene: Scene, trails: Trails, matches: list[Match]) -> list[Match]:
@@ -118,6 +139,12 @@ def _turns(scene: Scene, shifts: list[Match], spins: list[Match]) -> list[Match]
         if ends not in turns and _is_a_turn(scene, spin, shifts) and _is_possible(scene, spin):
             turns[ends] = spin
     return list(turns.values())
+
+
+def _breaks_company(turn: Match, chosen: list[Match]) -> bool:
+    """Whether a part of it is seen to go the same way as something else."""
+    inside = {match.offset for match in chosen if match.within(turn) and match.size > SPECK}
+    return any(match.offset in inside and not match.conflicts(turn) for match in chosen)
 
 
 def _is_a_turn(scene: Scene, spin: Match, shifts: list[Match]) -> bool:
@@ -290,7 +317,8 @@ class _Contest:
         distance = math.hypot(*match.offset) * match.links
         witness = self._witness(match) if self._is_contested(match) else 0
         if witness > 0:
-            distance = self._trails.of(match.largest).first_hop
+            # It is then judged, and more sharply, by how near to its start it was first seen.
+            distance = self._trails.of(match.largest).first_hop ** 2 / max(match.box[2:])
         score = SIZE * math.log2(size) - DISTANCE * math.log2(max(distance, min(match.box[2:]) / 4))
         score += COMPANY * math.log2(max(self._company[match.offset] / size, 1))
         score += USUAL_STRIDE * _is_usual(self._scene, match) + STRAIGHT * (0 in match.offset)

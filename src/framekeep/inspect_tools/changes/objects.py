@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-
-import numpy as np
+from functools import cached_property
 
 from framekeep.inspect_tools.changes.bodies import Body, Parts, bodies
 from framekeep.inspect_tools.changes.facts import Colours, Move, Patch, Step
@@ -33,7 +32,7 @@ class Objects:
     """On how many turns something made a straight move of each length."""
     canvas: Canvas | None = None
 
-    @property
+    @cached_property
     def strides(self) -> tuple[int, ...]:
         common = Counter(self.lengths).most_common(MAX_STRIDES)
         return tuple(length for length, count in common if count * RARE > common[0][1])
@@ -200,9 +199,13 @@ class _Ledger:
 def _moved(thing: Thing, parts: Parts, offset: Offset, action: str) -> Thing:
     if offset == (0, 0):
         return replace(thing, parts=parts)
-    ways = {name: np.sign(way).tolist() for name, way in thing.responses.items()}
-    way = np.sign(offset).tolist()
+    ways = {name: _direction(*way) for name, way in thing.responses.items()}
+    way = _direction(*offset)
     obeyed = ways[action] == way if action in ways else way not in ways.values()
     obedience = thing.obedience + (1 if obeyed else -2) if ways else 0
     obedience = max(-MAX_OBEDIENCE, min(obedience, MAX_OBEDIENCE))
     return Thing(thing.id, parts, offset, {**thing.responses, action: offset}, obedience)
+
+
+def _direction(dx: int, dy: int) -> Offset:
+    return (dx > 0) - (dx < 0), (dy > 0) - (dy < 0)

@@ -71,9 +71,9 @@ def _shattered(scene: Scene, patches: list[Patch], rest: Pixels) -> tuple[Patch,
 
 def _resized_shapes(scene: Scene, rest: Pixels) -> tuple[list[Patch], Pixels]:
     """Regions that only spread over a commoner colour or drew back; and the other pixels."""
-    old, new = ([p for p in side if p.pixels & scene.changed] for side in (scene.old, scene.new))
     patches, others = [], rest
-    for kind, larger, beneath in (("grew", new, scene.before), ("shrank", old, scene.after)):
+    sides = ("grew", scene.new, scene.before), ("shrank", scene.old, scene.after)
+    for kind, larger, beneath in sides if _may_be_resized(scene, rest) else ():
         for piece in larger:
             margin = piece.pixels & scene.changed
             if margin & ~others or margin == piece.pixels:
@@ -90,6 +90,15 @@ def _resized_shapes(scene: Scene, rest: Pixels) -> tuple[list[Patch], Pixels]:
     return (patches, others) if len(patches) <= MAX_KINDS else ([], rest)
 
 
+def _may_be_resized(scene: Scene, rest: Pixels) -> bool:
+    """Whether a colour that came or went, but for the commonest, also stayed just beside."""
+    beside = scene.canvas.grown(rest) & ~scene.changed
+    colours = {*scene.before.colours(rest)[:MAX_COLOURS], *scene.after.colours(rest)[:MAX_COLOURS]}
+    return any(
+        beside & scene.after[colour] for colour in colours - {max(colours, key=scene.amount)}
+    )
+
+
 def _is_resized(scene: Scene, piece: Piece, core: Piece, ground: Colours) -> bool:
     """Whether the core was a region of its own, and the rest of the piece lies on ground."""
     canvas, colour = scene.canvas, piece.colour
@@ -102,6 +111,8 @@ def _is_resized(scene: Scene, piece: Piece, core: Piece, ground: Colours) -> boo
 
 def _recoloured_shapes(scene: Scene, rest: Pixels) -> tuple[list[tuple[Box, Mask]], Pixels]:
     """Shapes that kept their outline, and the other pixels."""
+    if rest.bit_count() < LEAST_SHAPE:
+        return [], rest
     outlines = {piece.pixels for piece in scene.new if piece.size >= LEAST_SHAPE}
     shapes = []
     for piece in scene.old:

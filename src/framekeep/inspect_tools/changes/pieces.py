@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from framekeep.inspect_tools.changes.facts import Colours, Step
-from framekeep.inspect_tools.changes.pixels import Pixels, Planes
-from framekeep.inspect_tools.changes.regions import floor_colours, split_frame
+from framekeep.inspect_tools.changes.pixels import Pixels, Planes, planes_of
+from framekeep.inspect_tools.changes.regions import FLOOR_SHARE
 from framekeep.inspect_tools.render.geometry import Box
 
 MAX_PIECES = 160
@@ -66,19 +66,39 @@ class Scene:
 
     def __init__(self, step: Step, things: Iterable[Thing], strides: tuple[int, ...]) -> None:
         self.step, self.strides = step, strides
-        self.before, self.after = Planes(step.before), Planes(step.after)
+        self.before, self.after = planes_of(step.before), planes_of(step.after)
         self.canvas = self.before.canvas
         self.changed = self.canvas.pack(step.changed)
         self._amounts: dict[int, int] = {}
         self.things = [t for t in things if t.under is None and t.pixels & self.changed]
-        self.old = self._regions(self.before)
-        self.new = self._regions(self.after)
-        self.known = self._known_parts()
-        """The things' parts that have merged with others of their colour."""
 
     @cached_property
+    def old(self) -> list[Piece]:
+        """The earlier frame's changed regions, each with the thing that it is part of."""
+        pieces = self._regions(self.before)
+        for piece in pieces:
+            owners = (t for t in self.things if not piece.pixels & ~t.parts.get(piece.colour, 0))
+            piece.thing = next(owners, None)
+        return pieces
+
+    @cached_property
+    def new(self) -> list[Piece]:
+        return self._regions(self.after)
+
+    @cached_property
+    def known(self) -> list[Piece]:
+        """The things' changed parts that have merged with more of their colour."""
+        apart = union(piece.pixels for piece in self.old if piece.thing)
+        return [
+            self.piece(colour, merged, thing)
+            for thing in self.things
+            for colour, pixels in thing.parts.items()
+            if (merged := pixels & self.before[colour] & ~apart) & self.changed
+        ]
+
+    @property
     def floor(self) -> Colours:
-        return floor_colours(self.step.before)
+        return self.before.floor
 
     @cached_property
     def usual_offsets(self) -> list[Offset]:
@@ -90,14 +110,17 @@ class Scene:
             self._amounts[colour] = self.before[colour].bit_count()
         return self._amounts[colour]
 
+    def is_floor(self, piece: Piece) -> bool:
+        """Whether it is of the floor's or the walls' colour, and has not been seen to move."""
+        return not piece.thing and self.amount(piece.colour) > FLOOR_SHARE * self.step.before.size
+
     def piece(self, colour: int, pixels: Pixels, thing: Thing | None = None) -> Piece:
         """A piece that need not be a whole region."""
         return Piece(colour, pixels, self.canvas.box(pixels), pixels.bit_count(), thing, False)
 
     def _regions(self, planes: Planes) -> list[Piece]:
         """The regions with a changed pixel, but for the backdrop. None if there are too many."""
-        grid = planes.grid
-        regions = split_frame(grid)
+        grid, regions = planes.grid, planes.regions
         most = min(MAX_PIECES, PIECE_BUDGET // grid.size)
         if regions is None or len(labels := regions.under(self.step.changed)) > most:
             return []
@@ -109,17 +132,3 @@ class Scene:
                 x, y = self.canvas.last(pixels)
                 pieces.append(Piece(grid.item(y, x), pixels, box, pixels.bit_count()))
         return pieces
-
-    def _known_parts(self) -> list[Piece]:
-        """Gives each old region its thing, and cuts things out of regions that hold more."""
-        parts = []
-        for thing in self.things:
-            for colour, pixels in thing.parts.items():
-                merged = pixels & self.before[colour]
-                for piece in self.old:
-                    if piece.colour == colour and not piece.pixels & ~pixels:
-                        piece.thing = thing
-                        merged &= ~piece.pixels
-                if merged & self.changed:
-                    parts.append(self.piece(colour, merged, thing))
-        return parts

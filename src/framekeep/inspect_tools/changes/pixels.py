@@ -5,12 +5,12 @@ fraction of the time of a numpy call.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from framekeep.inspect_tools.changes.facts import Colours, Mask
-from framekeep.inspect_tools.changes.regions import colours_of
+from framekeep.inspect_tools.changes.regions import Regions, colours_of, floor_colours, split
 from framekeep.inspect_tools.render.colours import Grid
 from framekeep.inspect_tools.render.geometry import Box
 
@@ -104,11 +104,19 @@ class Planes(dict[int, Pixels]):
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.canvas = canvas_of(*grid.shape)
-        self._padded = np.zeros((len(grid), self.canvas.stride), bool)
+
+    @cached_property
+    def regions(self) -> Regions | None:
+        return split(self.grid)
+
+    @cached_property
+    def floor(self) -> Colours:
+        return floor_colours(self.grid)
 
     def __missing__(self, colour: int) -> Pixels:
-        np.equal(self.grid, colour, out=self._padded[:, : self.canvas.width])
-        packed = np.packbits(self._padded, bitorder="little")
+        padded = np.zeros((len(self.grid), self.canvas.stride), bool)
+        np.equal(self.grid, colour, out=padded[:, : self.canvas.width])
+        packed = np.packbits(padded, bitorder="little")
         self[colour] = plane = int.from_bytes(packed.tobytes(), "little")
         return plane
 
@@ -133,3 +141,13 @@ class Planes(dict[int, Pixels]):
         for colour in colours:
             pixels |= self[colour]
         return pixels
+
+
+def planes_of(grid: Grid) -> Planes:
+    """Remembered, since one turn's last frame is the next turn's earlier one."""
+    return _planes_of_bytes(grid.tobytes(), grid.dtype.str, grid.shape)
+
+
+@lru_cache(maxsize=2)
+def _planes_of_bytes(data: bytes, dtype: str, shape: tuple[int, ...]) -> Planes:
+    return Planes(np.frombuffer(data, dtype).reshape(shape))

@@ -1,7 +1,6 @@
 """Connected regions and colours of a grid."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -71,16 +70,6 @@ class Regions:
         """The regions that have a pixel in the mask."""
         found: list[int] = np.bincount(self.labels[mask]).nonzero()[0].tolist()
         return found
-
-
-def split_frame(grid: Grid) -> Regions | None:
-    """As `split`, but remembered: one turn's last frame is the next turn's earlier one."""
-    return _split_bytes(grid.tobytes(), grid.dtype.str, grid.shape)
-
-
-@lru_cache(maxsize=2)
-def _split_bytes(data: bytes, dtype: str, shape: tuple[int, ...]) -> Regions | None:
-    return split(np.frombuffer(data, dtype).reshape(shape))
 
 
 def split(grid: Grid | Mask, most_runs: int = MAX_RUNS) -> Regions | None:

@@ -1,5 +1,6 @@
 """Finds what showed only during an action's animation."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from framekeep.inspect_tools.changes.regions import few_colours, main_colours
 from framekeep.inspect_tools.render.colours import Grid, as_grid
 from framekeep.inspect_tools.render.geometry import Box
 
+BATCH_PIXELS = 250_000
+"""Small frames are compared many at a time, which is quicker."""
 MAX_COLOURS = 16
 MANY = -1
 """Stands for all the colours of a frame's passing pixels, where there are more than that."""
@@ -54,20 +57,21 @@ def find_transient(
 def _passing_frames(step: Step, counters: tuple[Counter, ...], diff: Diff) -> Iterator[_Passing]:
     before, after = (without_counters(grid, counters) for grid in (step.before, step.after))
     expected = _under_way(diff, before, after)
-    for number, frame in enumerate(step.animation):
-        if frame.shape[:2] != after.shape:
-            continue
-        grid = without_counters(as_grid(frame), counters)
-        mask = (grid != before) & (grid != after)
+    frames = [each for each in enumerate(step.animation) if each[1].shape[:2] == after.shape]
+    for batch in itertools.batched(frames, max(BATCH_PIXELS // after.size, 1)):
+        grids = np.stack([as_grid(frame) for _, frame in batch])
+        plain = without_counters(grids, counters)
+        masks = (plain != before) & (plain != after)
         for box, colours in expected:
-            if (inside := mask[box.slices]).any():
+            area = (..., *box.slices)
+            if (inside := masks[area]).any():
                 for colour in colours:
-                    inside &= grid[box.slices] != colour
-        if mask.any():
-            values = as_grid(frame)[mask]
+                    inside &= grids[area] != colour
+        for index in masks.any(axis=(1, 2)).nonzero()[0]:
+            values = grids[index][masks[index]]
             colours = few_colours(values, MAX_COLOURS)
             amounts = {colour: int(np.count_nonzero(values == colour)) for colour in colours}
-            yield _Passing(number, mask, values, amounts or {MANY: values.size})
+            yield _Passing(batch[index][0], masks[index], values, amounts or {MANY: values.size})
 
 
 def _under_way(diff: Diff, before: Grid, after: Grid) -> list[tuple[Box, Colours]]:
