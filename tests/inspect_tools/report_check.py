@@ -23,11 +23,20 @@ SPUN = {
 }
 
 
-def check_run(turns):
-    """Feeds (frames, new_level, restarted) to a tracker; yields each change once it is checked."""
+def check_run(turns, actions=None):
+    """Feeds (frames, new_level, restarted) to a tracker; yields each change once it is checked.
+
+    `actions` names the action of each turn, by its number.
+    """
     tracker, finals = Tracker(), []
     for turn, (frames, new_level, restarted) in enumerate(turns):
-        change = tracker.observe(turn, frames, new_level=new_level, restarted=restarted)
+        change = tracker.observe(
+            turn,
+            frames,
+            new_level=new_level,
+            restarted=restarted,
+            action=(actions or {}).get(turn, ""),
+        )
         if not new_level:
             text = describe(change, WORDING)
             found = faults(change, finals, frames) + text_faults(text, change, finals, frames)
@@ -204,7 +213,9 @@ class Ledger:
                 self.lookalike(box, other)
             else:
                 colour = int(re.findall(r"c(\d+)", part)[-1])
-                self.cover("hidden" in tail[1], colour, (*other[:2], *self.after.shape[::-1]))
+                # Only the cover's corner is given, and it need not be square: try its top row.
+                top = (*other[:2], self.after.shape[1], 1)
+                self.cover("hidden" in tail[1], colour, top)
             part = part[: tail.start()] + (" appeared" if "came" in tail[1] else "")
         dx, dy = read_shift(part)
         spin = next((name for name in SPUN if name and name in part), "")

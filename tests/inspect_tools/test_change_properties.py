@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from framekeep.inspect_tools.changes import Box, Diff, Transient, describe
 from tests.inspect_tools.report_check import WORDING, check_run, faults, text_faults
+from tests.inspect_tools.test_changes import scene
 
 
 def random_run(seed, rgb):
@@ -135,6 +136,22 @@ def test_the_check_catches_false_words(truth, lie):
     change, finals, frames = moved_and_recoloured()
     text = describe(change, WORDING)
     assert text_faults(text.replace(truth, lie), change, finals, frames)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "truth", "lie"),
+    [
+        ([(1, 5, 5, 6, 2)], [(1, 5, 5, 8, 2)], "grew to 64x16", "grew to 72x16"),
+        ([(1, 5, 5, 6, 2)], [(1, 5, 5, 8, 2)], "grew", "shrank"),
+        ([(1, 5, 5, 4, 4), (2, 9, 5, 4, 4)], [(2, 9, 5, 4, 4)], "c2 at 72,40", "c3 at 72,40"),
+        ([(1, 5, 5, 4, 4), (2, 9, 5, 4, 4)], [(2, 9, 5, 4, 4)], "c2 at 72,40", "c2 at 8,8"),
+    ],
+)
+def test_the_check_catches_a_false_size_or_cover(before, after, truth, lie):
+    finals, frames = [scene(*before)], [scene(*after)]
+    *_, change = check_run([(finals, True, False), (frames, False, False)])
+    text = describe(change, WORDING).replace(truth, lie)
+    assert text_faults(text, change, finals, frames)
 
 
 def replay(trace, games):

@@ -1,13 +1,16 @@
 """Divides the pieces that moved into objects: those already known, and new ones."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from framekeep.inspect_tools.changes.matching import SPECK, Match, Motion
+from framekeep.inspect_tools.changes.matching import EVERYWHERE, SPECK, Match, Motion
 from framekeep.inspect_tools.changes.pieces import Piece, Scene, Thing, union
 from framekeep.inspect_tools.changes.pixels import Canvas, Pixels
+from framekeep.inspect_tools.changes.regions import MAX_COLOURS
 from framekeep.shared.grouping import group_by
 
+OUTLINE = 2
+"""How far beyond a match's box its missing parts are looked for."""
 DETAIL = 3
 """What touches something this many times its size, and goes with it, is part of it."""
 
@@ -25,18 +28,43 @@ class Body(NamedTuple):
     links: int = 1
 
 
+def completed(scene: Scene, matches: list[Match]) -> list[Match]:
+    """Adds to each match what went with it, but could not be told from a wall or the like."""
+    rest = scene.changed & ~union(match.source | match.target for match in matches)
+    shifted, whole = scene.canvas.shifted, []
+    for match in matches:
+        dx, dy, spin = match.motion
+        if rest & scene.canvas.grown(match.source) and not (
+            spin or match.hidden or match.links > 1
+        ):
+            near = rest & scene.canvas.filled(match.box.grown(OUTLINE))
+            pairs = dict(match.pairs)
+            for colour in scene.before.colours(near)[:MAX_COLOURS]:
+                along = near & scene.before[colour] & shifted(rest & scene.after[colour], -dx, -dy)
+                if along & scene.canvas.grown(match.source):
+                    pairs[scene.piece(colour, along)] = there = shifted(along, dx, dy)
+                    rest &= ~(along | there)
+            match = Match(match.motion, pairs, match.loose)
+        whole.append(match)
+    return whole
+
+
 def bodies(scene: Scene, matches: list[Match]) -> Iterator[Body]:
     plain = []
     for match in matches:
         if match.motion.spin or match.links > 1:
             yield Body(
-                match.motion, _parts(list(match.pairs), -1), match.largest.thing, match.links
+                match.motion,
+                _parts(list(match.pairs), EVERYWHERE),
+                match.largest.thing,
+                match.links,
             )
         else:
             plain.append(match)
     for motion, alike in group_by(plain, lambda match: match.motion).items():
         pieces = [piece for match in alike for piece in match.pairs]
-        for own, thing in _with_details(scene.canvas, list(_shares(scene, pieces))):
+        shares, planes = list(_shares(scene, pieces)), _parts(pieces, EVERYWHERE).values()
+        for own, thing in _with_details(scene.canvas, shares, planes):
             if scene.changed & (own | scene.canvas.shifted(own, motion.dx, motion.dy)):
                 yield Body(motion, _parts(pieces, own), thing)
 
@@ -45,7 +73,7 @@ def _shares(scene: Scene, pieces: list[Piece]) -> Iterator[Share]:
     """Each known thing's share of pieces that went one way, and then each group that touches."""
     free, canvas = union(piece.pixels for piece in pieces), scene.canvas
     things = sorted(
-        (t for t in scene.things if t.pixels & free), key=lambda t: -t.pixels.bit_count()
+        (t for t in scene.things if t.pixels & free), key=lambda t: -canvas.box(t.pixels).area
     )
     for thing in things:
         own = free & union(piece.pixels & thing.parts.get(piece.colour, 0) for piece in pieces)
@@ -70,11 +98,16 @@ def _shares(scene: Scene, pieces: list[Piece]) -> Iterator[Share]:
         free &= ~own
 
 
-def _with_details(canvas: Canvas, shares: list[Share]) -> list[Share]:
+def _with_details(canvas: Canvas, shares: list[Share], planes: Collection[Pixels]) -> list[Share]:
+    """Joins to a share the much smaller ones that touch it, and those that continue its colour."""
     kept: list[Share] = []
     for own, thing in sorted(shares, key=lambda share: -share[0].bit_count()):
         for index, (pixels, owner) in enumerate(kept):
-            if own.bit_count() * DETAIL <= pixels.bit_count() and canvas.grown(own) & pixels:
+            detail = own.bit_count() * DETAIL <= pixels.bit_count()
+            scrap = own.bit_count() < pixels.bit_count() and any(
+                canvas.grown(own & plane) & pixels & plane for plane in planes
+            )
+            if scrap or (detail and canvas.grown(own) & pixels):
                 kept[index] = pixels | own, owner or thing
                 break
         else:

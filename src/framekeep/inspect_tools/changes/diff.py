@@ -1,5 +1,6 @@
 """Puts the differences between two frames into an account short enough to read."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 from framekeep.inspect_tools.changes.facts import (
@@ -21,8 +22,8 @@ MAX_FACTS = 5
 MAX_BESIDE_SCROLL = 4
 MAX_EXTRA = 6
 """Facts that are new, or answer to the player, may lengthen a report by this many phrases."""
-FEW = 3
-"""Up to this many different objects that moved the same way are each named."""
+CROWD = 7
+"""Up to this many kinds of object that moved are each named."""
 
 
 def explain(
@@ -65,10 +66,13 @@ def shortened(diff: Diff, most: int = MAX_FACTS) -> Diff:
 
 
 def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
-    alike = group_by(moves, lambda move: (move.offset, move.spin, move.partly_hidden, move.count))
-    groups: list[tuple[Move, ...]] = []
-    for group in alike.values():
-        unlike = len({frozenset(move.colours) for move in group}) > 1
-        apart = unlike and len(group) <= FEW and len(moves) <= MAX_FACTS
-        groups += [(move,) for move in group] if apart else [tuple(group)]
+    """Lookalikes that moved alike share a phrase. In a crowd, so do unlike things."""
+
+    def way(move: Move) -> Hashable:
+        return move.offset, move.spin, move.partly_hidden, move.count
+
+    alike = group_by(moves, lambda move: (way(move), frozenset(move.colours)))
+    if len(alike) > CROWD:
+        alike = group_by(moves, lambda move: (way(move), frozenset([move.answers])))
+    groups = map(tuple, alike.values())
     return tuple(sorted(groups, key=lambda group: -sum(move.size for move in group)))

@@ -148,14 +148,22 @@ def gone_under(
         last_seen = box.shifted(*trail.offset).grown(min(box[2:]))
         ends = [match.motion.box(match.box) for match in matches]
         covers = [end for end in ends if end.touches(last_seen) and end.area >= box.area]
-        covers = covers or _covers(scene, patch, pixels, [trail.offset])
+        covers = covers or _covers(scene, patch, pixels, _onwards(trail.offset, 2 * max(box[2:])))
     else:
         guesses = _ways(scene, box, thing, matches)
         covers = next(filter(None, (_covers(scene, patch, pixels, ways) for ways in guesses)), [])
     if len(covers) != 1:
         return None
-    colours = scene.after.colours(scene.canvas.filled(covers[0]) & ~scene.after[patch.new[0]])
+    top = scene.canvas.filled(covers[0]._replace(height=1))
+    colours = scene.after.colours(top & ~scene.after[patch.new[0]])
     return replace(patch, kind="hidden", other=covers[0], cover=colours[:1]) if colours else None
+
+
+def _onwards(offset: Offset, reach: int) -> list[Offset]:
+    """The offset, and those up to `reach` pixels further in its direction."""
+    length = max(*map(abs, offset), 1)
+    factors = (1 + further / length for further in range(reach + 1))
+    return [(round(offset[0] * factor), round(offset[1] * factor)) for factor in factors]
 
 
 def _ways(scene: Scene, box: Box, thing: Thing | None, matches: list[Match]) -> list[list[Offset]]:

@@ -246,18 +246,37 @@ def _nearest(piece: Piece, others: list[Piece]) -> list[Piece]:
 
 
 def usual_steps(scene: Scene) -> list[Match]:
-    """Each way in which a known thing, seen whole at both ends, could have taken a usual step."""
+    """Each way in which a known thing, seen whole at both ends, could have taken a usual step.
+
+    One that has turned before, and took no plain step, may have turned again.
+    """
     matches = []
     for thing in scene.things:
         if any(pixels & ~scene.before[colour] for colour, pixels in thing.parts.items()):
             continue
-        for dx, dy in scene.usual_offsets:
-            pairs = {}
-            for colour, pixels in thing.parts.items():
-                there = scene.canvas.shifted(pixels, dx, dy) & scene.after[colour]
-                if not there or there.bit_count() != pixels.bit_count():
-                    break
-                pairs[scene.piece(colour, pixels, thing)] = there
-            else:
-                matches.append(Match(Motion(dx, dy), pairs))
+        box = scene.canvas.box(thing.pixels)
+        found = list(_steps_of(scene, thing, box, "", scene.usual_offsets))
+        for spin in SPINS if thing.turns else ():
+            if spin and not found and Motion(0, 0, spin).box(box)[2:] == box[2:]:
+                found += _steps_of(scene, thing, box, spin, [(0, 0), *scene.usual_offsets])
+        matches += found
     return matches
+
+
+def _steps_of(
+    scene: Scene, thing: Thing, box: Box, spin: Spin, offsets: list[Offset]
+) -> Iterator[Match]:
+    canvas = scene.canvas
+    x, y = Motion(0, 0, spin).box(box)[:2]
+    on_the_spot = Motion(box.x - x, box.y - y, spin)
+    parts = [(c, on_the_spot.pixels(canvas, pixels, box)) for c, pixels in thing.parts.items()]
+    for dx, dy in offsets:
+        places = []
+        for colour, pixels in parts:
+            if not (there := canvas.shifted(pixels, dx, dy)) or there & ~scene.after[colour]:
+                break
+            places.append(there)
+        if len(places) == len(parts) and canvas.holds(box.shifted(dx, dy)):
+            pieces = (scene.piece(colour, pixels, thing) for colour, pixels in thing.parts.items())
+            motion = Motion(on_the_spot.dx + dx, on_the_spot.dy + dy, spin)
+            yield Match(motion, dict(zip(pieces, places, strict=True)))

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from framekeep.inspect_tools.changes.bodies import Body, Parts, bodies
+from framekeep.inspect_tools.changes.bodies import Body, Parts, bodies, completed
+from framekeep.inspect_tools.changes.evidence import GROUND_RATIO
 from framekeep.inspect_tools.changes.facts import Colours, Move, Patch, Step
 from framekeep.inspect_tools.changes.hidden import gone_under
 from framekeep.inspect_tools.changes.matching import SPECK, Match
-from framekeep.inspect_tools.changes.moves import GROUND_RATIO, choose_matches
+from framekeep.inspect_tools.changes.moves import choose_matches
 from framekeep.inspect_tools.changes.patches import find_patches
 from framekeep.inspect_tools.changes.pieces import Offset, Scene, Thing, union
 from framekeep.inspect_tools.changes.pixels import Canvas, Pixels
@@ -57,7 +58,7 @@ def follow(step: Step, objects: Objects) -> tuple[list[Move], tuple[Patch, ...],
     """Moves and patches that hold all of the step's changed pixels, and the objects after it."""
     scene = Scene(step, objects.things, objects.strides)
     trails = Trails(scene)
-    matches = choose_matches(scene, trails)
+    matches = completed(scene, choose_matches(scene, trails))
     ledger = _Ledger(scene, objects, matches)
     moves = [ledger.move(body) for body in bodies(scene, matches)]
     if len(moves) == 1:
@@ -98,7 +99,7 @@ class _Ledger:
             thing, self._next_id = Thing(self._next_id, {}), self._next_id + 1
         offset = target.x - source.x, target.y - source.y
         thing = _moved(thing, placed, offset, scene.step.action)
-        self._updated[thing.id] = thing
+        self._updated[thing.id] = replace(thing, turns=True) if motion.spin else thing
         pointed = scene.step.points_at(source) or scene.step.points_at(target)
         return Move(
             source,
@@ -162,7 +163,9 @@ class _Ledger:
             if alike and box.grown(max(*box[2:], *scene.strides)).touches(thing.under):
                 parts = self._parts(box, patch.new, after=True)
                 self._updated[thing.id] = replace(thing, parts=parts, under=None)
-                cover = scene.before.colours(scene.canvas.filled(thing.under))[:1]
+                top = scene.canvas.filled(thing.under._replace(height=1))
+                if not (cover := scene.before.colours(top & ~scene.before[patch.old[0]])[:1]):
+                    return patch, thing
                 return replace(patch, kind="emerged", other=thing.under, cover=cover), thing
         return patch, None
 
@@ -204,7 +207,9 @@ def _moved(thing: Thing, parts: Parts, offset: Offset, action: str) -> Thing:
     obeyed = ways[action] == way if action in ways else way not in ways.values()
     obedience = thing.obedience + (1 if obeyed else -2) if ways else 0
     obedience = max(-MAX_OBEDIENCE, min(obedience, MAX_OBEDIENCE))
-    return Thing(thing.id, parts, offset, {**thing.responses, action: offset}, obedience)
+    return Thing(
+        thing.id, parts, offset, {**thing.responses, action: offset}, obedience, thing.turns
+    )
 
 
 def _direction(dx: int, dy: int) -> Offset:

@@ -30,6 +30,8 @@ class Thing:
     """Its latest move on each action."""
     obedience: int = 0
     """Rises while each action sends it one way of its own, and falls when one does not."""
+    turns: bool = False
+    """It has been seen to rotate or to be mirrored."""
     under: Box | None = None
     """The cover beneath which it was lost from sight."""
 
