@@ -61,7 +61,11 @@ class Contest:
             if best is None:
                 return self._chosen
             waiting.remove(best)
-            if self._is_believable(best):
+            if self._is_shadow(best):
+                continue
+            if self._is_lost_in_a_crowd(best):  # Its rivals are no likelier for that.
+                waiting = [match for match in waiting if not match.conflicts(best)]
+            elif self._is_believable(best):
                 self._chosen.append(best)
                 waiting = [rest for match in waiting if (rest := self._without(match, best))]
 
@@ -121,8 +125,6 @@ class Contest:
 
     def _is_believable(self, match: Match) -> bool:
         scene = self._scene
-        if self._is_shadow(match) or self._is_lost_in_a_crowd(match):
-            return False
         if match.hidden and math.hypot(*match.offset) > max(match.box[2:]) and not match.things:
             return self._witness(match) > 0
         usual = is_usual(scene, match)
