@@ -105,6 +105,8 @@ def _is_resized(scene: Scene, piece: Piece, core: Piece, ground: Colours) -> boo
     rim = canvas.grown(piece.pixels) & ~piece.pixels
     if core.size <= SPECK or len(ground) > 2 or rim & (scene.before[colour] | scene.after[colour]):
         return False
+    if core.pixels & ~(scene.before[colour] & scene.after[colour]):
+        return False  # Its change has been set aside, as a gauge's is beside a scroll.
     on_ground = (rim & ~scene.changed & scene.after[ground[0]]).bit_count() * 2 > rim.bit_count()
     return on_ground and scene.amount(ground[0]) > scene.amount(colour)
 
