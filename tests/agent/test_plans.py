@@ -11,7 +11,7 @@ from framekeep.agent.play.folding import turn_list
 from framekeep.agent.play.plan_text import parse_plan
 from framekeep.agent.presets import PRESETS, make_settings
 from tests.players import playing
-from tests.yard import YARD, Yard
+from tests.yard import WHITE, YARD, Yard
 
 SWITCHES = {
     "fold_plans": "what repeated",
@@ -45,6 +45,25 @@ def test_every_exception_keeps_its_turn(player):
     assert rest[:2] == ["t6: blue/white 48x48 right 256 up 256 to 392,136", "t7: no change"]
     assert re.search(r"covering yellow t11|t11: .*yellow", "\n".join([journey, *rest]))
     assert rest[-2] == "Now: blue/white at 328,264."
+
+
+class Timed(Yard):
+    """With a bar that each action shortens."""
+
+    spent = -1
+
+    def observe(self, text=""):
+        self.spent += 1
+        seen = super().observe()
+        seen.frames[0][-1, self.spent :] = WHITE
+        return seen
+
+
+def test_a_counter_is_introduced_though_the_picture_returns(tmp_path):
+    with playing("py:tests.agent.test_plans:Timed", tmp_path) as player:
+        text = player.play(plan="(RIGHT LEFT)*3").text
+    assert "t3: counter 488 (the white strip" in text
+    assert text.count("same as") == 1
 
 
 def test_like_changes_at_the_clicks_and_the_games_words_are_said_once(player):

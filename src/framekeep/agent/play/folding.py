@@ -13,6 +13,7 @@ from framekeep.inspect_tools.render.geometry import Box
 from framekeep.shared.grouping import group_by
 
 _ANIMATION = re.compile(r"(.*animation) f\d+")
+_SAME_AS = re.compile(r"^same as t\d+( except (counter$)?)?")
 _NEW_COUNTER = re.compile(r"counter \d+ \(.*\)")
 
 
@@ -130,12 +131,13 @@ class Folder:
                 lesser += [(step, box) for box in rest.left_out if box not in told]
                 rest = replace(rest, left_out=())
             phrases += [(step, words) for words in self._writer.parts(rest)]
-            for remark in step.remarks:
-                passing_by = step.diff.facts and step is not self._steps[-1]
-                if not (passing_by and remark.startswith("same as ")):
-                    phrases.append(
-                        (step, _ANIMATION.sub(r"\1", remark) if animated > 1 else remark)
-                    )
+            remarks = step.remarks
+            if step.diff.facts and step is not self._steps[-1]:
+                # A picture that returns midway is no news, but its counter's may be.
+                remarks = list(filter(None, (_SAME_AS.sub("", remark) for remark in remarks)))
+            if animated > 1:
+                remarks = [_ANIMATION.sub(r"\1", remark) for remark in remarks]
+            phrases += [(step, remark) for remark in remarks]
         if lesser:
             words = f"other changes within {self._writer.place(hull(box for _, box in lesser))}"
             phrases += [(step, words) for step, _ in lesser]
