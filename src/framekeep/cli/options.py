@@ -34,6 +34,22 @@ Tools = Annotated[str | None, typer.Option(metavar="NAME,...", help="Optional to
 Prompt = Annotated[Path | None, typer.Option(metavar="FILE", help="Replaces the general prompt.")]
 Guide = Annotated[Path | None, typer.Option(metavar="FILE", help="The GUIDE.md to start with.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The game's seed (default 0).")]
+Deadline = Annotated[
+    str | None, typer.Option(metavar="WHEN", help="Stop after 8h, 90m, or at a date and time.")
+]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Games at a time (default 1).")]
+Repeats = Annotated[
+    int | None, typer.Option(metavar="N", help="Runs of each game, with rising seeds.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")
+]
+Events = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Append what happens, as JSON lines.")
+]
+EstimateFrom = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="With --dry-run: an earlier sweep to go by.")
+]
 Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings in a file.")]
 Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting. Repeatable.")

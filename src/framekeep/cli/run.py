@@ -1,6 +1,5 @@
 """`framekeep run`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -28,10 +27,7 @@ def command(
     max_total_cost: Annotated[
         float | None, typer.Option(metavar="DOLLARS", help="For all the runs together.")
     ] = None,
-    deadline: Annotated[
-        str | None,
-        typer.Option(metavar="WHEN", help="Stop after 8h, 90m, or at a date and time."),
-    ] = None,
+    deadline: options.Deadline = None,
     context_tokens: options.ContextTokens = None,
     base_url: options.BaseUrl = None,
     effort: options.Effort = None,
@@ -39,26 +35,16 @@ def command(
     prompt: options.Prompt = None,
     guide: options.Guide = None,
     seed: options.Seed = None,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Games at a time (default 1).")
-    ] = None,
-    repeats: Annotated[
-        int | None, typer.Option(metavar="N", help="Runs of each game, with rising seeds.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")
-    ] = None,
+    jobs: options.Jobs = None,
+    repeats: options.Repeats = None,
+    scheduler: options.Scheduler = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
-    events: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Append what happens, as JSON lines.")
-    ] = None,
+    events: options.Events = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the runs and their cost, check keys, and stop.")
     ] = False,
-    estimate_from: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="With --dry-run: an earlier sweep to go by.")
-    ] = None,
+    estimate_from: options.EstimateFrom = None,
     as_json: options.Json = False,
 ) -> None:
     """Play games and print the score. The same command again goes on where it stopped."""

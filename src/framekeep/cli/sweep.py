@@ -29,14 +29,7 @@ _MAX_NAMES_SHOWN = 3
 def play(plan: SweepPlan, events: Path | None, *, as_json: bool) -> int:
     """Returns the exit status."""
     try:
-        with _logging(plan, events) as log, showing(plan) as show:
-            say(opening(plan))
-
-            def on_progress(status: SweepStatus) -> None:
-                log([*status.newly_ended, *status.playing])
-                show(status)
-
-            outcome = play_sweep(plan, on_progress)
+        outcome = play_shown(plan, events)
     except KeyboardInterrupt:
         say(f"Interrupted. To go on: {_same_command(plan)}")
         return INTERRUPTED
@@ -52,6 +45,18 @@ def play(plan: SweepPlan, events: Path | None, *, as_json: bool) -> int:
         _print_next_steps(plan)
     sys.stdout.flush()
     return _tell_failures(plan, outcome)
+
+
+def play_shown(plan: SweepPlan, events: Path | None) -> SweepResult:
+    """Play it, with its progress on standard error and its events appended to a file."""
+    with _logging(plan, events) as log, showing(plan) as show:
+        say(opening(plan))
+
+        def on_progress(status: SweepStatus) -> None:
+            log([*status.newly_ended, *status.playing])
+            show(status)
+
+        return play_sweep(plan, on_progress)
 
 
 def opening(plan: SweepPlan) -> str:
@@ -99,7 +104,12 @@ def _tell_failures(plan: SweepPlan, outcome: SweepResult) -> int:
 
 
 def _same_command(plan: SweepPlan) -> str:
-    line = _command(*sys.argv[1:], *([] if plan.options.out else ["--out", str(plan.out)]))
+    return same_command(None if plan.options.out else plan.out)
+
+
+def same_command(new_out: Path | None) -> str:
+    """This process's command without its keys. `new_out` is its folder, if it named none."""
+    line = _command(*sys.argv[1:], *(["--out", str(new_out)] if new_out else []))
     return f"{line}  # with your own value for each {HIDDEN}" if HIDDEN in line else line
 
 
