@@ -11,6 +11,8 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from tests.env_adapters.arc import kit
 
+ELSEWHERE = ("Set-Cookie", "AWSALBAPP-0=another-machine")
+
 
 @contextlib.contextmanager
 def serving(server):
@@ -47,6 +49,10 @@ class Proxy(ThreadingHTTPServer):
         self.requests = []
         self.held, self.released = threading.Event(), threading.Event()
         self.cookies = set()
+        self.misrouted = {}
+        """How many of the next requests whose path starts so go to a machine without the card."""
+        self.shows_closed_cards = False
+        self.closed_card = None
 
     @property
     def cards(self):
@@ -55,6 +61,9 @@ class Proxy(ThreadingHTTPServer):
     def expire(self):
         """What the toolkit's server does to an idle card."""
         for card_id in list(self.cards):
+            if self.shows_closed_cards:
+                card = self.upstream.get(f"/api/scorecard/{card_id}", headers=self.key).json()
+                self.closed_card = card | {"published_at": "2026-12-01T10:00:00Z"}
             _, guids, _ = self.api.arcade.scorecard_manager.close_scorecard(card_id, None)
             for guid in guids:
                 self.api.cleanup_environment(guid)
@@ -69,9 +78,18 @@ class _Handler(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         sent = json.loads(self.body or "{}")
         proxy.requests.append((self.path, sent))
-        needs_cookies = self.path not in ("/api/games", "/api/scorecard/open")
-        if needs_cookies and self.headers.get("Cookie") not in proxy.cookies:
-            return self.answer(400, b'{"message": "wrong machine"}')
+        proxy.key = {"X-API-Key": self.headers["X-API-Key"]}
+        cookies = frozenset(self.headers.get("Cookie", "").split("; "))
+        if self.path == "/api/games":
+            return self.list_games()
+        if self.path != "/api/scorecard/open" and cookies not in proxy.cookies:
+            return self.misroute()
+        for start, count in proxy.misrouted.items():
+            if count and self.path.startswith(start):
+                proxy.misrouted[start] -= 1
+                return self.misroute()
+        if proxy.closed_card and self.command == "GET":
+            return self.answer(200, json.dumps(proxy.closed_card).encode())
         fault = proxy.faults.pop(self.path, "forward")
         if "guid" in sent:
             proxy.actions.append(sent)
@@ -95,10 +113,40 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def forward(self):
-        cookies = [f"AWSALB={len(self.server.requests)}", f"USER={self.headers['X-API-Key']}"]
-        self.server.cookies.add("; ".join(cookies))
+    def forward(self, *parts):
+        """The load balancer's cookie comes in four parts, and marks those that it does not use."""
+        parts = parts or [len(self.server.requests)]
+        cookies = [f"AWSALBAPP-{number}={part}" for number, part in enumerate(parts)]
+        cookies.append(f"USER={self.headers['X-API-Key']}")
+        self.server.cookies.add(frozenset(cookies))
+        cookies += [f"AWSALBAPP-{number}=_remove_" for number in range(len(parts), 4)]
         self.answer(*self.land(), *(("Set-Cookie", f"{cookie}; Path=/") for cookie in cookies))
+
+    def long_cookie(self):
+        self.forward("first", "second")
+
+    def no_cookie(self):
+        self.answer(*self.land(), *(("Set-Cookie", f"AWSALBAPP-{n}=_remove_") for n in range(4)))
+
+    def list_games(self):
+        if "Cookie" in self.headers:
+            return self.answer(403, b"The toolkit sends no cookies here.")
+        return self.answer(*self.land(), ELSEWHERE)
+
+    def misroute(self):
+        status, what = (400, "game") if "/cmd/" in self.path else (404, "card_id")
+        self.answer(status, json.dumps({"message": f"{what} X not found"}).encode(), ELSEWHERE)
+
+    def bad_request(self):
+        self.answer(400, b"Bad Request")
+
+    def reject_after_landing(self):
+        self.land()
+        self.bad_request()
+
+    def drop_game(self):
+        self.server.api.cleanup_environment(json.loads(self.body)["guid"])
+        self.forward()
 
     def drop_reply(self):
         self.land()

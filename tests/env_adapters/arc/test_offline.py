@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from flask import Flask
+from flask import Flask, request
 
 from framekeep.agent.presets import make_settings
 from framekeep.env_adapters.arc import library
@@ -146,7 +146,9 @@ def publisher(monkeypatch):
     app, broken = Flask("publisher"), set()
     known = {game_id[:4]: kit.metadata(game_id) for game_id in (kit.WALK, kit.STROLL)}
     app.get("/api/games/anonkey", endpoint="key")(lambda: {"api_key": "anonymous"})
-    app.get("/api/games", endpoint="all")(lambda: list(known.values()))
+    app.get("/api/games", endpoint="all")(
+        lambda: list(known.values())[: 1 if request.headers["X-Api-Key"] == "anonymous" else None]
+    )
     app.get("/api/games/<name>", endpoint="one")(lambda name: known.get(name, ("no game", 404)))
     app.get("/api/games/<game_id>/source", endpoint="source")(
         lambda game_id: ("", 500) if game_id in broken else kit.SOURCE.read_text()
@@ -158,6 +160,8 @@ def publisher(monkeypatch):
 
 def test_games_are_downloaded_once(publisher, monkeypatch, tmp_path, capfd):
     monkeypatch.setenv("OPERATION_MODE", "competition")
+    monkeypatch.setenv("ARC_API_KEY", "not-a-real-key")
+    monkeypatch.setattr("framekeep.env_adapters.arc.adapter.PUBLIC_SET_SIZE", 2)
     settings = make_settings({})
     assert resolve_environments(["arc:wk01"], settings) == [kit.ENV]
     assert len(resolve_environments(["arc:all"], settings)) == 2
@@ -167,6 +171,31 @@ def test_games_are_downloaded_once(publisher, monkeypatch, tmp_path, capfd):
     with playing("arc:st02", tmp_path / "run") as player:
         assert player.play(action="ACTION4").ok
     assert capfd.readouterr().out == ""
+
+
+def test_a_short_list_is_not_kept_as_the_whole(publisher, monkeypatch, caplog):
+    settings = make_settings({})
+    assert resolve_environments(["arc:all"], settings) == [kit.ENV]
+    assert "1 of the 25 public games" in caplog.text and "ARC_API_KEY" in caplog.text
+    monkeypatch.setenv("ARC_API_KEY", "not-a-real-key")
+    publisher.add(kit.STROLL)
+    assert resolve_environments(["arc:all"], settings) == [kit.ENV]
+    publisher.clear()
+    publisher.add(kit.WALK)  # It is not fetched again.
+    assert len(resolve_environments(["arc:all"], settings)) == 2
+
+
+def test_an_older_version_keeps_its_id_and_takes_no_newer_baselines(publisher, caplog):
+    settings, older = make_settings({}), "arc:wk01-00000001"
+    assert resolve_environments([older], settings) == [older]
+    assert "older version" in caplog.text
+    assert resolve_environments(["arc:wk01"], settings) == [kit.ENV]
+    assert resolve_environments(["arc:wk01-00000002"], settings)
+    assert resolve_environments(
+        ["arc:wk01"], make_settings({"games_dir": library.download_folder()})
+    ) == [kit.ENV]
+    assert not make_environment(older, settings).spec.baselines
+    assert make_environment(kit.ENV, settings).spec.baselines
 
 
 def test_a_failed_download_leaves_no_half_game(publisher):

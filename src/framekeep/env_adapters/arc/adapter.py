@@ -1,6 +1,7 @@
 """ARC-AGI-3 games (`arc:NAME`), from a folder, downloaded on first use, or on a server."""
 
 import hashlib
+import logging
 import shutil
 import tempfile
 from dataclasses import replace
@@ -16,8 +17,11 @@ from framekeep.shared.errors import FramekeepError, UsageError, unknown
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import Settings
 
+PUBLIC_SET_SIZE = 25
 _HAS_ALL = "all-downloaded"
-"""A file that says that the download folder holds the whole set."""
+"""A file that says that the download folder holds all that the server once listed."""
+
+log = logging.getLogger(__name__)
 
 recorded_games = traces.recorded_games
 recorded_actions = traces.recorded_actions
@@ -28,7 +32,11 @@ def resolve(name: str, settings: Settings) -> list[str]:
         from framekeep.env_adapters.arc import remote
 
         return remote.resolve(name, settings)
-    return [game.id for game in find_games(name, settings.games_dir)]
+    games = find_games(name, settings.games_dir)
+    for game in games:
+        if game.superseded:
+            log.warning("warning: arc:%s is an older version, with no known baselines.", game.id)
+    return [game.id for game in games]
 
 
 def make(name: str, settings: Settings) -> Environment:
@@ -80,24 +88,35 @@ def find_games(name: str, games_dir: Path | None) -> list[LocalGame]:
 
 def _cached_or_downloaded(name: str) -> list[LocalGame]:
     folder = library.download_folder()
-    found = library.select(library.scan(folder), name)
-    if found and (name != "all" or (folder / _HAS_ALL).exists()):
+    games = library.scan(folder)
+    found = library.select([game for game in games if game.id == name or not game.superseded], name)
+    listed_before = name == "all" and (folder / _HAS_ALL).exists()
+    if found and (name != "all" or (listed_before and len(found) >= PUBLIC_SET_SIZE)):
         return found
     try:
-        _download(name, folder)
+        _download(name, folder, {game.id for game in games})
     except (FramekeepError, OSError) as error:
-        raise UsageError(
-            f"Could not download arc:{name} ({without_secrets(str(error))}). Check the name and "
-            "the network, or give --games-dir a folder that holds the games."
-        ) from error
-    return find_games(name, folder)
+        if not (found and listed_before):
+            raise UsageError(
+                f"Could not download arc:{name} ({without_secrets(str(error))}). Check the name "
+                "and the network, or give --games-dir a folder that holds the games."
+            ) from error
+    found = find_games(name, folder)
+    if name == "all" and len(found) < PUBLIC_SET_SIZE:
+        log.warning(
+            "warning: arc:all has %d of the %d public games. The server may list only a few to a "
+            "user with no key: set ARC_API_KEY.",
+            len(found),
+            PUBLIC_SET_SIZE,
+        )
+    return found
 
 
-def _download(name: str, folder: Path) -> None:
+def _download(name: str, folder: Path, have: set[str]) -> None:
     """A game appears in `folder` only when all its files have arrived."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        toolkit.download(name, Path(scratch))
+        toolkit.download(name, Path(scratch), have)
         for game in library.scan(Path(scratch)):
             target = folder / game.folder.relative_to(scratch)
             if not target.exists():

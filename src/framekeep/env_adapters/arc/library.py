@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from framekeep.shared.errors import UsageError
 
 MAX_METADATA_BYTES = 1_000_000
+_VERSION = re.compile("[0-9a-f]{8}")
 _DEPTHS = ("metadata.json", "*/metadata.json", "*/*/metadata.json", "*/*/*/metadata.json")
 
 
@@ -20,6 +22,8 @@ class LocalGame:
     folder: Path
     baselines: Sequence[int]
     metadata: dict[str, Any]
+    superseded: bool = False
+    """The server had a newer version when this one was downloaded by its id."""
 
     @property
     def name(self) -> str:
@@ -33,10 +37,13 @@ def download_folder() -> Path:
 
 
 def scan(folder: Path) -> list[LocalGame]:
-    """The games below `folder`, by name, the most recently downloaded version of each last."""
+    """The games below `folder`, by name, the newest version of each last."""
     games = [_read(path) for pattern in _DEPTHS for path in folder.glob(pattern)]
-    found = [game for game in games if game]
-    return sorted(found, key=lambda g: (g.name, str(g.metadata.get("date_downloaded", "")), g.id))
+    return sorted((game for game in games if game), key=_age_order)
+
+
+def _age_order(game: LocalGame) -> tuple[str, bool, str, str]:
+    return game.name, not game.superseded, str(game.metadata.get("date_downloaded", "")), game.id
 
 
 def select(games: Sequence[LocalGame], name: str) -> list[LocalGame]:
@@ -74,4 +81,10 @@ def _read(path: Path) -> LocalGame | None:
     baselines = metadata.get("baseline_actions") or []
     if not isinstance(baselines, list) or not all(type(n) is int and n > 0 for n in baselines):
         raise UsageError(f"In {path}, baseline_actions must be a list of positive whole numbers.")
-    return LocalGame(str(metadata["game_id"]), path.parent, baselines, metadata)
+    game_id, folder = str(metadata["game_id"]), path.parent
+    name, _, version = game_id.partition("-")
+    in_layout = folder.parent.name == name and _VERSION.fullmatch(folder.name)
+    if in_layout and version and version != folder.name:
+        # Asked for an older version, the toolkit stores its source with the newest's metadata.
+        return LocalGame(f"{name}-{folder.name}", folder, [], metadata, superseded=True)
+    return LocalGame(game_id, folder, baselines, metadata)

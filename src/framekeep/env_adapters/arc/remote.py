@@ -5,7 +5,6 @@ did land, or may have, the turn is a gap: it shows the last known screen and say
 """
 
 import contextlib
-import re
 import time
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -17,7 +16,8 @@ from framekeep.env_adapters.arc.files import parse
 from framekeep.env_adapters.arc.options import read_arc_options
 from framekeep.env_adapters.arc.responses import RESET, Card, CardRun, GameId, Response, our_state
 from framekeep.env_adapters.arc.rules import SPEC, observe
-from framekeep.env_adapters.arc.server import ArcServer, Lost, Rejected
+from framekeep.env_adapters.arc.server import GAMES, ArcServer, Lost, Rejected
+from framekeep.env_adapters.arc.session import OpenGame
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError, unknown
 from framekeep.shared.game import Action, Frame, Gap, Observation, State, Turn
 from framekeep.shared.game_clock import pause
@@ -26,14 +26,16 @@ from framekeep.shared.settings import Settings
 
 REASONING_CHARACTERS = 1_000
 """At up to 12 bytes each in JSON, these stay within the server's 16,384."""
+GAME_IDLE_MINUTES = 14
+"""The server is reported to drop a game after 14 to 18 idle minutes, though its card lives."""
 
-_GONE = re.compile("not found|closed|expired", re.IGNORECASE)
 _NOT_PLAYING = "GAME_NOT_STARTED"
 _STALE = "The picture is the last one that arrived. Your next action will show the game as it is."
 _LANDED = f"That action was played, but its result was lost on the way. {_STALE}"
 _DOUBTFUL = f"That action may or may not have been played: its result was lost. {_STALE}"
 _WAS_OVER = "That action was not played: the attempt had ended during the gap before it."
 _WAS_WON = "The game had been won during the gap."
+_DROPPED = "It seems to have dropped the game: `framekeep fork` can go on with it offline."
 
 
 class _Listed(BaseModel):
@@ -72,13 +74,21 @@ def resolve(name: str, settings: Settings) -> list[str]:
 
 
 def read_card(server: ArcServer, card_id: str) -> Any:
-    """An open card's JSON, or None where the server does not show it."""
+    """The card's JSON, or None where the server does not show it.
+
+    Raises RunStopped if the server, asked several times, has no such card.
+    """
     try:
         return server.ask(f"scorecard/{card_id}")
     except Rejected as error:
         if error.status == 403:
             return None
         raise card_closed() if error.status in (404, 410) else error from None
+
+
+def is_closed(card: Any) -> bool:
+    """Whether the JSON of a card that the server still shows says that it is closed."""
+    return isinstance(card, dict) and bool(card.get("published_at"))
 
 
 def card_closed() -> RunStopped:
@@ -90,7 +100,7 @@ def card_closed() -> RunStopped:
 
 
 def _listed(server: ArcServer) -> list[_Listed]:
-    return parse(_Listing, {"games": server.ask("games")}, "The ARC server's list of games").games
+    return parse(_Listing, {"games": server.ask(GAMES)}, "The ARC server's list of games").games
 
 
 class RemoteGame:
@@ -102,9 +112,13 @@ class RemoteGame:
         self._options = read_arc_options(settings)
         self._server = ArcServer(settings)
         self._reasoning = ""
+        self._place = _Place("", "", 0, [])
+        self._last_action = time.time()
         self.spec = replace(SPEC, version=game_id)
 
     def close(self) -> None:
+        with contextlib.suppress(OSError, UsageError), self._server.session.changing() as session:
+            session.playing.pop(self._place.guid, None)
         self._server.close()
 
     def explain(self, reasoning: str) -> None:
@@ -116,7 +130,7 @@ class RemoteGame:
         try:
             reply = self._server.ask("cmd/RESET", {"game_id": self._game_id, "card_id": card_id})
         except Rejected as error:
-            read_card(self._server, card_id)
+            self._read_open_card(card_id)
             if self._options.mode == "online":
                 raise
             raise FramekeepError(f"{error} A competition card opens each game once.") from None
@@ -130,16 +144,20 @@ class RemoteGame:
         self._seen = Observation([screen], latest.state, latest.levels_completed, gap=latest.gap)
         if self._open_card() != self._place.card_id:
             raise card_closed()
+        self._last_action = latest.time
+        with self._server.session.changing() as session:
+            session.playing[self._place.guid] = self._as_open_game()
         if pending is None or self._place.guid in self._server.session.read().unsent:
             return None
         return self._after_loss(in_flight=False)
 
     def step(self, action: Action) -> Observation:
-        for _ in range(self._settings.retries + 1):
+        for failures in range(self._settings.retries + 1):
             try:
                 response = self._send(action)
             except Rejected as error:
-                return self._after_rejection(error)
+                if gap := self._after_rejection(error, failures):
+                    return gap
             except Lost as loss:
                 if gap := self._after_loss(in_flight=loss.in_flight):
                     return gap
@@ -152,6 +170,15 @@ class RemoteGame:
         if session.closed:
             raise card_closed()
         return session.card_id
+
+    def _read_open_card(self, card_id: str) -> Any:
+        card = read_card(self._server, card_id)
+        if is_closed(card):
+            raise card_closed()
+        return card
+
+    def _as_open_game(self) -> OpenGame:
+        return OpenGame(game_id=self._game_id, last_action=self._last_action)
 
     def _baselines(self) -> list[int]:
         for game in _listed(self._server):
@@ -185,8 +212,10 @@ class RemoteGame:
             raise Lost(str(error)) from None
         if not (response.frame and response.state and response.guid):
             raise Lost("it lacks the frames, the state or the guid")
+        self._last_action = time.time()
         with self._server.session.changing() as session:
-            session.last_action, session.last_game = time.time(), self._game_id
+            session.last_action, session.last_game = self._last_action, self._game_id
+            session.playing[self._place.guid or response.guid] = self._as_open_game()
         return response
 
     def _played(self, action: Action, response: Response) -> Observation:
@@ -196,6 +225,9 @@ class RemoteGame:
         if action.name == RESET and after_gap and response.levels_completed < before:
             # A game that takes no actions and then restarts whole had been won.
             return self._gap(_WAS_WON, State.WIN, place.levels, Gap.UNCONFIRMED)
+        if action.name == RESET and response.levels_completed < before:
+            self._note_unsent(True)
+            raise FramekeepError(f"The ARC server began this game anew at a RESET. {_DROPPED}")
         self._place = replace(place, fewest=place.fewest + 1, most=place.most + 1)
         # A level-up that a gap hid looks new too, so RESET waits for one more action or a death.
         died_since_gap = after_gap and response.state == State.GAME_OVER
@@ -210,25 +242,33 @@ class RemoteGame:
         self._seen = replace(seen, server=asdict(self._place))
         return self._seen
 
-    def _after_rejection(self, error: Rejected) -> Observation:
-        if _NOT_PLAYING in str(error) and self._seen.gap:
-            if self._seen.state == State.PLAYING:
-                done = self._seen.levels_completed
-                return self._gap(_WAS_OVER, State.GAME_OVER, done, Gap.UNCONFIRMED)
-        elif error.status in (404, 410) or _GONE.search(str(error)):
-            raise card_closed()
-        raise error
+    def _after_rejection(self, error: Rejected, failures: int) -> Observation | None:
+        """The gap that explains a rejection, or None once the action may be sent again.
+
+        The error's words do not show that the card is closed: a misrouted request gets the same.
+        """
+        if _NOT_PLAYING in str(error) and self._seen.gap and self._seen.state == State.PLAYING:
+            done = self._seen.levels_completed
+            return self._gap(_WAS_OVER, State.GAME_OVER, done, Gap.UNCONFIRMED)
+        run = self._run_on(self._read_open_card(self._place.card_id))
+        if run and run.actions == self._place.most + 1:
+            self._note_unsent(False)
+            return self._landed(run)
+        if error.may_pass and failures < self._settings.retries:
+            self._server.back_off(error, failures)
+            return None
+        minutes = (time.time() - self._last_action) / 60
+        advice = "Give the same command again."
+        if minutes >= GAME_IDLE_MINUTES:
+            advice = f"This game has had no action for {minutes:.0f} minutes. {_DROPPED}"
+        raise FramekeepError(f"{error} The scorecard is still open. {advice}")
 
     def _after_loss(self, *, in_flight: bool) -> Observation | None:
         """The gap that an unanswered action leaves, or None if it is known not to have landed."""
         place, done = self._place, self._seen.levels_completed
         run = self._counted()
         if run and run.actions == place.most + 1:
-            self._place = replace(place, fewest=run.actions, most=run.actions)
-            # A card goes on saying GAME_OVER after the RESET that follows it.
-            stale = run.state == State.GAME_OVER and run.resets != 0
-            state = State.PLAYING if stale else our_state(run.state)
-            return self._gap(_LANDED, state, run.levels_completed, Gap.LANDED)
+            return self._landed(run)
         if run and run.actions == place.fewest and not in_flight:
             self._place = replace(place, most=run.actions)
             self._note_unsent(True)
@@ -236,13 +276,23 @@ class RemoteGame:
         self._place = replace(place, most=place.most + 1)
         return self._gap(_DOUBTFUL, State.PLAYING, done, Gap.UNCONFIRMED)
 
+    def _landed(self, run: CardRun) -> Observation:
+        self._place = replace(self._place, fewest=run.actions, most=run.actions)
+        # A card goes on saying GAME_OVER after the RESET that follows it.
+        stale = run.state == State.GAME_OVER and run.resets != 0
+        state = State.PLAYING if stale else our_state(run.state)
+        return self._gap(_LANDED, state, run.levels_completed, Gap.LANDED)
+
     def _counted(self) -> CardRun | None:
         """This play on the open card. A competition card cannot be read."""
         if self._options.mode != "online":
             return None
         # The server may still be busy with the action.
         pause(self._settings.retry_seconds)
-        if (card := read_card(self._server, self._place.card_id)) is None:
+        return self._run_on(self._read_open_card(self._place.card_id))
+
+    def _run_on(self, card: Any) -> CardRun | None:
+        if card is None:
             return None
         return parse(Card, card, "The ARC server's scorecard").run(self._place.guid)
 

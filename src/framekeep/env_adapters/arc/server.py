@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import os
+import string
 import time
 from typing import Any
 
@@ -22,6 +23,13 @@ _BURST = 0.1
 """The share of a minute's requests that may go at once. The rest are spread over the minute."""
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 _TIMED_OUT = (408, 504, 524)
+_MAY_PASS = (400, 404)
+"""What a machine that does not hold the card answers, and the right one when it has a bad spell."""
+REJECTION_RETRIES = 4
+GAMES = "games"
+"""The one route that belongs to no card. Its cookies could point at another machine."""
+_REMOVED = "_remove_"
+"""The load balancer's value for a cookie that it does not use. Sent back, it unpins the card."""
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +40,7 @@ class Rejected(FramekeepError):
     def __init__(self, status: int, words: str) -> None:
         super().__init__(f"The ARC server answered {status}: {words}")
         self.status = status
+        self.may_pass = status in _MAY_PASS
 
 
 class Lost(FramekeepError):
@@ -73,20 +82,27 @@ class ArcServer:
     def ask(self, path: str, body: dict[str, Any] | None = None, *, once: bool = False) -> Any:
         """GET `path`, or POST `body` to it, and return the reply's JSON.
 
-        A request that was not taken is sent again. So is one whose reply was lost, unless it
-        must happen only `once`: then Lost is raised. Any other error means that it had no effect.
+        A request that was not taken is sent again. So is one whose reply was lost, and a few times
+        one whose rejection may pass, unless it must happen only `once`: then Lost or Rejected is
+        raised. Any other error means that it had no effect.
         """
         failures = 0
         while True:
             try:
                 return self._send(path, body)
+            except Rejected as error:
+                patience = min(self._settings.retries, REJECTION_RETRIES)
+                if once or not error.may_pass or failures >= patience:
+                    raise
+                self.back_off(error, failures)
             except (Lost, _NotTaken) as error:
                 if once and isinstance(error, Lost):
                     raise
-                self._back_off(error, failures)
-                failures += 1
+                self.back_off(error, failures)
+            failures += 1
 
-    def _back_off(self, error: Exception, failures: int) -> None:
+    def back_off(self, error: Exception, failures: int) -> None:
+        """Wait before the next try, or stop the run if `failures` earlier ones were enough."""
         if failures >= self._settings.retries:
             raise RunStopped(
                 EndReason.ENVIRONMENT_ERROR,
@@ -101,7 +117,9 @@ class ArcServer:
         pause(wait)
 
     def _send(self, path: str, body: dict[str, Any] | None) -> Any:
-        headers = {"X-API-Key": self.key, "Content-Type": "application/json", **self._take_turn()}
+        headers = {"X-API-Key": self.key, "Content-Type": "application/json"}
+        if (cookies := self._take_turn()) and path != GAMES:
+            headers["Cookie"] = cookies
         content = None if body is None else json.dumps(body)
         try:
             reply = self._client.request(
@@ -112,7 +130,10 @@ class ArcServer:
         except httpx2.HTTPError as error:
             timed_out = isinstance(error, httpx2.TimeoutException)
             raise Lost(type(error).__name__, in_flight=timed_out) from None
-        self._keep_cookies(reply)
+        self._client.cookies.clear()
+        # An error may come from a machine that does not hold the card.
+        if reply.is_success and path != GAMES:
+            self._keep_cookies(reply)
         return self._read(reply)
 
     def _read(self, reply: httpx2.Response) -> Any:
@@ -130,16 +151,18 @@ class ArcServer:
         except (ValueError, RecursionError):
             raise Lost("it is not JSON") from None
 
-    def _take_turn(self) -> dict[str, str]:
-        """Wait until the rate limit allows a request, and return the header with the cookies."""
+    def _take_turn(self) -> str:
+        """Wait until the rate limit allows a request, and return the card's cookies."""
         interval = 60 / (self._options.requests_per_minute * (1 - _BURST))
         with self.session.changing() as session:
             now = time.time()
             due = max(session.paced_until, now)
             session.paced_until = due + interval
         pause(max(0, due - now - 60 * _BURST))
-        cookies = "; ".join(f"{name}={value}" for name, value in session.cookies.items())
-        return {"Cookie": cookies.replace(HIDDEN, self.key)} if cookies else {}
+        cookies = [
+            f"{name}={value}" for name, value in session.cookies.items() if value != _REMOVED
+        ]
+        return "; ".join(cookies).replace(HIDDEN, self.key)
 
     def _hold_back_all(self, seconds: float) -> None:
         with self.session.changing() as session:
@@ -147,12 +170,22 @@ class ArcServer:
 
     def _keep_cookies(self, reply: httpx2.Response) -> None:
         """They tie a scorecard to one of the server's machines. One may hold the key."""
-        self._client.cookies.clear()
-        if given := reply.headers.get_list("set-cookie"):
+        given = {}
+        for cookie in reply.headers.get_list("set-cookie"):
+            name, _, value = cookie.partition(";")[0].strip().partition("=")
+            given[name] = value.replace(self.key, HIDDEN)
+        live = {name: value for name, value in given.items() if value not in ("", _REMOVED)}
+        # A long cookie comes in parts, NAME-0 to NAME-3. They are replaced together, or not at all.
+        renewed = {_without_part(name) for name in live}
+        if live:
             with self.session.changing() as session:
-                for cookie in given:
-                    name, _, value = cookie.partition(";")[0].strip().partition("=")
-                    session.cookies[name] = value.replace(self.key, HIDDEN)
+                kept = session.cookies.items()
+                stale = {name for name in given if _without_part(name) in renewed}
+                session.cookies = {name: value for name, value in kept if name not in stale} | live
+
+
+def _without_part(cookie_name: str) -> str:
+    return cookie_name.rstrip(string.digits)
 
 
 def _retry_after(reply: httpx2.Response) -> float:

@@ -18,6 +18,11 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.files import replace_file
 
 
+class OpenGame(BaseModel):
+    game_id: str
+    last_action: float
+
+
 class CardSession(BaseModel):
     card_id: str = ""
     mode: str = ""
@@ -31,6 +36,8 @@ class CardSession(BaseModel):
     """When the requests sent so far would have ended, at the allowed rate."""
     last_action: float = 0
     last_game: str = ""
+    playing: dict[str, OpenGame] = {}
+    """The games being played now, by their guid."""
     unsent: list[str] = []
     """Plays whose pending action is known not to have reached the game."""
 

@@ -5,7 +5,7 @@ import functools
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -69,15 +69,18 @@ def start_local(
     return wrapper._game, wrapper.observation_space
 
 
-def download(name: str, into: Path) -> None:
-    """Fetch a game from ARC_BASE_URL or the public server. "all" stands for all that it lists."""
+def download(name: str, into: Path, have: Collection[str]) -> None:
+    """Fetch a game from ARC_BASE_URL or the public server.
+
+    "all" stands for all that it lists, but for the ids in `have`.
+    """
     toolkit, complaints = load(), _Complaints()
     try:
         with _environment(OPERATION_MODE="normal"):
             arcade = toolkit.Arcade(environments_dir=str(into), logger=complaints.logger)
         listed = [info.game_id for info in arcade.get_environments()]
         for game_id in listed if name == "all" else [name]:
-            if arcade.make(game_id) is None:
+            if game_id not in have and arcade.make(game_id) is None:
                 break
     except OSError as error:
         complaints.first = type(error).__name__

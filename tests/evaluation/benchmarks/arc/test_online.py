@@ -14,7 +14,7 @@ import framekeep
 from framekeep.agent.presets import make_settings
 from framekeep.agent.runner import play_run
 from framekeep.env_adapters.arc.server import ArcServer
-from framekeep.env_adapters.arc.session import cookie_folder
+from framekeep.env_adapters.arc.session import SessionFile, cookie_folder
 from framekeep.evaluation.benchmarks.arc.recordings import export_recording
 from framekeep.evaluation.benchmarks.arc.scorecard import comparison, scorecard
 from framekeep.evaluation.fork import make_fork
@@ -37,7 +37,7 @@ class Site:
     out: Path
 
     def values(self, mode, **env):
-        return {"games_dir": self.games, "retry_seconds": 0.01, "env": {"mode": mode, **env}}
+        return {"games_dir": self.games, "retry_seconds": 0.001, "env": {"mode": mode, **env}}
 
     def run(self, mode="online", envs="arc:wk01", actions=kit.WINDING, env=None, **values):
         values = self.values(mode, **env or {}) | values
@@ -171,6 +171,83 @@ def test_429_is_waited_out(site, mode):
     assert comparison(site.out)[0].endswith(AGREE)
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_passing_rejections_and_misrouted_requests_cost_nothing(site, mode):
+    site.proxy.faults = {2: "bad_request", 5: "misroute", 6: "misroute"}
+    site.proxy.faults |= {"/api/scorecard/open": "bad_request", 9: "long_cookie", 12: "no_cookie"}
+    site.proxy.misrouted = {"/api/cmd/RESET": 2, "/api/scorecard/close": 2}
+    [run] = site.run(mode)
+    assert (run["end_reason"], run["marks"]) == ("win", ["replayed", "online"])
+    assert site.card["total_actions"] == 15 and len(site.proxy.actions) == 18
+    assert not site.proxy.cards
+
+
+def test_a_misrouted_reading_does_not_show_that_the_card_is_closed(site):
+    with site.player() as player:
+        site.proxy.misrouted = {"/api/": 4}
+        assert player.play(action="ACTION4").ok and not player.record.latest.gap
+
+
+def test_a_card_that_seemed_gone_is_not_closed_and_its_run_resumes(site, monkeypatch):
+    def for_a_while(handler):
+        site.proxy.misrouted = {"/api/scorecard": 2}
+        handler.misroute()
+
+    monkeypatch.setattr(site.proxy.RequestHandlerClass, "for_a_while", for_a_while, raising=False)
+    site.proxy.faults = {3: "for_a_while"}
+    assert site.run(retries=1)[0]["end_reason"] == "scorecard_closed"
+    assert not site.asked("scorecard/close")
+    assert site.run()[0]["end_reason"] == "win" and comparison(site.out)[0].endswith(AGREE)
+
+
+def test_a_card_is_not_called_closed_when_closing_it_failed(site, caplog):
+    site.proxy.misrouted = {"/api/scorecard/close": 2}
+    site.run(retries=1)
+    assert "again to close it" in caplog.text and not (site.out / "scorecard.json").exists()
+    site.run()
+    assert site.card["total_actions"] == 15 and not site.proxy.cards
+
+
+def test_an_error_of_ours_does_not_close_the_card(site):
+    with pytest.raises(ZeroDivisionError), site.player() as player:
+        for plan in ("A4*2", "A4*3", "A4*4"):
+            player.play(plan=plan)
+        assert player.record.latest.state == "WIN"
+        raise ZeroDivisionError
+    assert site.proxy.cards
+
+
+def test_a_card_that_says_it_is_closed_ends_the_run_and_is_stored(site):
+    site.proxy.faults, site.proxy.shows_closed_cards = {5: "expire"}, True
+    [run] = site.run()
+    assert (run["end_reason"], site.card["total_actions"]) == ("scorecard_closed", 4)
+    assert not site.asked("scorecard/close")
+
+
+@pytest.mark.parametrize("number", [5, 6])
+def test_a_dropped_game_ends_alone_and_leaves_the_card_open(site, number, monkeypatch):
+    """At the sixth action, a RESET, the server would begin the game anew without a word."""
+    monkeypatch.setattr("framekeep.env_adapters.arc.remote.GAME_IDLE_MINUTES", 0)
+    site.proxy.faults = {number: "drop_game"}
+    dropped, other = site.run(envs="arc:all", retries=1)
+    assert (dropped["end_reason"], dropped["actions"]) == ("environment_error", number - 1)
+    assert "dropped the game" in dropped["end_message"] and other["end_reason"] == "win"
+    assert site.proxy.cards and not site.asked("scorecard/close")
+
+
+def test_an_idle_game_is_named_while_its_card_is_busy(site, caplog):
+    with site.player("competition", idle_seconds=0.2) as player:
+        player.play(action="ACTION4")
+        caplog.clear()
+        session, deadline = SessionFile(site.out / ".scorecard-session"), time.monotonic() + 30
+        while f"{kit.ENV} has had no action" not in caplog.text:
+            assert time.monotonic() < deadline
+            with session.changing() as card:
+                card.last_action = time.time()
+            time.sleep(0.02)
+    assert not session.read().playing
+
+
 def test_an_action_known_not_to_have_landed_is_sent_again(site):
     site.proxy.faults = {2: "drop_request"}
     [run] = site.run()
@@ -180,7 +257,8 @@ def test_an_action_known_not_to_have_landed_is_sent_again(site):
 
 @pytest.mark.parametrize(
     ("fault", "number"),
-    [("drop_reply", n) for n in (2, 3, 5, 6, 15)] + [("bad_gateway", 2), ("garble", 2)],
+    [("drop_reply", n) for n in (2, 3, 5, 6, 15)]
+    + [("bad_gateway", 2), ("garble", 2), ("reject_after_landing", 2)],
 )
 def test_an_action_that_landed_is_never_sent_again(site, fault, number):
     """The lost replies are those of a step, a level-up, a death, a RESET and the win."""

@@ -15,7 +15,7 @@ from typing import Any
 
 from framekeep.env_adapters.arc.files import parse, read_document
 from framekeep.env_adapters.arc.options import read_arc_options
-from framekeep.env_adapters.arc.remote import read_card
+from framekeep.env_adapters.arc.remote import GAME_IDLE_MINUTES, is_closed, read_card
 from framekeep.env_adapters.arc.responses import Card
 from framekeep.env_adapters.arc.server import ArcServer, Rejected
 from framekeep.evaluation.benchmarks.arc.leaderboard import submission
@@ -34,7 +34,6 @@ from framekeep.shared.settings import Settings
 
 CARD = "scorecard.json"
 SESSION = ".scorecard-session"
-_BEYOND_RESUMING = (EndReason.SCORECARD_CLOSED, EndReason.REPLAY_REFUSED)
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +43,7 @@ def scorecard(out: Path, envs: Sequence[str], settings: Settings) -> Iterator[Se
     """The settings for a sweep's runs. `envs` has an entry for each run, repeats included.
 
     Online, they name the sweep's scorecard, which is opened unless `out` has one. When the block
-    ends the card is closed and stored in `out`, unless a run can still be resumed.
+    ends the card is closed and stored in `out`, unless it raised or a run can still be resumed.
     """
     if settings.env.get("mode", "offline") == "offline":
         yield settings
@@ -55,11 +54,8 @@ def scorecard(out: Path, envs: Sequence[str], settings: Settings) -> Iterator[Se
         try:
             with card.kept_open():
                 yield card.settings
-        except KeyboardInterrupt:
+        except (Exception, KeyboardInterrupt):
             card.leave_open()
-            raise
-        except Exception:
-            card.finish()
             raise
         card.finish()
 
@@ -157,6 +153,8 @@ class SweepCard:
                 f"The scorecard in {self._out} was opened with another ARC_API_KEY. "
                 "Set that key to go on, or use another --out."
             )
+        with self._server.session.changing() as session:
+            session.playing = {}  # A crash leaves them behind.
 
     def _open_new(self) -> None:
         options = self._options
@@ -185,8 +183,20 @@ class SweepCard:
 
     def _watch(self, done: threading.Event) -> None:
         patience, warned = self._options.idle_seconds, 0.0
+        games_warned_of: dict[str, float] = {}
         while not done.wait(patience / 20):
             session = self._server.session.read()
+            for guid, game in session.playing.items():
+                idle = time.time() - game.last_action
+                if idle >= patience and games_warned_of.get(guid) != game.last_action:
+                    games_warned_of[guid] = game.last_action
+                    log.warning(
+                        "warning: arc:%s has had no action for %.0f minutes. The server may drop a "
+                        "game after %d, though its scorecard stays open.",
+                        game.game_id,
+                        idle / 60,
+                        GAME_IDLE_MINUTES,
+                    )
             if session.closed or time.time() - max(session.last_action, warned) < patience:
                 continue
             minutes, warned = (time.time() - session.last_action) / 60, time.time()
@@ -226,14 +236,15 @@ class SweepCard:
             return
         try:
             # It is read first, because a server may close and forget it while the reply is lost.
-            open_card = read_card(self._server, session.card_id)
-            if self._all_settled():
-                self._close(session.card_id, open_card)
+            card = read_card(self._server, session.card_id)
+            if is_closed(card):
+                self._store(card)
+            elif self._all_settled():
+                self._store(self._close(session.card_id, card))
             else:
                 self.leave_open()
         except (FramekeepError, OSError) as error:
-            gone = isinstance(error, RunStopped) and error.reason == EndReason.SCORECARD_CLOSED
-            cause = "The server no longer has the scorecard." if gone else error
+            cause = "The server no longer has the scorecard." if _is_gone(error) else error
             log.warning("warning: no official score for card %s. %s", session.card_id, cause)
 
     def _all_settled(self) -> bool:
@@ -241,16 +252,20 @@ class SweepCard:
         settled = Counter(env for env, reason in ends if not _resumable(reason))
         return not self._wanted - settled and settled.total() == len(ends)
 
-    def _close(self, card_id: str, open_card: Any) -> None:
+    def _close(self, card_id: str, open_card: Any) -> Any:
+        """The closed card. A rejection may follow a request that closed it and lost its reply."""
         try:
-            card = self._server.ask("scorecard/close", {"card_id": card_id})
-        except Rejected as error:
-            if error.status != 404 or open_card is None:
+            return self._server.ask("scorecard/close", {"card_id": card_id})
+        except Rejected as rejection:
+            try:
+                card = read_card(self._server, card_id)
+            except RunStopped as error:
+                if _is_gone(error) and open_card is not None:
+                    return open_card
                 raise
-            card = open_card
-        self._store(card)
-        with self._server.session.changing() as session:
-            session.closed, session.cookies = True, {}
+            if is_closed(card):
+                return card
+            raise FramekeepError(f"{rejection} Give the same command again to close it.") from None
 
     def _ends(self) -> list[tuple[str, EndReason | None]]:
         ends = []
@@ -266,10 +281,18 @@ class SweepCard:
         for folder in find_runs(self._out):
             with contextlib.suppress(FramekeepError):
                 _take_baselines(folder, card)
+        with self._server.session.changing() as session:
+            session.closed, session.cookies = True, {}
+
+
+def _is_gone(error: Exception) -> bool:
+    return isinstance(error, RunStopped) and error.reason == EndReason.SCORECARD_CLOSED
 
 
 def _resumable(reason: EndReason | None) -> bool:
-    return reason is None or reason.waiting or (reason.failed and reason not in _BEYOND_RESUMING)
+    return (
+        reason is None or reason.waiting or (reason.failed and reason != EndReason.REPLAY_REFUSED)
+    )
 
 
 def _take_baselines(folder: Path, card: Card) -> None:
