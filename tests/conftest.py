@@ -20,6 +20,9 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and the commands that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+KEY_VARIABLES = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "CHAT_API_KEY", "ARC_")
+KEY_VARIABLES += ("AWS_", "AZURE_", "GOOGLE_", "CLOUD_ML_", "CLOUDSDK_")
+
 
 def folder_from(variable, what):
     """The folder that an environment variable names; the test is skipped where it is unset."""
@@ -42,5 +45,5 @@ def arc_games():
 def no_real_keys(monkeypatch):
     """No test may reach a real service with the user's key."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "CHAT_API_KEY", "ARC_")):
+        if name.startswith(KEY_VARIABLES):
             monkeypatch.delenv(name)

@@ -1,15 +1,39 @@
 """`framekeep check`."""
 
+import json
+import shlex
+import sys
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from framekeep.cli import options
+from framekeep.shared.errors import UsageError
+
+if TYPE_CHECKING:
+    from framekeep.shared.settings import Settings
+
+_OF_THE_MODEL = (
+    "model",
+    "base_url",
+    "effort",
+    "headers",
+    "request",
+    "price",
+    "tool_pictures",
+    "coordinates",
+    "frames_as",
+)
 
 
 def command(
-    envs: Annotated[list[str], typer.Argument(metavar="ENV...")],
+    envs: Annotated[list[str] | None, typer.Argument(metavar="[ENV...]")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Try this model, with a few paid requests.")
+    ] = None,
+    base_url: options.BaseUrl = None,
+    effort: options.Effort = None,
     steps: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Actions in each short play (default 20)."),
@@ -24,12 +48,29 @@ def command(
     assignments: options.Assignments = None,
     as_json: options.Json = False,
 ) -> None:
-    """Try an environment with random actions, and name what is likely wrong with it."""
+    """Try an environment with random actions, or a model, and name what is likely wrong."""
     from framekeep.agent.presets import make_settings
+
+    if not envs and not model:
+        raise UsageError("Give an environment to check, or --model SPEC.")
+    flags = {"model": model, "base_url": base_url, "effort": effort, "games_dir": games_dir}
+    settings = make_settings(options.gather(config, assignments, seed=seed, **flags))
+    results = _check_environments(envs, settings, steps, seconds, as_json) if envs else []
+    found: dict[str, Any] = {"ok": all(result["ok"] for result in results), "environments": results}
+    if model:
+        found["model"] = _check_model(settings, as_json)
+        found["ok"] = found["ok"] and found["model"]["ok"]
+    if as_json:
+        options.print_json(found)
+    raise typer.Exit(0 if found["ok"] else 1)
+
+
+def _check_environments(
+    envs: list[str], settings: "Settings", steps: int | None, seconds: float | None, as_json: bool
+) -> list[dict[str, Any]]:
     from framekeep.env_adapters.check import SHORT_STEPS, check_environment
     from framekeep.env_adapters.registry import make_environment, resolve_environments
 
-    settings = make_settings(options.gather(config, assignments, games_dir=games_dir, seed=seed))
     if steps and seconds is None:
         seconds = 0
     results = []
@@ -47,7 +88,46 @@ def command(
             print(f"        {problem}")
         for warning in report.warnings:
             print(f"        warning: {warning}")
-    ok = all(result["ok"] for result in results)
-    if as_json:
-        options.print_json({"ok": ok, "environments": results})
-    raise typer.Exit(0 if ok else 1)
+    return results
+
+
+def _check_model(settings: "Settings", as_json: bool) -> dict[str, Any]:
+    from framekeep.agent.model_check import OUTPUT_TOKENS, check_model, prompt_tokens
+    from framekeep.evaluation.report.words import cost, counted
+    from framekeep.models.kinds import require_provider
+
+    require_provider(settings, "be checked", "--model")
+    print(
+        f"This sends {settings.model} 3 requests, or up to 8 and their retries if something is in "
+        f"doubt. Each has about {prompt_tokens(settings):,} tokens and up to two pictures, and its "
+        f"reply at most {settings.max_output_tokens or OUTPUT_TOKENS:,}. They are paid as usual.",
+        file=sys.stderr,
+        flush=True,
+    )
+    report = check_model(settings)
+    if not as_json:
+        for finding in report.findings:
+            verdict = "FAILED" if finding.verdict == "failed" else finding.verdict
+            print(f"{verdict:<8}{finding.name}: {finding.text}")
+        tokens = report.usage.input_tokens + report.usage.output_tokens
+        dollars = f", {cost(report.usage)}" if report.usage.cost else ""
+        print(f"Used: {counted(report.requests, 'request')}, {tokens:,} tokens{dollars}.")
+        if report.ok or report.settings:
+            print(f"Settings to use: {_as_flags(settings, report.settings)}")
+    return {"model": settings.model, "ok": report.ok, **vars(report)}
+
+
+def _as_flags(settings: "Settings", advised: dict[str, Any]) -> str:
+    """The model's settings that were given, without their keys, and the advised ones."""
+    from framekeep.agent.lifecycle.recorded import as_recorded
+
+    shown = as_recorded(settings)
+    given = [name for name in _OF_THE_MODEL if name in settings.model_fields_set]
+    arguments = []
+    for name, value in ({name: shown[name] for name in given} | advised).items():
+        text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+        has_flag = name in ("model", "base_url", "effort")
+        arguments += (
+            [f"--{name.replace('_', '-')}", text] if has_flag else ["--set", f"{name}={text}"]
+        )
+    return shlex.join(arguments)

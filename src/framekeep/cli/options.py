@@ -11,7 +11,7 @@ import typer
 
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import read_text
-from framekeep.shared.secrets import game_settings_without_keys, plain_url, without_secrets
+from framekeep.shared.secrets import HIDDEN, game_settings_without_keys, plain_url, without_secrets
 
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 RunPath = Annotated[
@@ -90,6 +90,8 @@ def _warn_of_arms_own(arms: Any, keys: Sequence[str]) -> None:
 def assignment_without_keys(assignment: str) -> str:
     """The argument of a `--set`, with HIDDEN for what its name or its form shows to be a key."""
     key, _, text = assignment.partition("=")
+    if "headers" in key.strip().split("."):
+        return f"{key}={HIDDEN}"
     value, name = _value_of(text), key.strip().rpartition(".")[2]
     shown = _hidden(name, value if isinstance(value, dict | list | str) else text)
     if shown in (value, text):
@@ -98,6 +100,8 @@ def assignment_without_keys(assignment: str) -> str:
 
 
 def _hidden(name: str, value: Any) -> Any:
+    if name == "headers":
+        return HIDDEN
     if isinstance(value, dict):
         return {key: _hidden(key, item) for key, item in value.items()}
     if name == "base_url" and isinstance(value, str):
@@ -127,7 +131,8 @@ def _assign(values: dict[str, Any], assignment: str) -> None:
         values = values.setdefault(table, {})
         if not isinstance(values, dict):
             raise UsageError(f"Cannot set {key}: {table} is already set to a single value.")
-    values[name] = _value_of(text)
+    value = _value_of(text)
+    values[name] = text if tables[-1:] == ["headers"] and not isinstance(value, str) else value
 
 
 def _value_of(text: str) -> Any:

@@ -27,8 +27,16 @@ from framekeep.shared.game import Observation
 from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
 
-_OF_THE_MODEL = ("effort", "base_url", "request", "max_output_tokens", "price", "tool_pictures")
-_MAY_HOLD_KEYS = ("base_url", "request", "toolbox")
+_OF_THE_MODEL = (
+    "effort",
+    "base_url",
+    "headers",
+    "request",
+    "max_output_tokens",
+    "price",
+    "tool_pictures",
+)
+_MAY_HOLD_KEYS = ("base_url", "headers", "request", "toolbox")
 _NOT_INHERITED = (Mark.GAP, Mark.CONTEXT_CHANGED)
 
 

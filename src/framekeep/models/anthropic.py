@@ -7,12 +7,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import anthropic
 
+from framekeep.models.endpoint import Endpoint, read_key, read_url
 from framekeep.models.pricing import cost_of
-from framekeep.models.provider import Endpoint, Provider, Transport, read_key, read_url
+from framekeep.models.provider import Provider, Transport
 from framekeep.models.usage import anthropic_usage
 from framekeep.models.wire import (
     Draw,
@@ -59,13 +60,12 @@ STOPS: dict[str, Stop] = {
 
 
 def make(model_id: str, settings: Settings, transport: Transport = None) -> Model:
-    if settings.context_policy == "provider":
-        _check_compaction(model_id, settings.context_tokens)
     url = read_url(settings.base_url, "ANTHROPIC_BASE_URL", "https://api.anthropic.com")
     variable = "ANTHROPIC_API_KEY"
     if not os.environ.get(variable) and os.environ.get("ANTHROPIC_AUTH_TOKEN"):
         variable = "ANTHROPIC_AUTH_TOKEN"
-    return Messages(model_id, settings, Endpoint(url, variable, read_key(variable)), transport)
+    key = read_key(variable, required=not settings.headers)
+    return Messages(model_id, settings, Endpoint(url, variable, key), transport)
 
 
 class Messages(Provider):
@@ -79,6 +79,8 @@ class Messages(Provider):
     def __init__(
         self, model_id: str, settings: Settings, endpoint: Endpoint, transport: Transport
     ) -> None:
+        if settings.context_policy == "provider":
+            _check_compaction(model_id, settings.context_tokens)
         ours = HOUR_CACHE if settings.cache_ttl == "1h" else {"type": "ephemeral"}
         self._cache = merged({"cache_control": ours}, settings.request).get("cache_control")
         self._may_lengthen = (
@@ -92,6 +94,8 @@ class Messages(Provider):
         self.output_limit = self.output_limit or (OLDER_OUTPUT_TOKENS if older else OUTPUT_TOKENS)
         betas = self.extra_fields.pop("betas", None) or []
         betas = [betas] if isinstance(betas, str) else list(betas)
+        if given := self.headers.get("anthropic-beta"):
+            betas.append(given)
         # A user's own policy may drop exchanges, as the rolling one does.
         self._policy = (
             "rolling" if settings.context_policy.startswith(PY) else settings.context_policy
@@ -101,7 +105,12 @@ class Messages(Provider):
         if betas:
             self.headers["anthropic-beta"] = ",".join(betas)
 
-    def connect(self, **options: Any) -> anthropic.Anthropic:
+    def connect(self, **options: Any) -> Any:
+        if not self.endpoint.key:  # Without one, the SDK would look for a login.
+            self.headers = (
+                dict.fromkeys(("authorization", "x-api-key"), anthropic.omit) | self.headers
+            )
+            return anthropic.Anthropic(api_key="none", **options)
         if self.endpoint.key_variable == "ANTHROPIC_AUTH_TOKEN":
             return anthropic.Anthropic(auth_token=self.endpoint.key, **options)
         return anthropic.Anthropic(api_key=self.endpoint.key, **options)
@@ -168,8 +177,7 @@ class Messages(Provider):
         """Where the last exchange is too long for the cache to look past, mark where it began."""
         encoded = super().conversation(request)
         if self._cache and len(encoded) >= 3 and _out_of_reach(request):
-            last_block_open = encoded[-3].removesuffix(b"}]}")
-            encoded[-3] = b'%b,"cache_control":%b}]}' % (last_block_open, json_bytes(self._cache))
+            encoded[-3] = with_cache_mark(encoded[-3], self._cache)
         return encoded
 
     def user_items(self, message: UserMessage, draw: Draw) -> list[JsonDict]:
@@ -219,12 +227,21 @@ class Messages(Provider):
                     return _reply(_joined(blocks, pieces), ending)
         raise ended_early()
 
+    def reasoning_returned(self, reply: Reply) -> Literal["sealed"] | None:
+        blocks = [block for item in self.reply_items(reply) for block in item["content"]]
+        return "sealed" if any(block["type"] in THINKING for block in blocks) else None
+
     def usage(self, counts: JsonDict) -> Usage:
         return anthropic_usage(counts)
 
     def cost(self, usage: Usage) -> float | None:
         hour = isinstance(self._cache, dict) and self._cache.get("ttl") == "1h"
         return cost_of(usage, self.name, self.model_id, self.settings.price, hour_cache=hour)
+
+
+def with_cache_mark(message: bytes, mark: JsonDict) -> bytes:
+    """An encoded message, with the mark on its last block."""
+    return b'%b,"cache_control":%b}]}' % (message.removesuffix(b"}]}"), json_bytes(mark))
 
 
 def _check_compaction(model_id: str, context_tokens: int) -> None:

@@ -5,16 +5,17 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import httpx2
 import openai
 
-from framekeep.models.chat_layout import LayoutChoice, user_items
+from framekeep.models.chat_layout import LayoutChoice, reasons_in_text, user_items
 from framekeep.models.chat_stream import read_chunks
-from framekeep.models.openai import openai_url
+from framekeep.models.endpoint import Endpoint, read_key
+from framekeep.models.openai import NO_OPENAI_ACCOUNT, openai_url
 from framekeep.models.pricing import cost_of
-from framekeep.models.provider import Endpoint, Provider, Transport, read_key
+from framekeep.models.provider import Provider, Transport
 from framekeep.models.wire import NOTHING, Draw, JsonDict, content, data_url, json_bytes, replayable
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Part, Picture, Reply, ToolCall, Usage, UserMessage
@@ -85,12 +86,9 @@ class Chat(Provider):
         self._may_raise_limit = not self.output_limit and "max_tokens" not in settings.request
         self._limit_on_trial = False
         if endpoint.key_variable != OPENAI_KEY:
-            # The SDK would fill these in from OpenAI's variables.
-            self.headers = {
-                "Authorization": f"Bearer {endpoint.key}" if endpoint.key else openai.omit,
-                "OpenAI-Organization": openai.omit,
-                "OpenAI-Project": openai.omit,
-            }
+            self.headers = NO_OPENAI_ACCOUNT | self.headers
+        if not endpoint.key:
+            self.headers.setdefault("authorization", openai.omit)
 
     def connect(self, **options: Any) -> openai.OpenAI:
         return openai.OpenAI(api_key=self.endpoint.key or "none", **options)
@@ -186,6 +184,11 @@ class Chat(Provider):
 
     def read(self, events: Iterator[JsonDict]) -> Reply:
         return read_chunks(events)
+
+    def reasoning_returned(self, reply: Reply) -> Literal["sealed", "text"] | None:
+        if reasons_in_text(reply):
+            return "text"
+        return "sealed" if (reply.native or {}).keys() & {"details", "extra_content"} else None
 
     def cost(self, usage: Usage) -> float | None:
         url = str(self.endpoint.base_url)

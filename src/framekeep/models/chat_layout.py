@@ -117,12 +117,12 @@ class LayoutChoice:
     def _order(self, messages: Sequence[Message]) -> list[Layout]:
         if self._setting == "inside":
             return [Layout.INSIDE]
-        if self._setting == "auto" and (self._is_qwen or any(map(_reasons_in_text, messages))):
+        if self._setting == "auto" and (self._is_qwen or any(map(reasons_in_text, messages))):
             return list(Layout)
         return [Layout.AFTER, Layout.BRIDGED]
 
 
-def _reasons_in_text(message: Message) -> bool:
+def reasons_in_text(message: Message) -> bool:
     if not isinstance(message, Reply) or not isinstance(native := message.native, dict):
         return False
     signed = any(each.keys() & {"signature", "data"} for each in native.get("details", ()))

@@ -20,12 +20,12 @@ BY_CODE = (
     (r"misalignment_policy_violation", Fault.FORBIDDEN),
     (r"\w*(_policy|policy_?violation|content_filter)|prohibited_content|safety", Fault.BLOCKED),
     (r"insufficient_quota|billing_\w+|\w*spend_limit\w*|budget_exceeded|\w*perday.*", Fault.QUOTA),
-    (r"in_flight_budget_exhausted", Fault.RATE_LIMIT),
+    (r"in_flight_budget_exhausted|throttlingexception", Fault.RATE_LIMIT),
     (r"authentication_error|invalid_api_key|api_key_invalid|unauthenticated", Fault.AUTH),
     (r"context_length_exceeded|exceed_context_size_error", Fault.CONTEXT_LIMIT),
     (r"request_too_large", Fault.SIZE_LIMIT),
     (r"invalid_encrypted_content", Fault.BAD_HISTORY),
-    (r"overloaded_error|server_is_overloaded", Fault.OVERLOADED),
+    (r"overloaded_error|server_is_overloaded|serviceunavailableexception", Fault.OVERLOADED),
     (r"model_not_found|not_found_error", Fault.REJECTED),
 )
 BY_STATUS = {

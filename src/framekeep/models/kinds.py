@@ -57,8 +57,15 @@ class PlayerKind:
         return f"{self.name}/{self.argument}" if self.argument else self.name
 
 
-def _provider(module: str, model_id: str, settings: Settings, env: str) -> Model:
-    model: Model = importlib.import_module(f"framekeep.models.{module}").make(model_id, settings)
+def _api(name: str, module: str, function: str = "make") -> PlayerKind:
+    """A provider's kind, made by a function in one of this package's modules."""
+    make = partial(_provider, module, function)
+    return PlayerKind(name, make, "ID", paid=True, answers_questions=True)
+
+
+def _provider(module: str, function: str, model_id: str, settings: Settings, env: str) -> Model:
+    make = getattr(importlib.import_module(f"framekeep.models.{module}"), function)
+    model: Model = make(model_id, settings)
     return model
 
 
@@ -111,11 +118,13 @@ def agent_class(name: str) -> type:
 OWN_AGENT = PlayerKind("py", _own_class, None, paid=True, answers_questions=True)
 
 KINDS = (
-    PlayerKind(
-        "anthropic", partial(_provider, "anthropic"), "ID", paid=True, answers_questions=True
-    ),
-    PlayerKind("openai", partial(_provider, "openai"), "ID", paid=True, answers_questions=True),
-    PlayerKind("chat", partial(_provider, "chat"), "ID", paid=True, answers_questions=True),
+    _api("anthropic", "anthropic"),
+    _api("openai", "openai"),
+    _api("chat", "chat"),
+    _api("bedrock", "clouds", "bedrock"),
+    _api("vertex", "clouds", "vertex"),
+    _api("foundry", "clouds", "foundry"),
+    _api("azure", "openai", "azure"),
     PlayerKind("claude-code", _claude_code, "ID", paid=True),
     PlayerKind("codex", _codex, "ID", paid=True),
     PlayerKind("explorer", _explorer, marks=(Mark.BASELINE,)),

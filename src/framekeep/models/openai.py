@@ -1,7 +1,8 @@
-"""`openai/ID`: the Responses API, with nothing stored on OpenAI's side."""
+"""`openai/ID` and `azure/ID`: the Responses API, with nothing stored on the provider's side."""
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -9,20 +10,41 @@ from typing import Any, Literal
 import httpx2
 import openai
 
+from framekeep.models.endpoint import Endpoint, read_key, read_url
 from framekeep.models.faults import classify
-from framekeep.models.provider import Endpoint, Provider, Transport, read_key, read_url
+from framekeep.models.provider import Provider, Transport
 from framekeep.models.wire import Draw, JsonDict, content, data_url, ended_early, merged, replayable
+from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Picture, Repair, Reply, ToolCall, UserMessage
 from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
 
 NO_REASONING = re.compile(r"gpt-4")
 NO_ORIGINAL_DETAIL = re.compile(r"gpt-4|gpt-5(?!\.[4-9])|o\d")
+AZURE_URL, AZURE_KEY = "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"
+AZURE_TOKEN = "AZURE_OPENAI_AD_TOKEN"
+NO_OPENAI_ACCOUNT = {"openai-organization": openai.omit, "openai-project": openai.omit}
+"""For other servers. The SDK would fill these in from OpenAI's variables."""
 
 
 def make(model_id: str, settings: Settings, transport: Transport = None) -> Model:
-    endpoint = Endpoint(openai_url(settings.base_url), "OPENAI_API_KEY", read_key("OPENAI_API_KEY"))
+    key = read_key("OPENAI_API_KEY", required=not settings.headers)
+    endpoint = Endpoint(openai_url(settings.base_url), "OPENAI_API_KEY", key)
     return Responses(model_id, settings, endpoint, transport)
+
+
+def azure(deployment: str, settings: Settings) -> Model:
+    """Azure's v1 API, at the resource's address or at any of those that its portal shows."""
+    example = "https://RESOURCE.openai.azure.com"
+    if not (settings.base_url or os.environ.get(AZURE_URL)):
+        raise UsageError(f"Set {AZURE_URL} to your resource's address, such as {example}")
+    url = read_url(settings.base_url, AZURE_URL, example)
+    root = re.sub(r"/openai(/(v1|responses|deployments)\b.*)?$", "", url.path.rstrip("/"))
+    url = url.copy_with(path=f"{root}/openai/v1").copy_remove_param("api-version")
+    by_token = os.environ.get(AZURE_TOKEN) and not os.environ.get(AZURE_KEY)
+    variable = AZURE_TOKEN if by_token else AZURE_KEY
+    endpoint = Endpoint(url, variable, read_key(variable, required=not settings.headers))
+    return AzureResponses(deployment, settings, endpoint, None)
 
 
 def openai_url(given: str | None) -> httpx2.URL:
@@ -41,7 +63,9 @@ class Responses(Provider):
     max_request_bytes = 512_000_000
 
     def connect(self, **options: Any) -> openai.OpenAI:
-        return openai.OpenAI(api_key=self.endpoint.key, **options)
+        if not self.endpoint.key:
+            self.headers.setdefault("authorization", openai.omit)
+        return openai.OpenAI(api_key=self.endpoint.key or "none", **options)
 
     def fields(self, request: Request) -> JsonDict:
         settings = self.settings
@@ -119,6 +143,23 @@ class Responses(Provider):
                 case "response.failed":
                     raise classify(event["response"].get("error"))
         raise ended_early()
+
+    def reasoning_returned(self, reply: Reply) -> Literal["sealed", "text"] | None:
+        items = [item for item in self.reply_items(reply) if item["type"] == "reasoning"]
+        if any(item.get("encrypted_content") for item in items):
+            return "sealed"
+        return "text" if items else None
+
+
+class AzureResponses(Responses):
+    name = "azure"
+
+    def connect(self, **options: Any) -> openai.OpenAI:
+        self.headers = NO_OPENAI_ACCOUNT | self.headers
+        if self.endpoint.key and self.endpoint.key_variable == AZURE_KEY:
+            self.headers.setdefault("api-key", self.endpoint.key)
+            self.headers.setdefault("authorization", openai.omit)
+        return super().connect(**options)
 
 
 def _completed(streamed: list[JsonDict], final: list[JsonDict]) -> list[JsonDict]:

@@ -9,6 +9,15 @@ from framekeep.shared.settings import Price
 
 SAME_PRICE = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
 """Models that are missing from the list, and cost the same as one that is on it."""
+LISTED_AS = {
+    "anthropic": "anthropic",
+    "openai": "openai",
+    "bedrock": "aws",
+    "vertex": "google",
+    "foundry": "azure",
+    "azure": "azure",
+}
+"""The list's name for each provider."""
 CACHE_READ_SHARE = 0.1
 CACHE_WRITE_SHARE = 1.25
 HOUR_CACHE_WRITE_SHARE = 2.0
@@ -54,9 +63,10 @@ def _listed(
         cache_write_1h_tokens=usage.cache_write_tokens if hour_cache else None,
     )
     try:
-        if provider in ("anthropic", "openai"):
-            listed = SAME_PRICE.get(model_id, model_id)
-            found = genai_prices.calc_price(tokens, listed, provider_id=provider)
+        if provider in LISTED_AS:
+            prefix, claude, rest = model_id.partition("claude-")
+            listed = prefix + SAME_PRICE.get(claude + rest, claude + rest)
+            found = genai_prices.calc_price(tokens, listed, provider_id=LISTED_AS[provider])
         elif provider == "chat" and base_url:
             found = genai_prices.calc_price(tokens, model_id, provider_api_url=base_url)
         else:

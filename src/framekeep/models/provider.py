@@ -1,21 +1,21 @@
-"""What the three providers share: the endpoint and its key, sending a request, and its faults.
+"""What the providers share: sending a request, and its usage and faults.
 
 A provider subclasses `Provider` and says how its API spells a request, a message and a reply.
 """
 
-import os
 import re
 import textwrap
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import httpx2
 
+from framekeep.models.endpoint import Endpoint, read_headers
 from framekeep.models.faults import advice, classify
 from framekeep.models.pricing import CAUTIOUS_PRICE, at_price, charged, cost_of
 from framekeep.models.usage import Meter, characters_in, completed_usage, openai_usage
@@ -31,6 +31,7 @@ from framekeep.models.wire import (
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.messages import Message, Repair, Reply, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
+from framekeep.shared.proxies import check_proxies
 from framekeep.shared.secrets import without_credentials
 from framekeep.shared.settings import Settings
 
@@ -49,46 +50,6 @@ OUTPUT_LIMIT_WORDS = r"max_(completion_|output_|new_)?tokens|completion|output"
 _MAY_BE_BILLED = (Fault.STALLED, Fault.UNREADABLE)
 _GATEWAY_TIMEOUTS = (504, 524)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    url: httpx2.URL = field(repr=False)
-    key_variable: str
-    key: str = field(repr=False)
-    """Empty for a server that takes none."""
-
-    @property
-    def name(self) -> str:
-        """Host and port: the only part of the URL that cannot hold a key."""
-        return self.url.netloc.decode()
-
-    @property
-    def base_url(self) -> httpx2.URL:
-        """The URL without its query, which the SDKs take apart."""
-        return self.url.copy_with(query=None)
-
-
-def read_url(given: str | None, variable: str, default: str) -> httpx2.URL:
-    """The base URL: the one given, or else the one in `variable`, or else the default."""
-    try:
-        url = httpx2.URL((given or os.environ.get(variable) or default).strip())
-        if url.scheme in ("http", "https") and url.host:
-            return url
-    except httpx2.InvalidURL:
-        pass
-    source = "--base-url" if given else variable
-    raise UsageError(f"{source} is not a web address. Give a whole one, such as {default}")
-
-
-def read_key(variable: str, *, required: bool = True) -> str:
-    """The key in an environment variable, without the line end that a file may have left on it."""
-    key = os.environ.get(variable, "").strip()
-    if required and not key:
-        raise UsageError(f"No API key for this model. Set {variable}.")
-    if not (key.isascii() and key.isprintable()):
-        raise UsageError(f"{variable} holds characters that no key has. Set it to the key alone.")
-    return key
 
 
 class Provider(Model):
@@ -115,7 +76,10 @@ class Provider(Model):
         self.settings = settings
         self.endpoint = endpoint
         self.extra_fields = dict(settings.request)
-        self.headers: JsonDict = {}
+        self.headers: JsonDict = read_headers(settings.headers)
+        """With names in lower case. They replace the SDK's own."""
+        self.secrets = {part for value in self.headers.values() for part in (value, *value.split())}
+        """What a server's messages must not pass on, besides the endpoint's key."""
         self.priced = self.cost(Usage()) is not None
         self.output_limit = settings.max_output_tokens
         """The one that requests name. Unless the user set it, it follows what the server takes."""
@@ -125,6 +89,7 @@ class Provider(Model):
         """The most that a reply has cost, as a share of its cost at CAUTIOUS_PRICE."""
         self._last_cut: Usage | None = None
         self._encoded: dict[int, tuple[Message, bytes]] = {}
+        check_proxies()
         self._client = self.connect(
             base_url=endpoint.base_url,
             default_query=dict(endpoint.url.params),
@@ -151,6 +116,10 @@ class Provider(Model):
     def read(self, events: Iterator[JsonDict]) -> Reply:
         """The reply in a stream, without its usage, once its terminal event has come."""
         raise NotImplementedError
+
+    def reasoning_returned(self, reply: Reply) -> Literal["sealed", "text"] | None:
+        """How later requests carry the reply's reasoning: signed or encrypted, as text, or not."""
+        return None
 
     def usage(self, counts: JsonDict) -> Usage:
         """The usage objects of a stream, as far as it went."""
@@ -257,13 +226,14 @@ class Provider(Model):
             _drain_briefly(events)
         return reply
 
-    def _post(self, body: bytes, timeout: httpx2.Timeout) -> httpx2.Response:
+    def _post(self, body: bytes | JsonDict, timeout: httpx2.Timeout) -> httpx2.Response:
+        payload = {"content" if isinstance(body, bytes) else "body": body}
         response: httpx2.Response = self._client.post(
             self.path,
             cast_to=httpx2.Response,
-            content=body,
             options={"headers": self.headers, "timeout": timeout},
             stream=True,
+            **payload,
         )
         return response
 
@@ -299,7 +269,7 @@ class Provider(Model):
         return fault.with_traceback(None)
 
     def _one_line(self, text: str) -> str:
-        text = without_credentials(text, self.endpoint.key, str(self.endpoint.url))
+        text = without_credentials(text, self.endpoint.key, str(self.endpoint.url), self.secrets)
         return textwrap.shorten("".join(c if c.isprintable() else " " for c in text), MAX_MESSAGE)
 
     def _used(self, meter: Meter, request: Request, reply: Reply | None = None) -> Usage:

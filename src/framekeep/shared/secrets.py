@@ -12,6 +12,7 @@ _KEY_NAME = re.compile(
 )
 _SECRET_NAME = re.compile(r"(api[-_]?key|token|secret|password|authorization)$", re.I)
 """Names of keys, and names that a game may also give to a part of its puzzle."""
+_AWS_KEY_VARIABLES = ("AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY")
 _URL_SECRETS = re.compile(
     r"(?<=://)[^/\s@]+@|(?<=[?&])([\w-]*(?:key|token|sig)[\w-]*)=([^&\s]+)", re.I
 )
@@ -45,12 +46,13 @@ def without_secrets(value: Any) -> Any:
     return _URL_SECRETS.sub(lambda found: f"{found[1]}={HIDDEN}" if found[1] else "", text)
 
 
-def without_credentials(message: str, key: str, url: str) -> str:
-    """A server's message, less the key that was sent to `url` and whatever in it could be one."""
+def without_credentials(message: str, key: str, url: str, others: Iterable[str] = ()) -> str:
+    """A server's message, less the key and `others` sent to `url`, and what in it could be one."""
     parts = urlsplit(url)
     user = parts.netloc.rpartition("@")[0]
     secrets = [
         key,
+        *others,
         user,
         *map(unquote, user.split(":", 1)),
         parts.query,
@@ -87,7 +89,8 @@ def _holds_key(name: str, text: str) -> bool:
 
 
 def _keys_in_variables() -> list[str]:
-    values = (os.environ[name] for name in os.environ if _SECRET_NAME.search(name))
+    names = [name for name in os.environ if _SECRET_NAME.search(name) or name in _AWS_KEY_VARIABLES]
+    values = (os.environ[name] for name in names)
     return [value for value in values if len(value) >= _MIN_KEY_IN_VARIABLE]
 
 

@@ -103,6 +103,7 @@ class Settings(BaseModel):
     model: Annotated[str, IDENTITY] = "explorer"
     effort: Annotated[str | None, IDENTITY] = None
     base_url: Annotated[str | None, PLUMBING] = None
+    headers: Annotated[dict[str, str], PLUMBING, Added(before={})] = Field(default={}, repr=False)
     request: Annotated[dict[str, Any], IDENTITY] = {}
     max_output_tokens: Annotated[PositiveInt | None, CONTEXT] = None
     tool_pictures: Annotated[Literal["auto", "inside", "after"], CONTEXT, Added(before="auto")] = (

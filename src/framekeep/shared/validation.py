@@ -35,4 +35,6 @@ def parse_options[T: BaseModel](model: type[T], values: Mapping[str, Any], prefi
             raise UsageError(unknown("setting", key, inner)) from None
         if first["type"] == "missing":
             raise UsageError(f"The setting {key} is needed. Give it with --set {key}=...") from None
+        if "headers" in first["loc"]:  # Its values are secrets.
+            raise UsageError(f"Setting {key}: {first['msg']}. Write headers.NAME=TEXT.") from None
         raise UsageError(f"Setting {key} = {first['input']!r:.80}: {first['msg']}.") from None

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.models.server import common
+from tests.models.server import clouds, common
 from tests.models.server.chat import Chat
 from tests.models.server.errors import Rejected, need
 from tests.models.server.messages import Messages
@@ -51,6 +51,8 @@ class Server:
         self.allow_edits, self.known_fields_only = allow_edits, known_fields_only
         self.dialect = dialect
         self.seen, self.rejections = [], []
+        self.requests = []
+        """The path, headers and body of each, as they came."""
         self.connections = 0
         self.closing = threading.Event()
         self._script_errors = []
@@ -75,7 +77,8 @@ class Server:
 
     def accept(self, api, raw, headers):
         """The request as (wire, seen), unless it is Rejected."""
-        key = headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
+        key = headers.get("x-api-key") or headers.get("api-key")
+        key = key or headers.get("authorization", "").removeprefix("Bearer ")
         if self.key and key != self.key and (key or api is not Chat):
             raise Rejected.of_kind("auth", api.name, key=key)
         if len(raw) > self.max_bytes:
@@ -139,7 +142,9 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server.owner
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        api = ROUTES.get(self.path.partition("?")[0])
+        server.requests.append((self.path, headers, raw))
+        path, raw, headers = clouds.as_first_party(self.path.partition("?")[0], raw, headers)
+        api = ROUTES.get(path)
         if api is None:
             return self.send_raw(Raw({"error": {"message": f"No route {self.path}"}}, 404))
         try:
@@ -182,9 +187,12 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     def start_stream(self, events):
-        self.send_head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+        kind = clouds.AWS_STREAM if clouds.INVOKE.fullmatch(self.path) else "text/event-stream"
+        self.send_head(200, {"content-type": kind, "transfer-encoding": "chunked"})
         if events:
-            self.send_chunk(b"".join(map(sse, events)))
+            self.send_chunk(
+                b"".join(map(clouds.frame if kind == clouds.AWS_STREAM else sse, events))
+            )
 
     def break_stream(self, how, wire):
         closing = self.server.owner.closing

@@ -5,7 +5,7 @@ from typing import Any
 
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError
-from framekeep.shared.secrets import game_settings_without_keys, plain_url, without_secrets
+from framekeep.shared.secrets import HIDDEN, game_settings_without_keys, plain_url, without_secrets
 from framekeep.shared.settings import (
     IDENTITY,
     NOT_RECORDED,
@@ -22,6 +22,7 @@ def as_recorded(settings: Settings) -> dict[str, Any]:
     recorded: dict[str, Any] = without_secrets(values)
     recorded["env"] = game_settings_without_keys(values["env"])
     recorded["base_url"] = settings.base_url and plain_url(settings.base_url)
+    recorded["headers"] = dict.fromkeys(settings.headers, HIDDEN)
     return recorded
 
 

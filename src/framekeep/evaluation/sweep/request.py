@@ -146,13 +146,14 @@ def _check_one_provider_each(
     """A server gets the key of whoever is sent to it, and a price decides the dollar limit."""
     risks = {
         "base_url": "one provider's key would go to another's server",
+        "headers": "one server's headers would go to another",
         "price": "one model's price would be taken for another's, and the dollar limit with it",
     }
     ambiguous: dict[str, list[Settings]] = {}
     for key in risks:
         by_source: dict[str | None, list[Settings]] = {}  # The arm that gave it, or None.
         for player in players:
-            if kind_of(player.model).paid and getattr(player, key) is not None:
+            if kind_of(player.model).paid and getattr(player, key):
                 source = player.arm if key in arms.get(player.arm or "", ()) else None
                 by_source.setdefault(source, []).append(player)
         for alike in by_source.values():
@@ -186,6 +187,9 @@ def _arms_to_write(players: Sequence[Settings], keys: Sequence[str]) -> Iterator
         comment = "" if provider_of(model) == "chat" else "# "
         if "base_url" in keys and player.base_url:
             yield f"{comment}base_url = {json.dumps(plain_url(player.base_url))}"
+        if "headers" in keys and player.headers:
+            names = ", ".join(f'{json.dumps(name)} = "..."' for name in player.headers)
+            yield f"{comment}headers = {{ {names} }}"
         if "price" in keys and player.price:
             prices = player.price.model_dump(exclude_none=True).items()
             yield f"{comment}price = {{ {', '.join(f'{k} = {v:g}' for k, v in prices)} }}"

@@ -33,10 +33,11 @@ class CliModel(Model):
 
     def __init__(self, cli: type[Cli], model_id: str, settings: Settings) -> None:
         """Raises UsageError if the CLI is missing, logged out, or cannot keep to `settings`."""
-        if settings.request:
-            raise UsageError(
-                f"`{cli.program}` writes its own requests. Leave out the request setting."
-            )
+        for name in ("request", "headers"):
+            if getattr(settings, name):
+                raise UsageError(
+                    f"`{cli.program}` writes its own requests. Leave out the {name} setting."
+                )
         self.max_images = cli.max_images
         self.priced = cost_of(Usage(), cli.provider, model_id, settings.price) is not None
         self._make_cli = partial(cli, model_id, settings)
