@@ -305,7 +305,7 @@ def test_a_win_in_a_gap_is_found_and_the_difference_is_shown(site):
     site.proxy.faults = {9: "drop_reply"}
     [run] = site.run("competition", actions=[*kit.SHORTEST, kit.RIGHT, kit.RESET])
     assert (run["end_reason"], run["levels_completed"]) == ("win", 3)
-    _, difference = comparison(site.out)
+    _, difference, *_ = comparison(site.out)
     assert "(3 levels, 11 actions); the card's 100.00 (3 levels, 9 actions)" in difference
 
 
