@@ -53,8 +53,16 @@ def command(
 
     if not envs and not model:
         raise UsageError("Give an environment to check, or --model SPEC.")
-    flags = {"model": model, "base_url": base_url, "effort": effort, "games_dir": games_dir}
-    settings = make_settings(options.gather(config, assignments, seed=seed, **flags))
+    values = options.gather(
+        config,
+        assignments,
+        model=model,
+        base_url=base_url,
+        effort=effort,
+        games_dir=games_dir,
+        seed=seed,
+    )
+    settings = make_settings(values)
     results = _check_environments(envs, settings, steps, seconds, as_json) if envs else []
     found: dict[str, Any] = {"ok": all(result["ok"] for result in results), "environments": results}
     if model:
