@@ -216,13 +216,12 @@ def _changes(screens: Screens, view: RichView, after: Screen, box: Box) -> list[
 
 
 def _marks(view: RichView, screen: Screen) -> dict[str, Any] | None:
-    """The view's marks in the picture's pixels."""
+    """The view's marks in the picture's pixels. On a crop they are given as in its original."""
     marks = view.marks.model_dump(exclude_none=True) if view.marks else {}
     entries = [entry for kind in marks.values() for entry in kind]
     if len(entries) > MAX_MARKS or any(abs(value) > _FAR for entry in entries for value in entry):
         raise Refused(f"A view takes at most {MAX_MARKS} marks, in the picture's coordinates.")
-    on_picture = screen.coordinates.marked_on_picture
-    return {kind: list(map(on_picture, places)) for kind, places in marks.items()} or None
+    return {kind: list(map(screen.marked, places)) for kind, places in marks.items()} or None
 
 
 def _is_small(screens: Screens, view: RichView) -> bool:

@@ -50,7 +50,8 @@ class Artifact:
     shape: str
     note: str
     layout: Mapping[str, Any]
-    """For a picture: the `size` at which it is shown, and its `origin` if it has one."""
+    """For a picture: the `size` at which it is shown, and its `origin` if it has one.
+    For what code has saved: its `name`, and the `form` in which a table's data was given."""
 
     def __str__(self) -> str:
         source = f" from {self.source}" if self.source else ""
@@ -59,8 +60,11 @@ class Artifact:
 
 
 def find_artifact(record: Record, handle: str, kind: ArtifactKind | None = None) -> Artifact:
-    """Raises Refused if there is no such handle, or if it holds another kind than `kind`."""
-    found = _select(record, "WHERE handle = ?", handle)
+    """The artifact with this handle, or else the latest that code has saved under this name.
+
+    Raises Refused if there is none, or if it holds another kind than `kind`.
+    """
+    found = _select(record, "WHERE handle = ?", handle) or _last_named(record, handle)
     if not found:
         raise Refused(f"There is no handle {handle[:40]!r}. `artifacts` lists those there are.")
     if kind and found[0].kind != kind:
@@ -100,16 +104,20 @@ def add_artifact(
     """Keep a value, and say whether its handle is new.
 
     Equal data is stored once. It shares a handle too if it is a URL or has the same descriptor:
-    two equal crops of different places need two.
+    two equal crops of different places need two. So does a name's earlier value that comes back.
     """
     data = _encode(kind, value)
     if len(data) > MAX_BYTES:
         raise Refused(f"An artifact may take at most {MAX_BYTES // 10**6} MB.", "too_large")
     digest = hashlib.sha256(data).hexdigest()
-    shape = "{}x{}".format(*layout["size"]) if layout else _shape(kind, value)
-    descriptor = to_json([tool, source, shape, note, layout or {}])
+    layout = layout or {}
+    shape = "{}x{}".format(*layout["size"]) if "size" in layout else _shape(kind, value)
+    descriptor = to_json([tool, source, shape, note, layout])
     same = "WHERE digest = ? AND kind = ? AND (descriptor = ? OR kind = 'url')"
-    if known := _select(recorder, same, digest, kind, descriptor):
+    known = _select(recorder, same, digest, kind, descriptor)
+    if "name" in layout:
+        known = [each for each in _last_named(recorder, layout["name"]) if each in known]
+    if known:
         return known[0], False
     [(count,)] = recorder._query("SELECT count(*) FROM artifacts WHERE kind = ?", kind)
     handle = f"{kind[:3]}{count + 1}"
@@ -130,6 +138,11 @@ def copy_artifacts(record: Record, recorder: Recorder, last_turn: int) -> None:
     for (digest,) in recorder._query("SELECT DISTINCT digest FROM artifacts"):
         for row in record._query("SELECT * FROM artifact_data WHERE digest = ?", digest):
             recorder._db.execute("INSERT INTO artifact_data VALUES (?, ?)", row)
+
+
+def _last_named(record: Record, name: str) -> list[Artifact]:
+    clause = "WHERE json_extract(descriptor, '$[4].name') = ? ORDER BY rowid DESC LIMIT 1"
+    return _select(record, clause, name)
 
 
 def _select(record: Record, clause: str, *values: object) -> list[Artifact]:

@@ -29,6 +29,7 @@ class Mark(StrEnum):
     GUIDE = "given a guide"
     CODE = "given a code tool"
     WEB = "given the web"
+    IMAGE_SEARCH = "given image search"
     NOT_ISOLATED = "not isolated"
     ONLINE = "online"
     GAP = "has a gap"

@@ -1,3 +1,4 @@
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -35,6 +36,11 @@ class Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             pass
 
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.posted.append((self.headers, json.loads(body)))
+        self.do_GET()
+
     def log_message(self, *_):
         pass
 
@@ -46,7 +52,7 @@ def serve():
 
     def start(pages=None):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        server.pages, server.seen = pages or {}, []
+        server.pages, server.seen, server.posted = pages or {}, [], []
         server.host = f"127.0.0.1:{server.server_port}"
         server.url = f"http://{server.host}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from framekeep import ActionSpec, EnvSpec, Observation
 from framekeep.inspect_tools.toolbox.vision import find
 from framekeep.inspect_tools.toolbox.vision.find import Correlation
 from tests.games import CORRIDOR
@@ -38,7 +39,7 @@ def test_memory_is_searched_with_its_animations(keys):
     for action in ("WAIT", "TAKE", "TAKE"):
         keys.play(action=action)
     result = keys.find(like={"turn": 0, "region": FIRST_KEY}, since=0)
-    assert "t0-t2 x3, t3 x2" in result.text and "1 in t3 f1" in result.text
+    assert "t0-t2 x3, t3 x2" in result.text and "3 in t2 f0" in result.text
     fleeting = [(r["turn"], r["frame"]) for r in value(keys, "tab1") if r["y"] == 448]
     assert fleeting == [(2, 0), (3, 0)]
 
@@ -105,3 +106,57 @@ def test_exact_matches_agree_with_a_plain_search(seed, height, width):
 def test_a_bad_search_says_what_is_valid(keys, arguments, words):
     result = keys.find(**arguments)
     assert not result.ok and words in result.text
+
+
+TILE = np.random.default_rng(0).integers(30, 220, (20, 20, 3))
+
+
+def with_tiles(*shares):
+    """A grey picture with copies of TILE in a row, each with a share of its contrast."""
+    picture = np.full((40, 512, 3), 125.0)
+    for number, share in enumerate(shares):
+        picture[10:30, 10 + 40 * number : 30 + 40 * number] += share * (TILE - 125)
+    return picture.astype(np.uint8)
+
+
+def test_near_misses_name_the_similarity_that_finds_them(tmp_path):
+    like = {"region": region(10, 10, 20, 20)}
+    with looking_at(with_tiles(1, 0.4, 0.3), tmp_path, tools="find") as player:
+        text = player.find(like=like).text
+        assert "1 in t0 f0" in text and "Near misses: 2, scoring 0.69 0.5" in text
+        assert "`similarity` 0.4 finds 3." in text
+        text = player.find(like=like, similarity=0.4).text
+        assert "3 in t0 f0" in text and "Near misses" not in text
+
+
+class Fading:
+    spec = EnvSpec("Watch.", [ActionSpec("WAIT")])
+
+    def reset(self, seed):
+        self.later = [with_tiles(0.95), with_tiles(0.7, 0.7)]
+        return Observation([with_tiles(1)])
+
+    def step(self, action):
+        return Observation([self.later.pop(0)])
+
+
+def test_a_search_of_memory_shows_the_frame_with_the_best_match(tmp_path):
+    with playing(f"py:{__name__}:Fading", tmp_path, tools="find") as player:
+        player.play(plan="WAIT*2")
+        text = player.find(like={"turn": 0, "region": region(10, 10, 20, 20)}, since=1).text
+        assert "t2 x2" in text and "1 in t1 f0" in text
+
+
+def test_a_word_names_every_shade_of_its_colour_in_a_photograph(tmp_path):
+    picture = np.random.default_rng(0).integers(90, 110, (512, 512, 3), np.uint8)
+    picture[20:60, 30:90, 0] = np.linspace(170, 255, 60)
+    picture[200:240, 300:340] = (90, 10, 10)
+    picture[400, 400] = (255, 0, 0)
+    with looking_at(picture, tmp_path, tools="find") as player:
+        assert "`min_area` 131" in player.find(colour="Red").text
+        assert boxes(value(player, "tab1")) == [(30, 20, 60, 40), (300, 200, 40, 40)]
+        assert "3 in t0" in player.find(colour="red", min_area=0).text
+        assert "1 in t0" in player.find(colour="dark red").text
+        assert "none in" in player.find(colour="green").text
+        assert "needs `tolerance` 30" in player.find(colour="ff1e00").text
+        assert "such as red" in player.find(colour="mauve").text

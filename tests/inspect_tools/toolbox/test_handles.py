@@ -104,3 +104,27 @@ def test_a_wrong_handle_is_explained(keys, view, words):
     keys.find(colour="red")
     result = keys.inspect(views=[view])
     assert not result.ok and words in result.text
+
+
+@pytest.mark.parametrize(
+    ("units", "part"),
+    [
+        ("pixels", (192, 64, 128, 128)),
+        ("cells", (24, 8, 16, 16)),
+        ("thousandths", (375, 125, 250, 250)),
+    ],
+)
+def test_a_box_found_in_a_crop_is_passed_back_as_it_is(tmp_path, units, part):
+    with playing(KEYS, tmp_path, tools="find", coordinates=units) as player:
+        player.crop(region=region(*part))
+        player.find(handle="pic1", colour="red")
+        [box] = boxes(value(player, "tab1"))
+        for handle in ("pic1", "pic2"):  # The crop and its overlay.
+            [marked] = player.inspect(
+                views=[{"handle": handle, "marks": {"boxes": [box]}}]
+            ).pictures
+            [drawn] = marked.recipe["marks"]["boxes"]
+            assert np.allclose(drawn, (192, 64, 96, 96), atol=4)
+            [cut] = player.crop(handle=handle, region=region(*box)).pictures
+            place = player.controller.renderer.screens.get(handle=cut.label).origin.box
+            assert np.allclose(place, (240, 80, 24, 24), atol=1)

@@ -101,3 +101,13 @@ def test_a_pure_rotation_gives_the_angle_and_no_direction(room, yaw):
 def test_unrelated_pictures_give_nothing(room):
     result, row = motion(room, texture=1)
     assert "not determined" in result.text and row["right"] is row["yaw"] is None
+
+
+def test_the_halves_of_a_stereo_pair_are_whole_photographs(tmp_path):
+    pytest.importorskip("cv2", reason="install the vision extra")
+    pair = np.hstack([Room().view(right, 0, 0, 0, 0).frames[0] for right in (0, 0.4)])
+    left, right = ({"region": region(x, 0, 480, 360)} for x in (0, 480))
+    with looking_at(pair, tmp_path, tools="camera_motion") as player:
+        assert "moved right 1.00" in player.camera_motion(views=[left, right]).text
+        player.crop(**right)
+        assert "moved left 1.00" in player.camera_motion(views=[{"handle": "pic2"}, left]).text

@@ -256,3 +256,30 @@ def test_without_a_sandbox_code_runs_only_if_the_user_accepts_that(tmp_path, no_
         result = player.python(code="import sys\nprint(frame().shape, sys.prefix)")
         assert result.text == f"(512, 512, 3) {sys.prefix}"
         assert Mark.NOT_ISOLATED in player.record.header.marks
+
+
+def test_a_name_gives_back_what_was_last_saved_under_it(coder):
+    coder.python(code="save('n', 1); save('n', 2); save('n', 1); save('at', [[1, 2]])")
+    coder.python(code="save('d', {'value': 3}); save('a', np.arange(2)); show(frame(), 'all')")
+    code = "get('n'), get('at'), get('d'), get('a').tolist(), get('all').shape, get('tab1')"
+    expected = 1, [[1, 2]], {"value": 3}, [0, 1], (512, 512, 3), [{"value": 1}]
+    assert coder.python(code=code).text == str(expected)
+    assert coder.inspect(views=[{"handle": "all"}]).pictures[0].recipe == {"handle": "pic1"}
+    assert "As before" in coder.python(code="save('n', 1)").text
+
+
+def test_a_last_picture_is_shown_and_a_last_error_has_its_line(coder):
+    assert len(coder.python(code="Image.fromarray(frame())").pictures) == 1
+    assert "line 2" in coder.python(code="a = 0\n1 / a").text
+
+
+@pytest.mark.parametrize("side", [512, 700])
+def test_a_resized_crop_has_a_place_only_if_the_code_gives_it(coder, side):
+    coder.crop(region=region(64, 128, 64, 64))
+    resize = f"picture = Image.fromarray(pic1[:256, :256]).resize(({side}, {side}))\n"
+    result = coder.python(code=f"{resize}to_original(show(picture), 0, 0)")
+    assert not result.ok and "is not known" in result.text
+    code = (
+        f"to_original(show(Image.fromarray(pic1).resize(({side}, {side})), over='pic1'), {side}, 0)"
+    )
+    assert coder.python(code=code).text.startswith("(128.0, 128.0)")

@@ -268,3 +268,23 @@ def test_a_found_picture_at_a_private_address_is_not_fetched(tmp_path, site, sea
         result = player.search(query="otter", kind="pictures")
         assert "url1 is not shown" in result.text and not result.pictures
     assert "/otter.png" not in [path for _, path in site.seen]
+
+
+def test_a_pages_pictures_get_handles_and_the_first_are_shown(tmp_path, site, serve):
+    private = serve()
+    site.pages["/album/"] = (
+        200,
+        HTML,
+        (
+            "<html><body><nav><img src='/logo.png'></nav><img src='/dot.gif' width='1'>"
+            f"<img src='{private.url}/a.png'><img src='http://['><article><p>{PROSE}</p>"
+            "<img src='data:,' data-src='../otter.png' alt='An otter'></article></body></html>"
+        ).encode(),
+    )
+    with browsing(tmp_path, allow=site.host) as player:
+        result = player.visit(url=f"{site.url}/album/")
+        assert (
+            "(2 of 2)" in result.text and f"url2 | {site.url}/otter.png | An otter" in result.text
+        )
+        assert tuple(player.pixels(result.pictures[0])[0, 0]) == (0, 128, 128)
+        assert "url3 is not shown" in result.text and not private.seen

@@ -4,9 +4,9 @@ A picture that a tool made is addressed by its handle, and is a screen like any 
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, get_args
 
 import numpy as np
@@ -16,7 +16,14 @@ from framekeep.inspect_tools.render.colours import Legend
 from framekeep.inspect_tools.render.coordinates import Coordinates
 from framekeep.inspect_tools.render.geometry import Box, Geometry
 from framekeep.inspect_tools.render.tiles import TileGrid
-from framekeep.memory.artifacts import HANDLE, ArtifactKind, find_artifact, load_artifact
+from framekeep.memory.artifacts import (
+    HANDLE,
+    Artifact,
+    ArtifactKind,
+    find_artifact,
+    list_artifacts,
+    load_artifact,
+)
 from framekeep.memory.record import Record
 from framekeep.memory.schema import GRIDS
 from framekeep.shared.errors import Refused
@@ -83,6 +90,8 @@ class Screen:
     units: Units = "pixels"
     original: Geometry | None = None
     """That of the picture which `origin` names."""
+    was_listed: Callable[[Box], bool] | None = None
+    """Whether a tool has listed a box, in the original's coordinates, as found on this picture."""
 
     @cached_property
     def coordinates(self) -> Coordinates:
@@ -112,13 +121,18 @@ class Screen:
         return self.coordinates.to_picture(self.within(region))
 
     def within(self, region: BoxArgument | None) -> Box:
-        """The part of a region that lies on the picture, in the player's coordinates."""
+        """The part of a region that lies on the picture, in the player's coordinates.
+
+        A region is in this picture's own, unless it is a box that a tool listed for this picture.
+        """
         whole = self.coordinates
         if region is None:
             return Box(0, 0, whole.width, whole.height)
-        left, top = max(region.x, 0), max(region.y, 0)
-        right = min(region.x + region.width, whole.width)
-        bottom = min(region.y + region.height, whole.height)
+        box = Box(region.x, region.y, region.width, region.height)
+        if self.was_listed and self.was_listed(box):
+            box = self.told(Box(*self.marked(box)))
+        left, top = max(box.x, 0), max(box.y, 0)
+        right, bottom = min(box.right, whole.width), min(box.bottom, whole.height)
         if right <= left or bottom <= top:
             raise Refused(
                 f"The region holds no pixel of {self.label}: x runs from 0 to {whole.width - 1}, "
@@ -143,6 +157,18 @@ class Screen:
             max(1, round(box.height * down)),
         )
         return self.original_coordinates.from_picture(placed)
+
+    def marked(self, mark: Sequence[int]) -> list[int]:
+        """An [x, y] or [x, y, width, height] of the original in this picture's pixels."""
+        if self.origin is None:
+            return self.coordinates.marked_on_picture(mark)
+        x, y, *size = self.original_coordinates.marked_on_picture(mark)
+        left, top, width, height = self.origin.box
+        across, down = self.geometry.width / width, self.geometry.height / height
+        if not size:
+            return [int((x + 0.5 - left) * across), int((y + 0.5 - top) * down)]
+        corner = [round((x - left) * across), round((y - top) * down)]
+        return [*corner, max(1, round(size[0] * across)), max(1, round(size[1] * down))]
 
     def cut(self, box: Box) -> Frame:
         """The frame's pixels under a rectangle of the picture."""
@@ -209,7 +235,21 @@ class Screens:
         geometry = Geometry(pixels.shape[1], pixels.shape[0], *layout["size"])
         origin = Origin(**layout["origin"]) if layout["origin"] else None
         original = self.geometry_of(origin) if origin else None
-        return Screen(handle, {"handle": handle}, pixels, geometry, origin, self.units, original)
+        listed = partial(self._was_listed, artifact) if origin else None
+        address = {"handle": artifact.handle}
+        return Screen(
+            artifact.handle, address, pixels, geometry, origin, self.units, original, listed
+        )
+
+    def _was_listed(self, picture: Artifact, box: Box) -> bool:
+        """Whether the box is a row of a table that was made from the picture, or with it."""
+        for table in list_artifacts(self.record, ArtifactKind.TABLE):
+            is_overlay = (table.tool, table.source) == (picture.tool, picture.source)
+            if is_overlay or table.source.partition(" ")[0] == picture.handle:
+                rows = load_artifact(self.record, table)
+                if any("n" in row and tuple(map(row.get, Box._fields)) == box for row in rows):
+                    return True
+        return False
 
     def geometry_of(self, origin: Origin) -> Geometry:
         """That of the original. Only cells need its stored size, so only they look it up."""

@@ -135,13 +135,14 @@ class ToolContext:
         *,
         size: Sequence[int] | None = None,
         origin: Origin | None = None,
+        name: str = "",
     ) -> Picture:
         """Keep a picture, to be shown at `size`, or else at the size that a frame would be."""
         indexed = pixels.ndim == 2 and pixels.max() < len(self.screens.palette)
         if pixels.dtype != np.uint8 or not (indexed or pixels.shape[2:] == (3,)):
             raise ValueError(f"a picture is HxWx3 of uint8, not {pixels.shape} of {pixels.dtype}")
         width, height = size or Geometry.of(pixels.shape, None).whole[2:]
-        layout = {"size": (width, height), "origin": origin}
+        layout = {"size": (width, height), "origin": origin, **({"name": name} if name else {})}
         handle = self._keep(ArtifactKind.PICTURE, pixels, source, note, layout)
         return Picture(handle, width, height, {"handle": handle})
 
@@ -156,6 +157,15 @@ class ToolContext:
 
     def keep_table(self, rows: Sequence[Mapping[str, Any]], source: str, note: str = "") -> str:
         return self._keep(ArtifactKind.TABLE, rows, source, note)
+
+    def keep_named(self, name: str, value: Any, source: str, note: str) -> str:
+        """Keep an array, or JSON data as a table. The name stands for its handle from now on."""
+        if isinstance(value, np.ndarray):
+            return self._keep(ArtifactKind.ARRAY, value, source, note, {"name": name})
+        items = value if isinstance(value, list) else [value]
+        rows = [item if isinstance(item, dict) else {"value": item} for item in items]
+        form = {"list": items is value, "wrapped": rows != items}
+        return self._keep(ArtifactKind.TABLE, rows, source, note, {"name": name, "form": form})
 
     def keep_url(self, url: str) -> str:
         return self._keep(ArtifactKind.URL, url, "", "")

@@ -24,8 +24,9 @@ class CropArguments(Source):
 
 class Crop(Capability):
     description = (
-        "Keep a region as a picture with a handle. Boxes and masks found in it are in the "
-        "original's coordinates; a `region` of it is given in its own."
+        "Keep a region as a picture with a handle. Boxes and masks found in it, and `marks` on "
+        "it, are in the original's coordinates. A `region` of it is a box found in it, as "
+        "listed, or else in its own coordinates."
     )
     arguments = CropArguments
     example: ClassVar[Mapping[str, Any]] = {"region": {"x": 0, "y": 0, "width": 64, "height": 64}}
@@ -69,7 +70,7 @@ class Artifacts(Capability):
         value = load_artifact(self.context.recorder, artifact)
         if artifact.kind == ArtifactKind.TABLE:
             _check_start(start, len(value))
-            value = listing(value, handle, start)
+            value = listing(value, artifact.handle, start)
         elif artifact.kind == ArtifactKind.ARRAY:
             # numpy shortens each axis, which is no help where there are many.
             value = np.array2string(

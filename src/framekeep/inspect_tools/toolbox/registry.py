@@ -19,6 +19,8 @@ BACKEND_PLUGINS = "framekeep.backends"
 
 ALWAYS = ("crop", "artifacts")
 """Every run that has an optional tool has these too."""
+ONLY_BY_NAME = ("image_search",)
+"""These send pictures elsewhere, so AUTO never adds them, even if they have settings."""
 _BUILT_IN = {
     "crop": "handles:Crop",
     "artifacts": "handles:Artifacts",
@@ -29,6 +31,7 @@ _BUILT_IN = {
     "camera_motion": "vision.camera_motion:CameraMotion",
     "search": "web.search:Search",
     "visit": "web.visit:Visit",
+    "image_search": "web.image_search:ImageSearch",
     "python": "python.tool:Python",
 }
 
@@ -57,6 +60,8 @@ def choose(settings: Settings, recorded: Iterable[str] | None = None) -> list[Ch
             return [_prepare(name, targets, settings) for name in recorded]
     chosen = []
     for name in targets if settings.tools else ():
+        if name in ONLY_BY_NAME and name not in named:
+            continue
         set_up = AUTO in settings.tools and name in settings.toolbox
         if name in named or name in ALWAYS or set_up:
             chosen.append(_prepare(name, targets, settings))

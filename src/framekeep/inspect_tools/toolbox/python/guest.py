@@ -4,6 +4,7 @@ It asks for frames and artifacts, and hands over its results, in messages: a lin
 it the bytes of the array that the line's `dtype` and `shape` describe, if it has them.
 """
 
+import ast
 import json
 import linecache
 import math
@@ -76,11 +77,11 @@ class Host:
     def to_original(self, handle: str, x: float, y: float) -> Any:
         return tuple(self.ask("to_original", handle=handle, x=x, y=y))
 
-    def show(self, picture: Any, name: str = "") -> Any:
+    def show(self, picture: Any, name: str = "", over: str | None = None) -> Any:
         import numpy as np
 
         array = np.asarray(picture.convert("RGB") if hasattr(picture, "convert") else picture)
-        return self.ask("show", array, name=name)
+        return self.ask("show", array, name=name, over=over)
 
     def save(self, name: str, value: Any) -> Any:
         import numpy as np
@@ -142,6 +143,24 @@ def _namespace(host: Host) -> dict[str, Any]:
     return {**names, **handles, "last_turn": host.job["last_turn"]}
 
 
+def _run(code: str, names: dict[str, Any], host: Host) -> None:
+    """Run the code, and give the value of a last bare expression as a notebook would."""
+    module = compile(code, _FILE, "exec", ast.PyCF_ONLY_AST)
+    assert isinstance(module, ast.Module)
+    last = module.body[-1] if module.body else None
+    # The handle that `show` or `save` returns is told anyway.
+    if not isinstance(last, ast.Expr) or re.match(r"(show|save)\(", ast.unparse(last)):
+        exec(compile(module, _FILE, "exec"), names)
+        return
+    module.body.pop()
+    exec(compile(module, _FILE, "exec"), names)
+    value = eval(compile(ast.Expression(last.value), _FILE, "eval"), names)
+    if hasattr(value, "convert"):
+        host.show(value)
+    elif value is not None:
+        print(value)
+
+
 def main() -> None:
     host = Host()
     code = host.job["code"]
@@ -150,7 +169,7 @@ def main() -> None:
     linecache.cache[_FILE] = (len(code), None, code.splitlines(keepends=True), _FILE)
     names = _namespace(host)
     try:
-        exec(compile(code, _FILE, "exec"), names)
+        _run(code, names, host)
     except BaseException as error:
         if not (isinstance(error, SystemExit) and not error.code):
             names.clear()  # It may hold all the memory there is.

@@ -35,12 +35,15 @@ MAX_PICTURES = 8
 MAX_RESULTS = 16
 _SOURCES_NAMED = 4
 _NAME_KEPT = 60
+_RESHAPING = re.compile(r"resize|rotate|rot90|transpose|flip|warp")
+"""After these, a picture of a frame's size need not lie where that frame does."""
 
 
 class Requests:
     """Serves one run of code."""
 
-    def __init__(self, context: ToolContext) -> None:
+    def __init__(self, context: ToolContext, code: str = "") -> None:
+        self._keeps_places = not _RESHAPING.search(code)
         self.pictures: list[Picture] = []
         self._context = context
         self._read: dict[str, None] = {}
@@ -69,36 +72,46 @@ class Requests:
         if artifact.kind == ArtifactKind.PICTURE:
             return self._pixels(self._context.screens.get(handle=handle), raw=False)
         value = load_artifact(self._context.recorder, artifact)
-        self._read[handle] = None
+        self._read[artifact.handle] = None
         if artifact.kind == ArtifactKind.ARRAY:
             # A mask spans the original, and often has the size at which a crop is shown.
             self._places[value.shape[1::-1]] = None
+        if handle != artifact.handle and (form := artifact.layout.get("form")):
+            return _as_saved(value, form)
         return value
 
     def to_original(self, handle: str, x: float, y: float) -> list[float]:
         screen = self._context.screens.get(handle=handle)
+        source = find_artifact(self._context.recorder, handle).source
+        if screen.origin is None and not source.startswith("url"):
+            raise Refused(
+                f"Where {screen.label} lies in a frame is not known. Cut it with `crop`; if it is "
+                'all of pic1 at another size, say so: show(picture, over="pic1").'
+            )
         left, top, width, height = origin_of(screen).box
         x, y = left + x * width / screen.geometry.width, top + y * height / screen.geometry.height
         told = screen.original_coordinates
         return [x * (told.width / told.geometry.width), y * (told.height / told.geometry.height)]
 
-    def show(self, name: str, value: Any) -> str:
-        """Keep and show a picture, placed over a screen of its size that the code has read."""
+    def show(self, name: str, value: Any, over: str | None = None) -> str:
+        """Keep and show a picture. It lies `over` a handle, or over what was read of its size."""
         if len(self.pictures) >= MAX_PICTURES:
             raise Refused(f"One call shows at most {MAX_PICTURES} pictures.")
         screens = self._context.screens
         pixels = _as_frame(np.asarray(value), len(screens.palette))
         size, note = pixels.shape[1::-1], _short(name)
-        origin = self._places.get(size)
+        origin = self._places.get(size) if self._keeps_places else None
+        if over:
+            origin = origin_of(screens.get(handle=over))
         if origin and tuple(origin.box) != (0, 0, *size):
             told = Coordinates.of(screens.geometry_of(origin), screens.units)
             place = (
                 f"drawn over {told.from_picture(Box(*map(round, origin.box)))} of {origin.label}"
             )
             note = f"{note}, {place}" if note else place
-        as_it_is = origin or size == screens.get().geometry.whole[2:]
+        as_it_is = self._places.get(size) or size == screens.get().geometry.whole[2:]
         picture = self._context.keep_picture(
-            pixels, self._source(), note, size=size if as_it_is else None, origin=origin
+            pixels, self._source(), note, size=size if as_it_is else None, origin=origin, name=name
         )
         self.pictures.append(picture)
         return picture.label
@@ -107,11 +120,7 @@ class Requests:
         self._saved += 1
         if self._saved > MAX_RESULTS:
             raise Refused(f"One call saves at most {MAX_RESULTS} results.")
-        if isinstance(value, np.ndarray):
-            return self._context.keep_array(value, self._source(), _short(name))
-        items = value if isinstance(value, list) else [value]
-        rows = [item if isinstance(item, dict) else {"value": item} for item in items]
-        return self._context.keep_table(rows, self._source(), _short(name))
+        return self._context.keep_named(name, value, self._source(), _short(name))
 
     def _pixels(self, screen: Screen, *, raw: bool) -> Frame:
         self._read[screen.label] = None
@@ -123,6 +132,12 @@ class Requests:
     def _source(self) -> str:
         labels = list(self._read)
         return ", ".join(["..."] * (len(labels) > _SOURCES_NAMED) + labels[-_SOURCES_NAMED:])
+
+
+def _as_saved(rows: list[dict[str, Any]], form: Mapping[str, bool]) -> Any:
+    """The data from which `ToolContext.keep_named` made a table."""
+    items = [row["value"] if form["wrapped"] and list(row) == ["value"] else row for row in rows]
+    return items if form["list"] else items[0]
 
 
 def _short(name: str) -> str:
@@ -154,7 +169,8 @@ _GUIDE = (
     "Each handle is a variable (or get(handle)): a picture is an RGB array as shown, a table a "
     "list of dicts. frame(turn, frame) is a frame likewise (default: latest; raw=True: as "
     "stored); also frame_count(turn), last_turn, to_original(crop_handle, x, y). Use print(), "
-    "show(array or PIL image, name) and save(name, value); the last two make handles. np, Image "
+    "show(array or PIL image, name) and save(name, value); the last two make handles, and "
+    "get(name) reads them in any later call. A last expression is printed. np, Image "
     "and ImageDraw are imported. Packages: {packages}. No files, network, threads or state "
     "between calls."
 )
@@ -207,7 +223,7 @@ class Python(Capability):
         code = args.code or self._write(objective, artifacts)
         handles = [artifact.handle for artifact in _mentioned(code, artifacts)]
         job = {"code": code, "handles": handles, "last_turn": record.last_turn}
-        requests = Requests(self.context)
+        requests = Requests(self.context, code)
         outcome = self.backend.execute(job, requests.serve, self._secret_folders())
         written = [f"```python\n{code[:_CODE_SHOWN]}\n```"] if objective else []
         if outcome.failure:

@@ -5,8 +5,8 @@ The built-in back end uses SIFT features and epipolar geometry.
 
 import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 from pydantic import Field
 
 from framekeep.inspect_tools.render.canvas import Ink
-from framekeep.inspect_tools.render.screens import Screen
+from framekeep.inspect_tools.render.screens import Origin, Screen
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, need
 from framekeep.inspect_tools.toolbox.context import Source, origin_of
 from framekeep.shared.game import Frame
@@ -129,6 +129,8 @@ def angles(rotation: Matrix) -> dict[str, float]:
 
 
 TRACKS_DRAWN = 80
+AGREEMENT = math.cos(math.radians(20))
+"""Two directions are taken for the same if their product is at least this."""
 _AXES = (("left", "right"), ("up", "down"), ("back", "forward"))
 
 
@@ -153,19 +155,54 @@ class CameraMotion(Capability):
         rows = []
         for first, second in itertools.pairwise(screens):
             pictures = [context.shown(first), context.shown(second)]
-            motion = self.backend.motion(pictures, [_camera(s, args.fov) for s in (first, second)])
+            motion, caveat = self._motion([first, second], pictures, args.fov)
             rows.append({"from": first.label, "to": second.label, **_facts(motion)})
-            parts.append(f"{first.label} to {second.label}: {_in_words(motion, first)}")
+            parts.append(f"{first.label} to {second.label}: {_in_words(motion, first)}{caveat}")
             if len(motion.tracks):
                 note = f"each line runs from a dot to where that point is in {second.label}"
                 parts.append(context.keep_overlay(first, _drawn(pictures[0], motion.tracks), note))
         context.keep_table(rows, ", ".join(screen.label for screen in screens), "null is unknown")
         return parts
 
+    def _motion(self, pair: list[Screen], pictures: list[Frame], fov: float) -> tuple[Motion, str]:
+        """The motion, and a sentence on what it assumes.
 
-def _camera(screen: Screen, fov: float) -> Matrix:
-    """The camera matrix for a screen as shown. A crop keeps its original's optical axis."""
-    origin = origin_of(screen)
+        A crop is either a part of a photograph, whose optical axis it keeps, or a whole photograph
+        in a collage. Taking one for the other can reverse the direction.
+        """
+        first, second = origins = [origin_of(screen) for screen in pair]
+        as_parts = [_camera(s, origin, fov) for s, origin in zip(pair, origins, strict=True)]
+        as_wholes = [_camera(s, origin_of(replace(s, origin=None)), fov) for s in pair]
+        if first.label == second.label and _shared(first.box, second.box) < 0.5:
+            caveat = " The two parts of one picture were each taken for a whole photograph."
+            return self.backend.motion(pictures, as_wholes), caveat
+        motion = self.backend.motion(pictures, as_parts)
+        same_place = np.allclose(first.box, second.box) and np.allclose(first.size, second.size)
+        if motion.direction is None or same_place or all(map(_holds_centre, origins)):
+            return motion, ""
+        other = self.backend.motion(pictures, as_wholes).direction
+        if other is None or other @ motion.direction >= AGREEMENT:
+            return motion, ""
+        doubt = (
+            "it depends on whether these crops are parts of photographs or whole ones. Give whole "
+            "pictures, or the same region of each"
+        )
+        return Motion(doubt=doubt, tracks=motion.tracks), ""
+
+
+def _shared(a: Sequence[float], b: Sequence[float]) -> float:
+    """The share of the smaller box that lies in the other."""
+    across, down = (min(a[i] + a[i + 2], b[i] + b[i + 2]) - max(a[i], b[i]) for i in (0, 1))
+    return max(0, across) * max(0, down) / min(a[2] * a[3], b[2] * b[3])
+
+
+def _holds_centre(origin: Origin) -> bool:
+    """Whether the original's centre lies well inside a crop, and not at or past its edge."""
+    return all(0.1 < (origin.size[i] / 2 - origin.box[i]) / origin.box[i + 2] < 0.9 for i in (0, 1))
+
+
+def _camera(screen: Screen, origin: Origin, fov: float) -> Matrix:
+    """The camera matrix for a screen as shown, whose optical axis is its original's centre."""
     (width, height), (x, y, part_width, part_height) = origin.size, origin.box
     focal = width / 2 / math.tan(math.radians(fov / 2))
     camera = np.array([[focal, 0, width / 2 - x], [0, focal, height / 2 - y], [0, 0, 1]])

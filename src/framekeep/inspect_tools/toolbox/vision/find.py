@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from framekeep.inspect_tools.changes.regions import split
+from framekeep.inspect_tools.render.colour_words import colour_word, is_colour_word, plain_colours
 from framekeep.inspect_tools.render.colours import as_grid
 from framekeep.inspect_tools.render.geometry import Box
 from framekeep.inspect_tools.render.screens import Screen, Screens
@@ -131,7 +132,20 @@ MAX_PIXELS = 60_000_000
 """Of distinct frames, in one search of memory."""
 MAX_ROWS = 50_000
 
-type Finder = Callable[[Screen], tuple[list[Found], Labels]]
+NEAR_MISS = 0.5
+"""The share of the similarity asked for down to which a place is a near miss."""
+NEAR_EQUAL = 0.8
+"""The same where equal pixels are asked for."""
+SCORES_LISTED = 24
+SPECK = 1 / 2000
+"""The share of a picture below which a patch of a colour word is left out by default."""
+
+
+@dataclass(frozen=True)
+class Finder:
+    find: Callable[[Screen], tuple[list[Found], Labels]]
+    missed: Callable[[Screen, list[Found]], str]
+    """Given what was found, a sentence on what a looser search would add, or nothing."""
 
 
 class FindArguments(Source):
@@ -140,7 +154,9 @@ class FindArguments(Source):
         None, gt=0, le=1, description=f"Default: 1 (equal), or {RGB_SIMILARITY} in RGB pictures"
     )
     colour: str | None = Field(
-        None, validation_alias=COLOUR, description="A colour's name or symbol, or RRGGBB"
+        None,
+        validation_alias=COLOUR,
+        description="A colour's name (red, dark green) or symbol, or RRGGBB",
     )
     tolerance: int | None = Field(
         None, ge=0, le=255, description=f"Per channel. Default: 0, or {RGB_TOLERANCE} in RGB"
@@ -178,55 +194,94 @@ class Find(Capability):
         return self._across(args, finder, what)
 
     def _report(self, screen: Screen, finder: Finder, what: str) -> list[Part]:
-        found, labels = finder(screen)
+        found, labels = finder.find(screen)
         parts = self.context.report(screen, found, labels.shape, what)
         if found:
             masks = spread_over_original(screen, labels, 0)
             self.context.keep_array(masks, screen.label, "masks: n where match n is, else 0")
-        return parts
+        missed = finder.missed(screen, found)
+        return [*parts, missed] if missed else parts
 
     def _like(self, crop: Screen, target: Screen, similarity: float | None) -> Finder:
         pattern = _at_scale(self.context.screens, crop, target)
         least = similarity or (1 if crop.pixels.ndim == target.pixels.ndim == 2 else RGB_SIMILARITY)
 
-        def finder(screen: Screen) -> tuple[list[Found], Labels]:
-            picture, found = self.context.screens.rgb(screen.pixels), []
-            if pattern.shape[0] <= picture.shape[0] and pattern.shape[1] <= picture.shape[1]:
-                found = self.backend.like(picture, pattern, least)
-            found = in_reading_order(found)
-            return found, box_labels(found, picture.shape)
+        def matches(screen: Screen, threshold: float) -> list[Found]:
+            picture = self.context.screens.rgb(screen.pixels)
+            if pattern.shape[0] > picture.shape[0] or pattern.shape[1] > picture.shape[1]:
+                return []
+            return list(self.backend.like(picture, pattern, threshold))
 
-        return finder
+        def find(screen: Screen) -> tuple[list[Found], Labels]:
+            found = in_reading_order(matches(screen, least))
+            return found, box_labels(found, screen.pixels.shape)
+
+        def missed(screen: Screen, found: list[Found]) -> str:
+            lower = NEAR_EQUAL if least == 1 else round(least * NEAR_MISS, 2)
+            try:
+                near = matches(screen, lower)
+            except Refused:
+                return f"Near misses: `similarity` {lower:g} finds too many to list."
+            return _near_misses(near, len(found), lower)
+
+        return Finder(find, missed)
 
     def _coloured(self, target: Screen, args: FindArguments) -> Finder:
         colour = self._colour(str(args.colour), target)
         usual = 0 if target.pixels.ndim == 2 else RGB_TOLERANCE
         tolerance = usual if args.tolerance is None else args.tolerance
-        lowest, highest = [c - tolerance for c in colour], [c + tolerance for c in colour]
+        drops_specks = isinstance(colour, str) and "min_area" not in args.model_fields_set
 
-        def finder(screen: Screen) -> tuple[list[Found], Labels]:
-            picture = self.context.screens.rgb(screen.pixels)
-            mask = np.asarray(((picture >= lowest) & (picture <= highest)).all(axis=2))
+        def area(screen: Screen) -> float:
             _, _, width, height = origin_of(screen).box
             told = screen.original_coordinates
-            area = width * height * told.width * told.height / told.geometry.whole.area
-            return patches(mask, area / mask.size, args.min_area)
+            return width * height * told.width * told.height / told.geometry.whole.area
 
-        return finder
+        def least(screen: Screen) -> int:
+            return round(area(screen) * SPECK) if drops_specks else args.min_area
 
-    def _colour(self, word: str, target: Screen) -> bytes:
+        def find(screen: Screen) -> tuple[list[Found], Labels]:
+            picture = self.context.screens.rgb(screen.pixels)
+            if isinstance(colour, str):
+                mask = _called(picture, colour)
+            else:
+                mask = _distances(picture, colour) <= tolerance
+            return patches(mask, area(screen) / mask.size, least(screen))
+
+        def missed(screen: Screen, found: list[Found]) -> str:
+            if drops_specks:
+                return f"Any patches under `min_area` {least(screen)} are left out."
+            if found or isinstance(colour, str) or screen.pixels.ndim == 2:
+                return ""
+            nearest = _distances(screen.pixels, colour).min()
+            return f"The nearest pixel needs `tolerance` {nearest}." if nearest > tolerance else ""
+
+        return Finder(find, missed)
+
+    def _colour(self, word: str, target: Screen) -> bytes | str:
+        """The RGB that a word names in this run, or else an everyday word for a range of them."""
         if digits := re.fullmatch(r"#?([0-9a-fA-F]{6})", word.strip()):
             return bytes.fromhex(digits[1])
         screens = self.context.screens
         opening = screens.get(0)
-        legend = screens.legend(opening)
-        indexed = opening.pixels.ndim == 2
-        numbers = range(len(screens.palette)) if indexed else np.unique(as_grid(opening.pixels))
-        named = (n for n in map(int, numbers) if legend.matches(n, word))
-        if (number := next(named, None) if legend.knows(word) else None) is None:
-            known = f", or one of {legend.explain()}" if legend.explain() else ""
-            raise Refused(f"Unknown colour {word[:40]!r}. Give RRGGBB{known}.")
-        return bytes.fromhex(legend.rgb(number))
+        legend, indexed = screens.legend(opening), opening.pixels.ndim == 2
+        everyday = " ".join(word.lower().replace("gray", "grey").split())
+        everyday = everyday if everyday == "light grey" else everyday.replace("light ", "pale ")
+        is_everyday = target.pixels.ndim == 3 and is_colour_word(everyday)
+        # A picture from elsewhere, such as a photograph from the web, has not the game's colours.
+        if is_everyday and HANDLE.fullmatch(origin_of(target).label):
+            return everyday
+        if legend.explain() and legend.knows(word):
+            numbers = range(len(screens.palette)) if indexed else np.unique(as_grid(opening.pixels))
+            for number in map(int, numbers):
+                if legend.matches(number, word):
+                    return bytes.fromhex(legend.rgb(number))
+        if is_everyday:
+            return everyday
+        known = f", or one of {legend.explain()}" if legend.explain() else ""
+        if target.pixels.ndim == 3:
+            known += ", or a plain word such as red, brown, dark green, pale blue or grey"
+        raise Refused(f"Unknown colour {word[:40]!r}. Give RRGGBB{known}.")
 
     def _across(self, args: FindArguments, finder: Finder, what: str) -> list[Part]:
         """Search backwards from `turn`, so that a search that is cut short has the latest."""
@@ -242,19 +297,21 @@ class Find(Capability):
             for address, screen in self._frames(turn, args):
                 key = hashlib.sha256(repr(screen.pixels.shape).encode() + screen.pixels.tobytes())
                 if key.digest() not in seen:
-                    found, labels = finder(screen)
+                    found, labels = finder.find(screen)
                     boxes = [(to_original(screen, f.box, labels.shape), f.facts) for f in found]
                     seen[key.digest()], pixels = boxes, pixels + labels.size
                 rows += [{**address, **box._asdict(), **facts} for box, facts in seen[key.digest()]]
         span = f"t{turn} to t{last}"
         rest = f" Earlier turns are unsearched: use turn={turn - 1}." if turn > first else ""
         if not rows:
-            return [f"{what}: none in {span}.{rest}"]
-        latest = cropped(screens.get(rows[0]["turn"], rows[0]["frame"]), args.region)
+            latest = self.context.look(args)
+            missed = finder.missed(latest, [])
+            return [f"{what}: none in {span}.{rest}" + (missed and f" In {latest.label}: {missed}")]
         rows.sort(key=lambda row: (row["turn"], row["frame"]))
+        best = cropped(screens.get(*_best_frame(rows)), args.region)
         self.context.keep_table(rows, span, what)
         summary = f"{what}: {len(rows)} in {span}.{rest} Most in one frame: {_by_turn(rows)}."
-        return [f"{summary} The latest frame with any:", *self._report(latest, finder, what)]
+        return [f"{summary} The best frame:", *self._report(best, finder, what)]
 
     def _frames(self, turn: int, args: FindArguments) -> Iterator[tuple[dict[str, int], Screen]]:
         """A turn's frames, last first."""
@@ -264,6 +321,38 @@ class Find(Capability):
             alike = pixels.shape == last.pixels.shape
             screen = replace(last, pixels=pixels) if alike else screens.get(turn, index)
             yield {"turn": turn, "frame": index}, cropped(screen, args.region)
+
+
+def _near_misses(near: list[Found], found: int, lower: float) -> str:
+    """A sentence on the matches at a lower similarity, beyond the `found` best."""
+    if len(near) <= found:
+        return ""
+    scores = sorted((each.facts["score"] for each in near if "score" in each.facts), reverse=True)
+    listed = " ".join(f"{score:g}" for score in scores[found : found + SCORES_LISTED])
+    more = " ..." if len(scores) > found + SCORES_LISTED else ""
+    scoring = f", scoring {listed}{more}" if listed else ""
+    return f"Near misses: {len(near) - found}{scoring}. `similarity` {lower:g} finds {len(near)}."
+
+
+def _distances(picture: Frame, colour: bytes) -> NDArray[np.int16]:
+    """For each pixel, how far its furthest channel is from the colour's."""
+    return np.asarray(np.abs(picture - np.array(list(colour), np.int16)).max(axis=2))
+
+
+def _called(picture: Frame, word: str) -> NDArray[np.bool_]:
+    """The pixels that an everyday word names. "red" takes in dark red and pale red."""
+    plain = plain_colours(as_grid(picture))
+    named = [c for c in np.unique(plain).tolist() if f" {colour_word(c)}".endswith(f" {word}")]
+    return np.isin(plain, named)
+
+
+def _best_frame(rows: list[dict[str, Any]]) -> tuple[int, int]:
+    """The turn and frame with the highest score, then the most area or matches, then the latest."""
+    merits: dict[tuple[int, int], tuple[float, int]] = {}
+    for row in rows:
+        score, amount = merits.get(address := (row["turn"], row["frame"]), (0, 0))
+        merits[address] = max(score, row.get("score", 0)), amount + row.get("area", 1)
+    return max(merits, key=lambda address: (merits[address], address))
 
 
 def _at_scale(screens: Screens, crop: Screen, target: Screen) -> Frame:

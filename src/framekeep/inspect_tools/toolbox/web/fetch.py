@@ -28,6 +28,10 @@ class Download:
     data: bytes
 
 
+def is_web_url(url: str) -> bool:
+    return url.startswith(("http://", "https://")) and len(url) <= MAX_URL
+
+
 def is_public(address: str) -> bool:
     """Whether an IP address belongs to the open internet, also where IPv6 wraps an IPv4 one."""
     ip = ipaddress.ip_address(address)

@@ -7,16 +7,13 @@ import httpx2
 from pydantic import BaseModel, Field
 
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
-from framekeep.inspect_tools.toolbox.web.fetch import MAX_URL, fetch, untrusted
-from framekeep.inspect_tools.toolbox.web.visit import keep_download, reach
+from framekeep.inspect_tools.toolbox.web.fetch import is_web_url, untrusted
+from framekeep.inspect_tools.toolbox.web.visit import listed_links, shown_pictures
 from framekeep.memory.schema import Mark
-from framekeep.shared.errors import FramekeepError, Refused
+from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.tools import Arguments
-
-PICTURES_SHOWN = 3
-_SNIPPET = 300
 
 
 class Searx(Backend):
@@ -92,27 +89,10 @@ class Search(Capability):
         results = [
             result
             for result in self.backend.search(args.query, args.kind == "pictures")
-            if result["url"].startswith(("http://", "https://")) and len(result["url"]) <= MAX_URL
+            if is_web_url(result["url"])
         ][: args.limit]
         if not results:
             return ["Nothing was found."]
-        rows = [
-            {
-                "handle": self.context.keep_url(result["url"]),
-                **{
-                    key: " ".join(result[key].split())[:_SNIPPET]
-                    for key in ("url", "title", "text")
-                },
-            }
-            for result in results
-        ]
-        lines = "\n".join(" | ".join(filter(None, row.values())) for row in rows)
-        shown = results[:PICTURES_SHOWN] if args.kind == "pictures" else []
-        return [untrusted(lines), *(self._picture(result["url"]) for result in shown)]
-
-    def _picture(self, url: str) -> Part:
-        handle, limits = self.context.keep_url(url), reach(self.context.settings)
-        try:
-            return keep_download(self.context, fetch(url, limits.allow, limits.seconds), handle)
-        except FramekeepError as error:
-            return f"{handle} is not shown: {error}"
+        lines = untrusted(listed_links(self.context, results))
+        shown = results if args.kind == "pictures" else []
+        return [lines, *shown_pictures(self.context, shown)]

@@ -1,23 +1,39 @@
-"""The `visit` tool: a web page's main text, or a picture from the web."""
+"""The `visit` tool: a web page's main text and pictures, or a picture from the web."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
+from urllib.parse import urljoin
 
 from pydantic import BaseModel, Field, field_validator
 
 from framekeep.env_adapters.pictures import decode_picture
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, NameList, need
 from framekeep.inspect_tools.toolbox.context import ToolContext
-from framekeep.inspect_tools.toolbox.web.fetch import MAX_URL, Download, fetch, untrusted
+from framekeep.inspect_tools.toolbox.web.fetch import (
+    MAX_URL,
+    Download,
+    fetch,
+    is_web_url,
+    untrusted,
+)
 from framekeep.memory.artifacts import HANDLE, ArtifactKind, find_artifact, load_artifact
 from framekeep.memory.schema import Mark
-from framekeep.shared.errors import Refused
+from framekeep.shared.errors import FramekeepError, Refused
 from framekeep.shared.messages import Part, Picture
 from framekeep.shared.settings import Settings
 from framekeep.shared.tools import Arguments
 from framekeep.shared.validation import parse_options
 
 PAGE_CHARACTERS = 8_000
+PICTURES_LISTED = 30
+PICTURES_SHOWN = 3
+_SNIPPET = 300
+_ICON_SIDE = 32
+_FURNITURE = "ancestor::nav | ancestor::footer | ancestor::header[not(ancestor::article)]"
+
+type Link = Mapping[str, Any]
+"""A `url`, and perhaps a `title` and a `text`."""
 
 
 class Reach(BaseModel):
@@ -44,6 +60,33 @@ def keep_download(context: ToolContext, download: Download, source: str) -> Pict
     return context.keep_picture(decode_picture(download.data, source), source)
 
 
+def listed_links(context: ToolContext, links: Sequence[Link]) -> str:
+    """A line for each link, which begins with its handle. The text is the web's."""
+    lines = []
+    for link in links:
+        words = [snippet(link.get(key, "")) for key in ("url", "title", "text")]
+        lines.append(" | ".join(filter(None, [context.keep_url(link["url"]), *words])))
+    return "\n".join(lines)
+
+
+def snippet(text: str) -> str:
+    return " ".join(text.split())[:_SNIPPET]
+
+
+def shown_pictures(context: ToolContext, links: Sequence[Link]) -> list[Part]:
+    """The first few of the linked pictures, or for each the reason why it cannot be had."""
+    parts: list[Part] = []
+    limits = reach(context.settings)
+    for link in links[:PICTURES_SHOWN]:
+        handle = context.keep_url(link["url"])
+        try:
+            download = fetch(link["url"], limits.allow, limits.seconds)
+            parts.append(keep_download(context, download, handle))
+        except FramekeepError as error:
+            parts.append(f"{handle} is not shown: {error}")
+    return parts
+
+
 class Trafilatura(Backend):
     Options = Reach  # type: ignore[assignment]
 
@@ -61,6 +104,38 @@ class Trafilatura(Backend):
         text = trafilatura.extract(tree, url=url, output_format="markdown", include_links=True)
         return "\n\n".join(filter(None, [title, text]))
 
+    def pictures(self, html: str | bytes, url: str) -> list[Link]:
+        """A page's pictures, its article's first, less icons, SVG and those of its navigation."""
+        import trafilatura
+
+        tree = trafilatura.load_html(html)
+        if tree is None:
+            return []
+        base = tree.xpath("string(//base/@href)")
+        links: dict[str, Link] = {}
+        for image in [*tree.xpath("//article//img | //main//img"), *tree.xpath("//img")]:
+            sides = [image.get(side, "") for side in ("width", "height")]
+            if image.xpath(_FURNITURE) or any(
+                s.isdecimal() and int(s) <= _ICON_SIDE for s in sides
+            ):
+                continue
+            # A page that loads its pictures late has only a placeholder in `src`.
+            sources = [
+                image.get("data-src"),
+                image.get("src"),
+                *image.get("srcset", "").split()[:1],
+            ]
+            source = next((s.strip() for s in sources if s and not s.startswith("data:")), "")
+            with contextlib.suppress(ValueError):
+                address = urljoin(urljoin(url, base), source)
+                if (
+                    source
+                    and is_web_url(address)
+                    and not address.partition("?")[0].endswith(".svg")
+                ):
+                    links.setdefault(address, {"url": address, "title": image.get("alt", "")})
+        return list(links.values())
+
 
 class VisitArguments(Arguments):
     url: str = Field(max_length=MAX_URL, description="Or its handle")
@@ -69,8 +144,8 @@ class VisitArguments(Arguments):
 
 class Visit(Capability):
     description = (
-        f"Read a web page's main text, {PAGE_CHARACTERS} characters at a time, or get a picture "
-        "by its URL."
+        f"Read a web page's main text, {PAGE_CHARACTERS} characters at a time, with its "
+        "pictures, or get a picture by its URL."
     )
     arguments = VisitArguments
     example: ClassVar[Mapping[str, Any]] = {"url": "url1"}
@@ -85,22 +160,35 @@ class Visit(Capability):
         handle = self.context.keep_url(download.url)
         if download.media_type.startswith("image/"):
             return [f"{handle} is {download.url}", keep_download(self.context, download, handle)]
-        text = self._text(download)
+        text, links = self._read(download)
         if not text:
-            return [f"{handle} is {download.url}, which has no text to read. Scripts are not run."]
+            empty = f"{handle} is {download.url}, which has no text to read. Scripts are not run."
+            return [empty, *self._pictures(links)]
         if args.start >= len(text):
             raise Refused(f"`start` runs from 0 to {len(text) - 1}.")
         end = args.start + PAGE_CHARACTERS
         more = ""
         if end < len(text):
             more = f" Cut at {end} of {len(text)} characters: use start={end}."
-        return [f"{handle} is {download.url}\n{untrusted(text[args.start : end])}{more}"]
+        page = f"{handle} is {download.url}\n{untrusted(text[args.start : end])}{more}"
+        return [page] if args.start else [page, *self._pictures(links)]
 
-    def _text(self, download: Download) -> str:
+    def _pictures(self, links: Sequence[Link]) -> list[Part]:
+        if not links:
+            return []
+        listed = links[:PICTURES_LISTED]
+        heading = f"Its pictures ({len(listed)} of {len(links)}), which `visit` shows by handle:"
+        lines = untrusted(listed_links(self.context, listed))
+        return [f"{heading}\n{lines}", *shown_pictures(self.context, listed)]
+
+    def _read(self, download: Download) -> tuple[str, list[Link]]:
+        """Its text, and its pictures if the back end finds any."""
         kind, data = download.media_type, download.data
         if "html" in kind or not kind:
             html = data.decode(download.encoding, "replace") if download.encoding else data
-            return str(self.backend.text(html, download.url))
+            pictures = getattr(self.backend, "pictures", None)
+            links = pictures(html, download.url) if pictures else []
+            return str(self.backend.text(html, download.url)), links
         if kind.startswith("text/") or kind.endswith(("json", "xml")):
-            return data.decode(download.encoding or "utf-8", "replace").removeprefix("\ufeff")
+            return data.decode(download.encoding or "utf-8", "replace").removeprefix("\ufeff"), []
         raise Refused("That is not a page, text or a picture, which are all that can be read.")
