@@ -111,3 +111,18 @@ def test_the_halves_of_a_stereo_pair_are_whole_photographs(tmp_path):
         assert "moved right 1.00" in player.camera_motion(views=[left, right]).text
         player.crop(**right)
         assert "moved left 1.00" in player.camera_motion(views=[{"handle": "pic2"}, left]).text
+
+
+class StereoRoom(Room):
+    def view(self, right, *rest):
+        eyes = [Room.view(self, right + offset, *rest).frames[0] for offset in (0, 0.4)]
+        return Observation([np.hstack(eyes)])
+
+
+def test_halves_of_different_frames_give_the_right_direction_or_none(tmp_path):
+    pytest.importorskip("cv2", reason="install the vision extra")
+    with playing(f"py:{__name__}:StereoRoom", tmp_path, tools="camera_motion") as player:
+        player.play(action="GO")
+        views = [{"turn": turn, "region": region(480 * turn, 0, 480, 360)} for turn in (0, 1)]
+        text = player.camera_motion(views=views).text
+        assert "moved right" in text or "not determined" in text, text
