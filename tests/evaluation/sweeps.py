@@ -157,8 +157,8 @@ def command(*arguments, cwd=ROOT):
     return subprocess.CompletedProcess(process.args, process.returncode, out, errors)
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)

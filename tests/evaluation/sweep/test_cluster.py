@@ -1,9 +1,14 @@
-"""A real Dask scheduler and workers, on this machine. test_namespaces.py sets them apart."""
+"""A real Dask scheduler and workers on loopback. test_namespaces.py parts their networks too."""
 
+import contextlib
 import os
+import shutil
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +18,7 @@ from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
 from framekeep.memory.schema import ReplyEvent, StartEvent
 from tests.evaluation.sweeps import (
+    ROOT,
     contents,
     ends,
     figures,
@@ -29,6 +35,7 @@ from tests.models.server import KEY, Answer, Call, Server
 distributed = pytest.importorskip("distributed", reason="install the cluster extra")
 
 RIGHT = Answer(calls=[Call("play", {"action": "RIGHT"})])
+UNSHARE = ["unshare", "--map-root-user", "--mount"]
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +43,7 @@ def notes(tmp_path, monkeypatch):
     monkeypatch.setenv("GAME_NOTES", str(tmp_path))
 
 
-def local_cluster(workers, **options):
+def local_cluster(workers):
     return distributed.LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
@@ -44,34 +51,59 @@ def local_cluster(workers, **options):
         protocol="tcp",
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        **{"processes": False} | options,
+        processes=False,
     )
 
 
-@pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
-def test_a_cluster_outlives_a_killed_worker_and_stops_with_its_client(tmp_path):
-    envs, model = [game("HangsOnce"), CORRIDOR, game("Prints")], walk_right(tmp_path)
-    with local_cluster(1, processes=True) as cluster, ThreadPoolExecutor() as background:
-        address = cluster.scheduler_address
-        settings = {"model": model, "guide": "Go right."}
-        sweep = background.submit(
-            framekeep.run, envs, out=tmp_path / "dask", scheduler=address, **settings
-        )
-        wait_for((tmp_path / "parent").exists)
-        [live] = wait_for(lambda: list(tmp_path.glob("dask/*/run.sqlite")))
-        wait_for(lambda: progress_of(live.parent).actions == 2)
-        os.kill(int((tmp_path / "parent").read_text()), signal.SIGKILL)
-        result = sweep.result(timeout=120)
+@contextlib.contextmanager
+def worker_without(hidden, scheduler, disk):
+    """A Dask worker in a mount namespace, where an empty, read-only disk covers `hidden`."""
+    script = 'mount -t tmpfs -o ro none "$0" && exec "$@"'
+    line = [*UNSHARE, "sh", "-c", script, hidden, sys.executable, "-m", "dask", "worker", scheduler]
+    line += ["--nthreads=1", "--no-nanny", f"--local-directory={disk}", "--host=127.0.0.1"]
+    line += ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    with subprocess.Popen(line, cwd=ROOT) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
-        out = tmp_path / "dropped"
-        with started("run", game("Hangs"), "--model", model, "--out", out, "--scheduler", address):
-            [player] = wait_for(lambda: list(tmp_path.glob("*.pid")))
-        wait_for(lambda: not is_running(int(player.stem)))
+
+def test_workers_that_cannot_see_out_fill_it_live_though_one_is_killed(tmp_path):
+    if not shutil.which("unshare") or subprocess.run([*UNSHARE, "true"]).returncode:
+        pytest.skip("needs Linux with `unshare`, and leave to make user namespaces")
+    hidden, envs = tmp_path / "command", [game("HangsOnce"), CORRIDOR, game("Prints")]
+    hidden.mkdir()
+    settings = {"model": walk_right(tmp_path), "guide": "Go right."}
+    with ThreadPoolExecutor() as background, contextlib.ExitStack() as stack:
+        address = stack.enter_context(local_cluster(0)).scheduler_address
+        workers = [
+            stack.enter_context(worker_without(hidden, address, tmp_path / name)) for name in "ab"
+        ]
+        sweep = background.submit(
+            framekeep.run, envs, out=hidden / "out", scheduler=address, **settings
+        )
+        wait_for((tmp_path / "parent").exists, seconds=300)
+        [live] = wait_for(lambda: list(hidden.glob("out/*HangsOnce*/run.sqlite")))
+        wait_for(lambda: progress_of(live.parent).actions == 2)
+        doomed = int((tmp_path / "parent").read_text())
+        assert doomed in [worker.pid for worker in workers]
+        assert not list(Path(f"/proc/{doomed}/root{hidden}").iterdir())
+        os.kill(doomed, signal.SIGKILL)
+        result = sweep.result(timeout=300)
 
     with Record(live.parent) as record:
         assert (record.count(StartEvent), record.count(ReplyEvent)) == (2, 11)
     assert verify_run(live.parent).ok and (live.parent / "GUIDE.md").read_text() == "Go right."
     assert figures(result) == figures(framekeep.run(envs, out=tmp_path / "here", **settings))
+
+
+def test_a_worker_stops_playing_when_the_command_is_killed(tmp_path):
+    with local_cluster(1) as cluster:
+        line = ["run", game("Hangs"), "--model", walk_right(tmp_path), "--out", tmp_path / "out"]
+        with started(*line, "--scheduler", cluster.scheduler_address):
+            [player] = wait_for(lambda: list(tmp_path.glob("*.pid")), seconds=300)
+        wait_for(lambda: not is_running(int(player.stem)))
 
 
 def test_a_silent_workers_run_goes_on_elsewhere_within_the_dollar_limit(tmp_path, monkeypatch):
