@@ -73,3 +73,16 @@ def test_an_earlier_sweep_gives_the_tokens_and_this_one_the_prices(dry_run, tmp_
         dry_run("--estimate-from", tmp_path / "free")
     with pytest.raises(UsageError, match="goes with --dry-run"):
         invoke("run", "--estimate-from", tmp_path / "pilot")
+
+
+def test_what_is_spent_already_counts_against_the_limit(tmp_path):
+    right = Answer(calls=[Call("play", {"action": "RIGHT"})])
+    with Server(lambda seen: right, key=None) as server:
+        line = ["run", CORRIDOR, "--model", "chat/m", "--base-url", server.url("chat")]
+        line += ["--set", 'price={"input": 1000, "output": 0}', "--max-actions", 1]
+        [run] = json.loads(invoke(*line, "--out", tmp_path, "--json").stdout)["runs"]
+    each = run["usage"]["cost"]
+    line += ["--out", tmp_path, "--repeats", 2, "--dry-run", "--estimate-from", tmp_path]
+    for runs, verb in ((1.5, "is likely to"), (2.5, "should not")):
+        text = invoke(*line, "--max-total-cost", runs * each).stdout
+        assert f"of which ${each:.2f} is spent, {verb} stop the sweep" in text

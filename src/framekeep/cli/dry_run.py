@@ -13,6 +13,7 @@ from framekeep.evaluation.report.text import as_text
 from framekeep.evaluation.scoring.collect import collect
 from framekeep.evaluation.sweep.estimate import ArmEstimate, Range, assumptions, estimate_arms
 from framekeep.evaluation.sweep.plan import SweepPlan
+from framekeep.evaluation.sweep.throttle import SweepThrottle
 from framekeep.models.kinds import kind_of
 
 
@@ -77,8 +78,14 @@ def _total(plan: SweepPlan, estimates: Sequence[ArmEstimate]) -> str:
         line += ", without the models that have no known price"
     if (limit := plan.options.max_total_cost) is None:
         return f"{line}. There is no dollar limit: --max-total-cost sets one."
-    verb = "is likely to" if low > limit else "may" if high > limit else "should not"
-    return f"{line}. The limit of {words.dollars(limit)} {verb} stop the sweep."
+    of_limit = f"The limit of {words.dollars(limit)}"
+    if (spent := SweepThrottle(plan).spent if plan.out.exists() else 0.0) is None:
+        return f"{line}. {of_limit} cannot be kept: give a price to each model that has played."
+    if spent:
+        of_limit += f", of which {words.dollars(spent)} is spent,"
+    left = max(0.0, limit - spent)
+    verb = "is likely to" if low > left else "may" if high > left else "should not"
+    return f"{line}. {of_limit} {verb} stop the sweep."
 
 
 def _range(cost: Range | None) -> str:

@@ -58,6 +58,22 @@ def test_the_dollar_limit_stops_all_runs_until_it_is_raised(sweep, tmp_path):
         assert len(server.seen) == 33
 
 
+def test_an_arm_that_played_without_a_price_counts_at_the_one_given_later(sweep):
+    paid = {"price": PRICE}
+    with Server(lambda seen: RIGHT) as server:
+        [pilot] = sweep(server, max_actions=1, arms={"local": {}})["runs"]
+        assert pilot["usage"]["cost"] is None
+
+        def paid_run(local):
+            arms = {"local": local, "paid": paid}
+            return sweep(server, max_actions=1, max_total_cost=0.01, arms=arms)["runs"][1]
+
+        assert paid_run({})["end_message"].startswith("local/")
+        assert paid_run(paid)["end_message"] == "max_total_cost=0.01"
+        assert paid_run({"price": {"input": 0, "output": 0}})["actions"] == 1
+    assert len(server.seen) == 2
+
+
 @pytest.mark.parametrize("fault", ["auth", "quota"])
 def test_a_bad_key_or_spent_quota_stops_the_other_runs_resumably(sweep, fault):
     outcomes = [RIGHT, Failure(fault)]

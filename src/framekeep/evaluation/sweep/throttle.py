@@ -20,9 +20,11 @@ from framekeep.evaluation.sweep.plan import Job, SweepPlan
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.models.kinds import kind_of
+from framekeep.models.pricing import at_price
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped
 from framekeep.shared.messages import Usage
 from framekeep.shared.model import Fault, ModelFault
+from framekeep.shared.settings import Price
 
 _STOPS_ALL = (EndReason.AUTH, EndReason.QUOTA)
 _PAUSES_ALL = (Fault.RATE_LIMIT, Fault.OVERLOADED)
@@ -116,7 +118,8 @@ class SweepThrottle:
         self._lock = threading.Lock()
         self._costs: defaultdict[str, float] = defaultdict(float)
         self._total = 0.0
-        self._cost_unknown = False
+        self._unpriced: str | None = None
+        """The name of a run whose cost is unknown."""
         self._paused_until: defaultdict[_Provider, float] = defaultdict(float)
         self._stopped: dict[_Provider, RunFailure] = {}
         self._lost: str | None = None
@@ -126,7 +129,7 @@ class SweepThrottle:
     @property
     def spent(self) -> float | None:
         """The dollars of all runs, or None if some are unknown."""
-        return None if self._cost_unknown else self._total
+        return None if self._unpriced else self._total
 
     def permit(self, job: Job, report: Report) -> Permit:
         """Take the report of a run that is being played, and answer it."""
@@ -145,11 +148,11 @@ class SweepThrottle:
         if lost := self._why_lost():
             return RunFailure(EndReason.INTERRUPTED, lost)
         if self._limit is not None and kind_of(job.settings.model).paid:
-            if self._cost_unknown:
+            if self._unpriced:
                 return RunFailure(
                     EndReason.MODEL_ERROR,
-                    "A reply came with no known cost, so max_total_cost cannot be kept. "
-                    "Go on without it.",
+                    f"{self._unpriced} has a reply with no known cost, so max_total_cost cannot "
+                    "be kept. Give its model a price, or go on without the limit.",
                 )
             if self._total >= self._limit:
                 return RunFailure(EndReason.MAX_TOTAL_COST, f"max_total_cost={self._limit:g}")
@@ -169,7 +172,7 @@ class SweepThrottle:
 
     def _add_cost(self, job: Job, cost: float | None) -> None:
         if cost is None:
-            self._cost_unknown = True
+            self._unpriced = self._unpriced or job.name
         else:
             self._costs[job.name] += cost
             self._total += cost
@@ -179,7 +182,7 @@ class SweepThrottle:
             return
         try:
             with Record(job.folder) as record:
-                cost = record.usage().cost
+                cost = _cost_of(record.usage(), job.settings.price)
         except (sqlite3.Error, FramekeepError) as error:
             self._cannot_read(job.folder, str(error))
             return
@@ -209,6 +212,13 @@ class SweepThrottle:
             return same and (self._out / MANIFEST).exists()
         except OSError:
             return False
+
+
+def _cost_of(usage: Usage, price: Price | None) -> float | None:
+    """A run that was played before its model had a price counts at the one that it has now."""
+    if usage.cost is None and price and (usage.input_tokens or not (price.input or price.output)):
+        return at_price(usage, price)
+    return usage.cost
 
 
 def _provider(job: Job) -> _Provider:
