@@ -70,6 +70,13 @@ def test_a_copy_does_not_stand_in_for_another_repeat(out):
     assert ends(scored(out)).count("missing") == 1
 
 
+def test_a_missing_runs_levels_count_in_every_total(played, out):
+    shutil.rmtree(out / "demo-prism.2")
+    [group] = scored(out)["groups"]
+    assert group["levels"] == played[1]["levels"] == 20
+    assert f"Levels completed: {group['levels_completed']} of 20" in invoke("score", out).stdout
+
+
 def test_a_copied_sweep_counts_once_with_whatever_either_copy_has(out, tmp_path):
     shutil.rmtree(out / "demo-glacier.2")
     backup = shutil.copytree(out, tmp_path / "backup")

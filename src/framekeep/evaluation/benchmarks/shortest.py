@@ -6,6 +6,7 @@ A player who has to discover the rules cannot match those, so the score alone sa
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from framekeep.evaluation.scoring.measures import total_levels
 from framekeep.evaluation.scoring.scores import RunScore
 
 MEASURE = "efficiency against a shortest solution"
@@ -27,6 +28,6 @@ def progress_of(runs: Sequence[RunScore]) -> Progress | None:
     shortest = sum(sum(run.level_baselines[: run.levels_completed]) for run in runs)
     return Progress(
         levels_completed=sum(run.levels_completed for run in runs),
-        levels=sum(run.levels or 0 for run in runs),
+        levels=total_levels(runs),
         over_shortest=actions / shortest if shortest else None,
     )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from framekeep.env_adapters.registry import adapter_hook, environment_kind, plugin_kinds
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.shared.errors import FramekeepError, UsageError
+from framekeep.shared.grouping import group_by
 
 GAMESTORE_RANGE = (1.0, 10_000.0)
 
@@ -42,6 +43,12 @@ _MEASURES = {
     ),
     "normalised_exact_match": Measure("Normalised exact match (%)"),
 }
+
+
+def total_levels(runs: Sequence[RunScore]) -> int:
+    """Of these runs' games. A run with no record has as many as its game's other runs."""
+    games = group_by(runs, lambda run: run.env).values()
+    return sum(len(repeats) * max(run.levels or 0 for run in repeats) for repeats in games)
 
 
 def measure_named(name: str) -> Measure:

@@ -10,7 +10,12 @@ from typing import Any
 from framekeep.evaluation.benchmarks.shortest import progress_of
 from framekeep.evaluation.scoring import names
 from framekeep.evaluation.scoring.intervals import bootstrap_interval
-from framekeep.evaluation.scoring.measures import Measure, measure_named, measure_of_runs
+from framekeep.evaluation.scoring.measures import (
+    Measure,
+    measure_named,
+    measure_of_runs,
+    total_levels,
+)
 from framekeep.evaluation.scoring.questions import Category, by_category
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.shared.errors import EndReason
@@ -166,7 +171,6 @@ class ArmSummary:
     run_count: int
     levels_completed: int
     levels: int
-    """Of its runs' games. A run with no record has as many as the game's other runs."""
     actions: int
     calls: int
     usage: Usage
@@ -193,7 +197,7 @@ def summarise_arm(group: Group) -> ArmSummary:
         interval=group.interval,
         run_count=len(runs),
         levels_completed=sum(run.levels_completed for run in runs),
-        levels=sum(len(g.runs) * max(run.levels or 0 for run in g.runs) for g in group.games),
+        levels=total_levels(runs),
         actions=sum(run.actions for run in runs),
         calls=sum(run.calls for run in runs),
         usage=group.usage,
