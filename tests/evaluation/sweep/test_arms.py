@@ -1,6 +1,7 @@
 """Arms: their settings, servers and folders, and what is refused as ambiguous."""
 
 import json
+import shutil
 import time
 import tomllib
 from datetime import datetime, timedelta
@@ -160,3 +161,13 @@ def test_a_renamed_run_is_resumed_where_it_is(tmp_path):
     assert [run["actions"] for run in runs] == [2, 2, 2]
     listed = json.loads((tmp_path / "sweep.json").read_text())["runs"]
     assert set(listed) == set(recorded(tmp_path)) == {"best", "demo-prism.2", "demo-prism.3"}
+
+
+def test_a_renamed_run_is_resumed_rather_than_its_older_copy(tmp_path):
+    sweep = {"envs": "demo:prism", "out": tmp_path}
+    framekeep.run(**sweep, max_actions=1)
+    shutil.copytree(tmp_path / "demo-prism", tmp_path / "backup")
+    framekeep.run(**sweep, max_actions=2)
+    (tmp_path / "demo-prism").rename(tmp_path / "best")
+    [run] = framekeep.run(**sweep, max_actions=3)["runs"]
+    assert (run["path"], run["actions"]) == (str(tmp_path / "best"), 3)

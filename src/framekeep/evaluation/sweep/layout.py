@@ -34,15 +34,21 @@ def key_of(settings: Settings | Mapping[str, Any]) -> PlayerKey:
 
 
 def moved_runs(jobs: Mapping[Path, StoredJob], unlisted: Iterable[Path]) -> dict[Path, Path]:
-    """For each job whose folder holds no run, the one of the `unlisted` that holds it now."""
+    """For each job whose folder holds no run, the one of the `unlisted` that holds it now.
+
+    Of several copies it is the furthest.
+    """
     absent = {folder: job for folder, job in jobs.items() if not (folder / DATABASE).exists()}
-    moved = {}
+    found = []
     for folder in unlisted if absent else ():
         # A damaged run is reported where it is scored.
         with contextlib.suppress(FramekeepError, sqlite3.Error), Record(folder) as record:
-            if old := next((old for old in absent if _is_run_of(absent[old], record.header)), None):
-                moved[old] = folder
-                del absent[old]
+            found.append((record.last_turn, folder, record.header))
+    moved = {}
+    for _, folder, header in sorted(found, key=lambda run: -run[0]):
+        if old := next((old for old in absent if _is_run_of(absent[old], header)), None):
+            moved[old] = folder
+            del absent[old]
     return moved
 
 
