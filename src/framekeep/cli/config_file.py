@@ -20,7 +20,6 @@ _TEXT_FILES = {
     "handoff_prompt_file": "handoff_prompt",
 }
 _ENVS_IN_FILES = ("pygame", "web", "image", "questions", "py")
-_TABLES = ("env", "request", "price", "toolbox", "tool_descriptions")
 
 
 def read_config(path: Path, *, sweep: bool) -> dict[str, Any]:
@@ -58,7 +57,8 @@ def _arms(given: Any, folder: Path) -> dict[str, Any]:
         raise UsageError("each arm is a table of its own. Begin it with [arms.NAME].")
     arms = {}
     for name, arm in given.items():
-        dotted = [key for key in arm if isinstance(arm[key], dict) and key not in _TABLES]
+        tables = [key for key in arm if isinstance(arm[key], dict)]
+        dotted = [key for key in tables if key not in Settings.model_fields]
         try:
             arms[name] = _values(arm, folder, sweep=True)
         except UsageError as error:
