@@ -7,7 +7,7 @@ import pytest
 
 from framekeep.cli import rules
 from framekeep.env_adapters import novel
-from framekeep.env_adapters.demo.puzzle import shortest_solution
+from framekeep.env_adapters.demo.puzzle import Search
 from framekeep.env_adapters.novel import generate
 from framekeep.env_adapters.novel.game import novel_game
 from framekeep.env_adapters.registry import make_environment, resolve_environments
@@ -20,7 +20,7 @@ from tests.hosts.common import FRAMEKEEP
 from tests.players import arguments_of, playing
 
 KEYS, CLICKS, MIXED = SEEDS = (2, 20, 3)
-DIGESTS = {"1.38": {2: "365766045ad10f69", 20: "90ee27073e5cdd50", 3: "4da9d5b26f5d53b1"}}
+DIGESTS = {"2.40": {2: "252ea47433a10f46", 20: "e6602cc27136629b", 3: "a1779869c259299f"}}
 """Of every frame of each seed's solution. A version's digests never change: add a new version."""
 
 game_of = cache(novel_game)
@@ -100,7 +100,22 @@ def test_levels_bring_in_one_mechanic_each_and_then_combine_them(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_search_over_the_real_actions_finds_nothing_shorter(seed):
     level = game_of(seed).levels[0]
-    assert len(shortest_solution(level)) == len(level.solution)
+
+    def steps(board):
+        state = level.start._replace(board=board)
+        if board.outcome is State.PLAYING:
+            yield from ((move, level.play(state, move)[-1].board) for move in level.moves)
+
+    states = Search(level.start.board, steps).states()
+    assert next(n for n, board in states if board.outcome is State.WIN) == len(level.solution)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_each_level_has_pads_of_its_own(seed):
+    game = game_of(seed)
+    pads = {pad for each in game.rules.seal.pads for pad in each}
+    laid = [pad for level in game.levels for pad in level.design.start.ground if pad in pads]
+    assert len(laid) == len(set(laid)) == game.rules.seal.count * len(game.levels)
 
 
 def test_the_bar_shows_each_action_and_its_end_loses_until_reset():

@@ -18,27 +18,29 @@ from framekeep.env_adapters.novel.mechanics.goals import Reach
 from framekeep.env_adapters.novel.mechanics.movement import Rook, Stride
 from framekeep.env_adapters.novel.mechanics.movers import Spikes
 from framekeep.env_adapters.novel.mechanics.objects import Bombs, Keys, Portals, Switch, Weights
+from framekeep.env_adapters.novel.mechanics.seals import Combination, Snares
 from framekeep.env_adapters.novel.mechanics.states import Badge, Chimes, Ford, Tiles, Toll
 from framekeep.env_adapters.novel.rules import Referee, draw_rules, make_rules
 from framekeep.env_adapters.novel.screen import Screen, View
-from framekeep.shared.game import State
+from framekeep.shared.game import Action, State
 
 SCREEN = Screen(7, True, (50, 50))
 CASES = [
     *((movement, (Keys,), Reach) for movement in MOVEMENTS),
     *((Stride, (other,), Reach) for other in OTHERS),
     *((Stride, (Portals,), goal) for goal in GOALS[1:]),
+    (Stride, (Portals,), Reach, Combination),
 ]
 each_case = pytest.mark.parametrize(
-    "case", CASES, ids=lambda case: "-".join(k.name() for k in [case[0], *case[1], case[2]])
+    "case", CASES, ids=lambda case: "-".join(k.name() for k in [case[0], *case[1], *case[2:]])
 )
 
 
 @cache
-def level_of(movement, others, goal, scrolls=False):
+def level_of(movement, others, goal, seal=Snares, scrolls=False):
     """The first level that passes the proofs, and its rules."""
     dice = Dice("test")
-    rules = make_rules(dice, movement, others, goal)
+    rules = make_rules(dice, movement, others, goal, seal)
     designer = generate.Designer(dice, rules, SCREEN, Terrain("box", "rocks", False), scrolls)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(generate, "CHOICE_WORK", 0)
@@ -83,7 +85,7 @@ def test_no_mechanic_changes_within_a_version():
         level, _ = level_of(*case)
         for state in states_along(level, level.solution):
             digest.update(level.draw(state).tobytes())
-    assert digest.hexdigest()[:16] == {"1.38": "856aa3ed32e443fc"}[VERSION]
+    assert digest.hexdigest()[:16] == {"2.40": "b75e38fd8e45da22"}[VERSION]
 
 
 def test_the_ford_shows_only_in_the_animation():
@@ -116,6 +118,13 @@ def test_the_code_is_shown_only_by_the_level_that_teaches_it():
         assert len(find_all(level.design.start.ground, *rules.others[0].signs)) == shown
 
 
+def test_the_cells_that_move_the_hero_are_marked_only_after_a_click_that_missed():
+    level, _ = level_of(Rook, (Keys,), Reach)
+    [missed] = level.play(level.start, Action("ACTION6", {"x": 0, "y": 0}))
+    assert not np.array_equal(level.draw(missed), level.draw(missed._replace(missed=False)))
+    assert not any(state.missed for state in [level.start, *level.play(missed, level.solution[0])])
+
+
 def test_clicks_follow_a_board_that_scrolls():
     level, _ = level_of(Rook, (Swap, Keys), Reach, scrolls=True)
     states = states_along(level, level.solution)
@@ -144,7 +153,7 @@ def test_pieces_look_alike_only_where_their_sprites_are_equal(others):
         dice = Dice(f"{number}")
         rules = make_rules(dice, Stride, others, Reach) if others else draw_rules(dice)
         sprites = list(dict.fromkeys(rules.pieces.sprites[WALL + 1 :]))
-        look = Look(dice, sprites, 5 + number % 4)
+        look = Look(Dice(f"{number} look"), sprites, 5 + number % 4)
         floor = COLOURS[look.scheme.floor]
         pictures = [np.where(p == CLEAR, floor, p) for p in map(look.picture, sprites)]
         lookalikes = {}

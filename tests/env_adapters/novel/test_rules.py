@@ -15,7 +15,15 @@ from framekeep.env_adapters.novel.board import (
     cell_at,
 )
 from framekeep.env_adapters.novel.dice import Dice
-from framekeep.env_adapters.novel.mechanics import clicks, goals, movement, movers, objects, states
+from framekeep.env_adapters.novel.mechanics import (
+    clicks,
+    goals,
+    movement,
+    movers,
+    objects,
+    seals,
+    states,
+)
 from framekeep.env_adapters.novel.rules import CLICK, KEY, Referee, make_rules
 from framekeep.env_adapters.novel.screen import Screen, View
 from framekeep.shared.game import State
@@ -24,8 +32,8 @@ from framekeep.shared.game import State
 class Table:
     """One mechanic on a map, where `@` is the hero, `#` a wall, `~` a pit and `.` floor."""
 
-    def __init__(self, kind, moves=movement.Walk):
-        self.rules = make_rules(Dice("test"), moves, [kind], goals.Reach)
+    def __init__(self, kind, moves=movement.Walk, seal=seals.Snares):
+        self.rules = make_rules(Dice("test"), moves, [kind], goals.Reach, seal)
         [self.mechanic] = self.rules.others
         self.referee = Referee(self.rules, self.rules.others, View(Screen(5, True, (0, 0)), (9, 9)))
 
@@ -136,3 +144,26 @@ def test_the_code_opens_in_the_order_of_its_signs_and_in_no_other():
     sprites = table.rules.pieces.sprites
     shown = [sprites[sign]._replace(boxed=True) for sign in code.signs]
     assert shown == [sprites[button] for button in code.buttons[:3]]
+
+
+def sealed(seal, rows):
+    """A map where `a` to `c` are a level's first pads, `z` the sleeping exit and `h` the start."""
+    table = Table(objects.Magnet, seal=seal)
+    ground = dict(zip("abc", table.rules.seal.pads[0], strict=False))
+    ground["z"] = table.rules.pieces.names.index("sleeping goal")
+    table.lay(rows, ground={**ground, "h": getattr(table.rules.seal, "home", EMPTY)})
+    return table
+
+
+def test_the_right_pad_wakes_the_goal_and_a_snare_sends_the_hero_back():
+    table = sealed(seals.Snares, "a@z hb#")
+    assert table.after(RIGHT).outcome is State.PLAYING
+    assert table.after(DOWN) == table.start._replace(hero=cell_at(1, 2))
+    assert table.after(LEFT, RIGHT, RIGHT).outcome is State.WIN
+
+
+def test_a_combination_takes_its_two_pads_in_order_and_a_wrong_one_undoes_it():
+    table = sealed(seals.Combination, "a@b cz#")
+    assert table.after(LEFT, RIGHT, RIGHT, LEFT, DOWN).outcome is State.WIN
+    assert table.after(RIGHT, LEFT, LEFT, RIGHT, DOWN).outcome is State.PLAYING
+    assert table.after(LEFT).ground != table.start.ground == table.after(LEFT, DOWN).ground

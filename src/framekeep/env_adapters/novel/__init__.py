@@ -9,13 +9,14 @@ from framekeep.env_adapters.demo import BASELINE_SOURCE
 from framekeep.env_adapters.demo.engine import start_game
 from framekeep.env_adapters.novel.game import novel_game
 from framekeep.env_adapters.novel.mechanics import GOALS, MOVEMENTS, OTHERS
+from framekeep.env_adapters.novel.mechanics.seals import SEALS
 from framekeep.env_adapters.protocol import Environment
 from framekeep.shared.errors import UsageError
 from framekeep.shared.settings import Settings
 
-REVISION = 1
+REVISION = 2
 """Raise it when any seed's game changes in a rule, a level or a pixel."""
-VERSION = f"{REVISION}.{len(MOVEMENTS) + len(OTHERS) + len(GOALS)}"
+VERSION = f"{REVISION}.{len(MOVEMENTS) + len(OTHERS) + len(GOALS) + len(SEALS)}"
 """The generator's version. A mechanic that is added changes it too."""
 SPLITS = {"train": "10000-19999", "validation": "1000-1049", "test": "2000-2099"}
 MAX_DIGITS = 40
@@ -55,6 +56,7 @@ def make(name: str, settings: Settings) -> Environment:
         details={
             "mechanics": [mechanic.name() for mechanic in game.rules.mechanics],
             "goal": game.rules.goal.name(),
+            "seal": game.rules.seal.name(),
         },
     )
     engine = EngineGame(lambda _seed: start_game("novel", levels, levels[0].draw_progress), spec)

@@ -29,7 +29,8 @@ class NovelGame:
             yield f"Keys: {', '.join(map(' '.join, zip(KEYS, names, strict=True)))}."
         else:
             yield "There are no keys. A click on the hero lets a turn pass."
-        for mechanic in [rules.goal, *rules.mechanics]:
+            yield "After a click that nothing takes, dots mark the cells that move the hero."
+        for mechanic in [rules.goal, rules.seal, *rules.mechanics]:
             yield ""
             yield f"{mechanic.name()} ({mechanic.family}): {mechanic.rule}"
             yield from self._legend(mechanic)

@@ -51,8 +51,8 @@ class Design:
 
     @property
     def budget(self) -> int:
-        """The actions that one attempt may take."""
-        return 2 * len(self.solution) + 24
+        """The actions that one attempt may take. The bar can show 128."""
+        return 2 * len(self.solution) + 48
 
 
 class Blueprint(NamedTuple):
@@ -103,23 +103,24 @@ class Designer:
     def levels(self) -> list[Design] | None:
         """One with the movement alone, one for each other mechanic, and two that combine them."""
         others = list(self._rules.others)
-        levels = []
+        levels: list[Design] = []
         for mechanics in [[], *([each] for each in others)]:
-            if not (level := self.level(mechanics)):
+            if not (level := self.level(mechanics, len(levels))):
                 return None
             levels.append(level)
         first, second = others[:2], others[-2:][::-1]
         spare = [each for each in others if each not in second]
-        combined = []
+        combined: list[Design] = []
         for choices in ([first], [*([*second, each] for each in spare[:1]), second]):
-            level = next(filter(None, map(self.level, choices)), None)
+            number = len(levels) + len(combined)
+            level = next(filter(None, (self.level(each, number) for each in choices)), None)
             if not level:
                 return None
             combined.append(level)
         return [*levels, *sorted(combined, key=lambda level: len(level.solution))]
 
-    def level(self, mechanics: Sequence[Mechanic]) -> Design | None:
-        """The level of the greatest difficulty among those found."""
+    def level(self, mechanics: Sequence[Mechanic], number: int = 0) -> Design | None:
+        """The level of the greatest difficulty among those found. `number` chooses its pads."""
         if not self._fits(mechanics):
             return None
         began = self.work
@@ -128,7 +129,7 @@ class Designer:
         while self.work - began < (enough if best else LEVEL_WORK):
             self.work += PLAN_WORK
             try:
-                best = self._attempt(mechanics, best.difficulty if best else 0) or best
+                best = self._attempt(mechanics, number, best.difficulty if best else 0) or best
             except (NoRoom, OutOfWork):
                 continue
         return best
@@ -148,16 +149,19 @@ class Designer:
 
     def _lengths(self, mechanics: Sequence[Mechanic]) -> tuple[int, int]:
         """The fewest and the most moves that a level's shortest solution may have."""
-        most = self._rules.goal.length + sum(each.length for each in mechanics)
+        most = self._rules.goal.length + self._rules.seal.length
+        most += sum(each.length for each in mechanics)
         most += sum(self._size(len(mechanics))) - 4 if mechanics else 7
         pace = self._rules.movement.pace
         return max(FEWEST_STEPS[len(mechanics)] * pace // 100, 3), min(
             most * pace // 100, MOST_MOVES
         )
 
-    def _attempt(self, mechanics: Sequence[Mechanic], difficulty_to_beat: int) -> Design | None:
+    def _attempt(
+        self, mechanics: Sequence[Mechanic], number: int, difficulty_to_beat: int
+    ) -> Design | None:
         size = self._size(len(mechanics))
-        start, view = self._furnish(mechanics, size), View(self._screen, size)
+        start, view = self._furnish(mechanics, number, size), View(self._screen, size)
         fewest, most = self._lengths(mechanics)
         began = self.work
         solution = self._solve(start, mechanics, view, most)
@@ -169,7 +173,7 @@ class Designer:
             return None
         return design if all(self._matters(each, design) for each in mechanics) else None
 
-    def _furnish(self, mechanics: Sequence[Mechanic], size: tuple[int, int]) -> Board:
+    def _furnish(self, mechanics: Sequence[Mechanic], number: int, size: tuple[int, int]) -> Board:
         rules = self._rules
         plan = Plan(self._dice, self._terrain, size, len(mechanics), rules.pieces.slots)
         sites = plan.sites(teaching=len(mechanics) == 1)
@@ -177,6 +181,7 @@ class Designer:
             [*self._dice.shuffled(mechanics), rules.goal], sites, strict=True
         ):
             mechanic.place(site)
+        rules.seal.cover(sites[-1], number)
         if self._terrain.pools:
             plan.dig_pools()
         return plan.board(rules.movement.facing)

@@ -21,6 +21,8 @@ from framekeep.env_adapters.novel.dice import Dice
 
 OUTLINES = ("box", "rounded", "ragged", "notched")
 OBSTACLES = ("pillars", "rocks", "bars")
+ROOM_FOR_GOAL = 16
+"""A last room of fewer cells shares the goal's pieces and the pads with the room before it."""
 
 
 class NoRoom(Exception):
@@ -56,6 +58,7 @@ class Plan:
         self.things = bytearray(len(self.ground))
         self.held = bytearray(slots)
         self.taken: set[int] = set()
+        self.gaps: list[int] = []
         rectangles, self.cuts = self._divide(walls)
         closed = {*self._outline(terrain.outline), *self._obstacles(terrain.obstacles)}
         self.rooms = [self._joined([c for c in r.cells() if c not in closed]) for r in rectangles]
@@ -83,12 +86,24 @@ class Plan:
             near, far = self.rooms[index : index + 2]
             line = [cell for cell in cut if cell - across in near and cell + across in far]
             gap = self.take([c for c in line if not self.taken & {c - across, c + across}])
+            self.gaps.append(gap)
             self.taken.update([*cut, gap - across, gap + across])
             behind = [cell for room in self.rooms[: index + 1] for cell in room]
             sites.append(Site(self, teaching, near, far, behind, line, gap, across))
-        everywhere = [cell for room in self.rooms for cell in room]
         last = self.rooms[-1]
-        return [*sites, Site(self, not self.cuts, last, last, everywhere, [], 0, 0)]
+        around = last if len(last) >= ROOM_FOR_GOAL else [c for r in self.rooms[-2:] for c in r]
+        return [*sites, Site(self, not self.cuts, last, last, around, [], 0, 0)]
+
+    def steps_from_hero(self) -> dict[int, int]:
+        """How far each cell of floor is, if every gap were open and no piece in the way."""
+        floor = {*self.gaps, *(cell for room in self.rooms for cell in room)}
+        steps, queue = {self.hero: 0}, [self.hero]
+        for cell in queue:
+            for beside in (cell + direction for direction in DIRECTIONS):
+                if beside in floor and beside not in steps:
+                    steps[beside] = steps[cell] + 1
+                    queue.append(beside)
+        return steps
 
     def dig_pools(self) -> None:
         """Turn a few free cells into pits, away from those of mechanics."""
@@ -191,7 +206,7 @@ class Site:
     near: list[int]
     far: list[int]
     behind: list[int]
-    """The floor of `near` and of all the rooms before it."""
+    """The floor of `near` and of all the rooms before it. For the goal, see ROOM_FOR_GOAL."""
     line: list[int]
     """The wall's cells that have floor on both sides."""
     gap: int

@@ -21,8 +21,8 @@ USE_KEY = "ACTION5"
 class Attempt(NamedTuple):
     board: Board
     actions_left: int
-    moving: bool = False
-    """Whether this is a frame in the middle of an animation."""
+    missed: bool = False
+    """Whether nothing took the last action. Only then are the cells that move the hero marked."""
 
 
 class Level:
@@ -70,13 +70,14 @@ class Level:
             cell = self._view.cell(board.hero, action.args["x"], action.args["y"])
             move = None if cell is None else (CLICK, cell)
         film: list[Board] = []
-        if move and move in self._referee.moves(board):
+        taken = move in self._referee.moves(board)
+        if move and taken:
             board = self._referee.play(board, move, film)
         if film and film[-1][:-1] == board[:-1]:
             film.pop()
         if left == 0 and board.outcome is State.PLAYING:
             board = board._replace(outcome=State.GAME_OVER)
-        return [*(Attempt(each, left, moving=True) for each in film), Attempt(board, left)]
+        return [*(Attempt(each, left) for each in film), Attempt(board, left, missed=not taken)]
 
     def outcome(self, state: Attempt) -> State:
         return state.board.outcome
@@ -119,7 +120,7 @@ class Level:
                     draw(cell, self._pictures[piece])
         hero = self._look.picture(HERO_SPRITE._replace(facing=board.facing))
         draw(board.hero, self._look.fallen(hero) if board.outcome is State.GAME_OVER else hero)
-        if board.outcome is State.PLAYING and not state.moving:
+        if board.outcome is State.PLAYING and state.missed:
             marker = self._look.marker()
             for cell in self._rules.movement.routes(board):
                 draw(cell, marker, (tile - len(marker)) // 2)

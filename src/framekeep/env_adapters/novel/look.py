@@ -72,14 +72,14 @@ class Look:
 
     def words(self, sprite: Sprite) -> str:
         """What a sprite looks like."""
-        colour = PALETTE[self._inks[sprite.group, sprite.hue]].name
+        colour = PALETTE[self._ink(sprite)].name
         shape = "pips" if sprite.pips is not None else self._shapes[_shape_key(sprite)]
         manner = "faint " if sprite.faint else "boxed " if sprite.boxed else ""
         return f"{manner}{colour} {shape}"
 
     def picture(self, sprite: Sprite) -> Frame:
         """A sprite at the size of a tile."""
-        ink, tile = self._inks[sprite.group, sprite.hue], self.tile
+        ink, tile = self._ink(sprite), self.tile
         if sprite.texture:
             return self._texture(sprite, ink)
         picture = np.full((tile, tile), ink if sprite.boxed else CLEAR, dtype=np.uint8)
@@ -94,7 +94,7 @@ class Look:
 
     def icon(self, sprite: Sprite) -> Frame:
         """A sprite that is no texture, at five pixels."""
-        ink = self._inks[sprite.group, sprite.hue]
+        ink = self._ink(sprite)
         if sprite.pips is not None:
             face, spot = (_opposite(ink), ink) if sprite.boxed else (ink, _opposite(ink))
             icon = np.full((ICON, ICON), face, dtype=np.uint8)
@@ -105,11 +105,16 @@ class Look:
         if sprite.boxed:
             return paint(drawing.replace(".", "o"), _opposite(ink), ink)
         if sprite.faint:
-            greys = [COLOURS[name] for name in ("slate", "grey", "silver")]
-            grey = next(grey for grey in greys if contrast(grey, self._floor) >= 150)
-            return paint(drawing, grey, grey)
+            return paint(drawing, ink, ink)
         details = _opposite(ink), _tone(ink), WHITE, BLACK
         return paint(drawing, ink, next(d for d in details if contrast(d, self._floor) >= 160))
+
+    def _ink(self, sprite: Sprite) -> int:
+        """A faint icon is grey."""
+        if sprite.faint and not sprite.texture:
+            greys = [COLOURS[name] for name in ("slate", "grey", "silver")]
+            return next(grey for grey in greys if contrast(grey, self._floor) >= 150)
+        return self._inks[sprite.group, sprite.hue]
 
     def _texture(self, sprite: Sprite, ink: int) -> Frame:
         """A faint texture is only its corners."""

@@ -7,6 +7,7 @@ from framekeep.env_adapters.novel.board import DIRECTIONS, Board
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.mechanics import GOALS, MOVEMENTS, OTHERS
 from framekeep.env_adapters.novel.mechanics.base import Goal, Mechanic, Movement, Pieces
+from framekeep.env_adapters.novel.mechanics.seals import SEALS, Seal
 from framekeep.env_adapters.novel.screen import View
 from framekeep.env_adapters.novel.turn import PLAYING, Turn
 
@@ -23,6 +24,7 @@ class Rules:
     others: Sequence[Mechanic]
     """In the order in which the levels bring them in."""
     goal: Goal
+    seal: Seal
     keys: Sequence[int]
     """The directions of ACTION1 to ACTION4. Empty in a game of clicks alone."""
 
@@ -40,7 +42,7 @@ class Rules:
 
 
 def draw_rules(dice: Dice, *, light: bool = False) -> Rules:
-    """A movement, two to four other mechanics of which at most two share a family, and a goal.
+    """A movement, two to four other mechanics of which at most two share a family, a goal, a seal.
 
     `light` rules are few and have few states, so that their levels are soon found.
     """
@@ -57,26 +59,32 @@ def draw_rules(dice: Dice, *, light: bool = False) -> Rules:
         )
         if len(chosen) < count and not barred:
             chosen.append(kind)
-    return make_rules(dice, movement, chosen, dice.pick(GOALS))
+    return make_rules(dice, movement, chosen, dice.pick(GOALS), dice.pick(SEALS))
 
 
 def make_rules(
-    dice: Dice, movement: type[Movement], others: Sequence[type[Mechanic]], goal: type[Goal]
+    dice: Dice,
+    movement: type[Movement],
+    others: Sequence[type[Mechanic]],
+    goal: type[Goal],
+    seal: type[Seal] = SEALS[0],
 ) -> Rules:
     """Draw the parameters of these mechanics, and the keys."""
     pieces = Pieces()
-    keys = dice.shuffled(DIRECTIONS) if dice.chance(25) else DIRECTIONS
+    keys = dice.shuffled(DIRECTIONS) if dice.chance(65) else DIRECTIONS
+    aim = goal(pieces, dice)
     return Rules(
         pieces,
         movement(pieces, dice),
         [kind(pieces, dice) for kind in others],
-        goal(pieces, dice),
+        aim,
+        seal(pieces, dice, aim),
         () if movement.clicked else keys,
     )
 
 
 class Referee:
-    """Plays moves by the movement, the goal and the `active` mechanics. Other pieces are inert.
+    """Plays moves by the movement, goal, seal and `active` mechanics. Other pieces are inert.
 
     A turn passes with every key, and with every click on something that takes one, the hero
     included in a game of clicks alone. Any other click does nothing, so `moves` is complete.
@@ -85,7 +93,7 @@ class Referee:
     def __init__(self, rules: Rules, active: Sequence[Mechanic], view: View) -> None:
         self._rules = rules
         self._view = view
-        in_force = [*active, rules.goal]
+        in_force = [*active, rules.goal, rules.seal]
         self._owners = [each if each in in_force else None for each in rules.pieces.owners]
         self._followers, self._users, self._clickers, self._tickers = (
             [each for each in in_force if each.has(method)]

@@ -1,4 +1,4 @@
-"""What completes a level. A goal's site has the last room as `far`, and all rooms as `behind`."""
+"""What completes a level. A goal's site has the last room as `far`."""
 
 from framekeep.env_adapters.novel.board import DIRECTIONS, EMPTY, Sprite, distance
 from framekeep.env_adapters.novel.dice import Dice

@@ -31,7 +31,7 @@ class Walk(Movement):
 
 
 class Slide(Movement):
-    rule = "A direction key slides the hero until it is blocked or comes onto any piece."
+    rule = "A direction key slides the hero until it is blocked or stands on a piece."
     pace = 70
 
     def press(self, turn: Turn, direction: int) -> None:
@@ -79,7 +79,7 @@ class Gravity(Movement):
         keys = "Up and down" if self.facing == DOWN else "Left and right"
         self.rule = (
             f"{keys} set the way that the hero falls, and the other keys move it by one cell. "
-            "It then falls until it is blocked or comes onto any piece."
+            "It then falls until it is blocked or stands on a piece."
         )
 
     def press(self, turn: Turn, direction: int) -> None:
@@ -117,7 +117,7 @@ class Rook(Movement):
 class Fling(Movement):
     rule = (
         "A click on a marked cell beside the hero slides it that way, until it is blocked or "
-        "comes onto any piece."
+        "stands on a piece."
     )
     clicked = True
     pace = 70

@@ -1,6 +1,6 @@
 """A state to bring to a target."""
 
-from framekeep.env_adapters.novel.board import EMPTY, PIT, PIT_SPRITE, Sprite, find_all
+from framekeep.env_adapters.novel.board import EMPTY, PIT, PIT_SPRITE, Sprite, distance, find_all
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Site
 from framekeep.env_adapters.novel.mechanics.base import Door, Mechanic, Pieces
@@ -123,8 +123,12 @@ class Chimes(Door):
 
     def place(self, site: Site) -> None:
         site.lay(self.door, site.gap)
-        for piece in (self.bell, *self.asleep):
-            site.lay(piece, site.take(site.near))
+        bell, first, second, third = cells = [site.take(site.near) for _ in range(4)]
+        nearest_first = distance(bell, first) <= min(distance(bell, second), distance(bell, third))
+        if nearest_first and distance(first, second) <= distance(first, third):
+            site.give_up()  # Walking to the nearest each time would ring them without the clue.
+        for piece, cell in zip((self.bell, *self.asleep), cells, strict=True):
+            site.lay(piece, cell)
 
     def enter(self, turn: Turn, cell: int) -> None:
         piece = turn.ground[cell]
