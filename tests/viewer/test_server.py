@@ -22,7 +22,7 @@ from framekeep.shared.calls import CallQueue
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Picture, UserMessage
 from framekeep.viewer.app import MAX_CALL_BYTES, make_app
-from framekeep.viewer.run_index import RunIndex, as_runs
+from framekeep.viewer.run_index import RunIndex, imported
 from framekeep.viewer.server import Guard, is_public, serving
 from tests.games import CORRIDOR
 from tests.players import playing
@@ -243,7 +243,7 @@ def test_play_on_a_taken_port_begins_no_run(tmp_path):
 
 
 def test_view_refuses_a_missing_path_but_outlasts_a_deleted_one(http, sweep, tmp_path):
-    with pytest.raises(UsageError, match="does not exist"), as_runs([tmp_path / "run"], None):
+    with pytest.raises(UsageError, match="does not exist"), imported([tmp_path / "run"], None):
         pass
     shutil.copytree(sweep / "corridor", tmp_path / "run")
     with serving([tmp_path / "run", sweep / "story"], port=0) as address:

@@ -41,6 +41,7 @@ def command(
         print(text, end="")
         return
     with options.writing(to):
+        to.parent.mkdir(parents=True, exist_ok=True)
         to.write_text(text, encoding="utf-8")
     print(to)
 

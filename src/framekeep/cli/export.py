@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from framekeep.cli import options
+from framekeep.cli.turn_counter import turn_counter
 from framekeep.shared.errors import UsageError
 
 if TYPE_CHECKING:
@@ -96,7 +97,8 @@ def _write(record: "Record", kind: Format, to: Path, turns: range) -> None:
     elif kind == Format.HTML:
         from framekeep.viewer.offline import export_html
 
-        export_html(record, to)
+        with turn_counter("Exporting", record.last_turn) as on_turn:
+            export_html(record, to, on_turn)
     else:
         from framekeep.viewer.animation import export_gif, export_png
 

@@ -32,10 +32,13 @@ def command(
     games_dir: options.GamesDir = None,
 ) -> None:
     """Watch runs in a browser, live or afterwards. Ctrl-C stops."""
-    from framekeep.viewer.run_index import as_runs
+    from framekeep.viewer.run_index import imported
     from framekeep.viewer.server import serving
 
-    with as_runs(paths, games_dir) as folders, serving(folders, host=host, port=port) as address:
+    with (
+        imported(paths, games_dir) as (folders, recordings),
+        serving(folders, recordings, host=host, port=port) as address,
+    ):
         announce(address, browser)
         wait_for_interrupt()
 

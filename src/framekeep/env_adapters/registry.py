@@ -173,6 +173,11 @@ def _load_plugin(kind: str) -> object:
 
 def _split(name: str) -> tuple[str, str]:
     kind, _, rest = name.partition(":")
+    if kind.endswith(".py"):
+        raise UsageError(
+            f"{name!r} is a file. Write py:{kind}:{rest or 'Class'} for a game's class in it, "
+            f"or pygame:{kind} for a pygame game."
+        )
     if not rest:
         raise UsageError(
             f"{name!r} is not an environment. Write KIND:NAME, as in demo:all or arc:all; "

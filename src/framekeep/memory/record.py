@@ -71,6 +71,12 @@ class Record:
     def close(self) -> None:
         self._db.close()
 
+    def reopen(self) -> Self:
+        """Read a closed record again. Whatever was worked out from its turns still holds."""
+        self._db = database.connect(self.folder / database.DATABASE, write=False)
+        self._frames = FrameTable(self._db)
+        return self
+
     @classmethod
     def snapshot(cls, folder: Path) -> Self:
         """A record in which every query sees the same moment of a run that is being played."""

@@ -14,14 +14,15 @@ from starlette.staticfiles import StaticFiles
 
 from framekeep.memory.record import Record
 from framekeep.shared.calls import CallQueue, PendingCall
-from framekeep.shared.errors import FramekeepError, Refused
+from framekeep.shared.errors import EndReason, FramekeepError, Refused
 from framekeep.shared.jsonable import to_json
 from framekeep.shared.messages import ToolResult
 from framekeep.shared.tools import PLAY
+from framekeep.viewer.analyses import Analyses
 from framekeep.viewer.overview import overview, passages, without_baselines
 from framekeep.viewer.pictures import frame_png, picture_png
 from framekeep.viewer.run_index import RunIndex
-from framekeep.viewer.turns import describe_note, describe_turn
+from framekeep.viewer.turns import describe_note, describe_turn, without_words
 
 STATIC = Path(__file__).with_name("static")
 MAX_CALL_BYTES = 100_000
@@ -48,23 +49,43 @@ class _Files(StaticFiles):
 
 def make_app(index: RunIndex, calls: PlayCalls | None = None) -> Starlette:
     """The page's moves are put in `calls`. Without it, no route changes anything."""
+    analyses = Analyses()
+
+    def concealed(end_reason: str | None) -> bool:
+        """Whether a person is playing the run, or has stopped and may go on with it."""
+        if calls is None:
+            return False
+        if not calls.closed or end_reason is None:
+            return True
+        return EndReason(end_reason).waiting or EndReason(end_reason).failed
 
     def seen(run: dict[str, Any]) -> dict[str, Any]:
-        if calls and not calls.closed:
-            return without_baselines(run) | {"playable": True}
+        if calls and concealed(run.get("end_reason")):
+            return without_baselines(run) | {"playable": not calls.closed}
         return run
 
     def runs(_: Request) -> Response:
         return _response([seen(tile) for tile in index.tiles()])
+
+    def experiment(_: Request) -> Response:
+        if calls and any(concealed(tile.get("end_reason")) for tile in index.tiles()):
+            return _response({"runs": [seen(tile) for tile in index.tiles()]})
+        return _response(index.experiment())
 
     def run(request: Request) -> Response:
         name = request.query_params.get("run", "")
         with index.open(name) as record:
             return _response(seen(overview(name, record)))
 
-    def reading(path: str, read: Callable[..., object]) -> Route:
+    def turn(record: Record, number: int) -> dict[str, Any]:
+        described = describe_turn(record, number)
+        return without_words(described) if concealed(record.end_reason) else described
+
+    def reading(path: str, read: Callable[..., object], *, spoils: bool = False) -> Route:
         def endpoint(request: Request) -> Response:
             with index.open(request.query_params.get("run", "")) as record:
+                if spoils and concealed(record.end_reason):
+                    raise Refused("This is hidden until the game has ended.")
                 return _response(read(record, **request.path_params))
 
         return Route(path, endpoint)
@@ -73,9 +94,13 @@ def make_app(index: RunIndex, calls: PlayCalls | None = None) -> Starlette:
         Route("/", lambda _: FileResponse(STATIC / "index.html")),
         Mount("/static", _Files(directory=STATIC)),
         Route("/api/runs", runs),
+        Route("/api/experiment", experiment),
         Route("/api/run", run),
-        reading("/api/text", passages),
-        reading("/api/turn/{number:int}", describe_turn),
+        reading("/api/text", lambda record: list(passages(record)), spoils=True),
+        reading("/api/turn/{number:int}", turn),
+        reading("/api/moves/{number:int}", analyses.moves, spoils=True),
+        reading("/api/map/{number:int}", analyses.map, spoils=True),
+        reading("/api/looks", analyses.looks),
         reading("/api/note/{version:int}", describe_note),
         reading("/api/frame/{turn:int}/{index:int}", _frame),
         reading("/api/frame/{turn:int}/last", _frame),

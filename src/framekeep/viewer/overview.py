@@ -3,36 +3,49 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from framekeep.evaluation.scoring.scores import score_run
+from framekeep.evaluation.report import words
+from framekeep.evaluation.scoring.scores import RunScore, score_run
 from framekeep.memory.record import Record
 from framekeep.memory.schema import CallEvent, Event, HandoffEvent, MessageEvent, ReplyEvent
 from framekeep.notes.notebook import GUIDE, WORKING
 from framekeep.shared.game import State, restart_names
 from framekeep.shared.messages import Part
 
+type Passage = tuple[int, str, str, int]
+"""The turn that shows it, its source, its text, and its event's id."""
 
-def summary(name: str, record: Record) -> dict[str, Any]:
-    score, latest = score_run(record), record.latest
-    newest = record.newest_event
+
+def figures(name: str, score: RunScore) -> dict[str, Any]:
+    """What is known of any run, even one that has no record."""
     return {
         "name": name,
-        "id": record.header.id,
+        "id": score.id,
         "env": score.env,
         "player": score.model,
         "marks": score.marks,
         "end_reason": score.end_reason,
+        "end_message": score.end_message,
         "failed": score.failed,
+        "unfinished": score.unfinished,
         "last_turn": score.actions,
         "levels": score.levels,
         "levels_completed": score.levels_completed,
         "level_actions": score.level_actions,
         "baselines": score.level_baselines,
-        "baseline_source": record.header.spec.baseline_source,
         "measure": score.measure,
         "score": score.score,
+        "no_score": score.no_score,
         "cost": score.usage.cost,
+        "cost_text": words.cost(score.usage),
         "tokens": score.usage.input_tokens + score.usage.output_tokens,
-        "active_at": max(newest.time if newest else 0, latest.time),
+    }
+
+
+def summary(name: str, record: Record, score: RunScore) -> dict[str, Any]:
+    newest = record.newest_event
+    return figures(name, score) | {
+        "baseline_source": record.header.spec.baseline_source,
+        "active_at": max(newest.time if newest else 0, record.latest.time),
         "revision": f"{score.actions} {newest.id if newest else 0}",
     }
 
@@ -40,10 +53,11 @@ def summary(name: str, record: Record) -> dict[str, Any]:
 def overview(name: str, record: Record) -> dict[str, Any]:
     """The summary, with what is needed to draw the timeline and to name colours and actions."""
     spec = record.header.spec
-    return summary(name, record) | {
+    return summary(name, record, score_run(record)) | {
         "objective": spec.objective,
         "actions": spec.actions,
         "palette": spec.palette,
+        "has_reports": record.header.settings["reports"] and not spec.still,
         "has_notes": any(record.note_version_id(note.name) for note in (GUIDE, WORKING)),
         "moments": {
             "death": record.turns_in_state(State.GAME_OVER),
@@ -55,24 +69,24 @@ def overview(name: str, record: Record) -> dict[str, Any]:
 
 def without_baselines(run: dict[str, Any]) -> dict[str, Any]:
     """A summary for someone who is playing the run, and sees no more than any player does."""
-    return run | {"baselines": [], "score": None}
+    return run | {"baselines": [], "score": None, "no_score": "", "concealed": True}
 
 
-def passages(record: Record) -> list[tuple[int, str, str]]:
-    """All that was said, for searching: the turn that shows it, its source, and the text."""
-    events = record.events(ReplyEvent, CallEvent, MessageEvent)
-    return [passage for event in events for passage in _passages(event) if passage[2]]
+def passages(record: Record) -> Iterator[Passage]:
+    """All that was said, for searching."""
+    for event in record.events(ReplyEvent, CallEvent, MessageEvent):
+        yield from ((event.turn, source, text, event.id) for source, text in _texts(event) if text)
 
 
-def _passages(event: Event) -> Iterator[tuple[int, str, str]]:
+def _texts(event: Event) -> Iterator[tuple[str, str]]:
     match event:
         case ReplyEvent():
-            yield event.turn, "reasoning", event.reply.reasoning
-            yield event.turn, "model", event.reply.text
+            yield "reasoning", event.reply.reasoning
+            yield "model", event.reply.text
         case CallEvent():
-            yield event.turn, event.name, f"{event.arguments}\n{_words(event.result.parts)}"
+            yield event.name, f"{event.arguments}\n{_words(event.result.parts)}"
         case MessageEvent():
-            yield event.turn, event.purpose, _words(event.parts)
+            yield event.purpose, _words(event.parts)
 
 
 def _words(parts: Sequence[Part]) -> str:

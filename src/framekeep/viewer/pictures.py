@@ -1,5 +1,6 @@
 """A run's frames, and the pictures that its player was sent, as images."""
 
+import base64
 import io
 
 from PIL import Image
@@ -23,6 +24,10 @@ def frame_png(record: Record, frame: Frame) -> bytes:
     buffer = io.BytesIO()
     frame_image(record, frame).save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()
+
+
+def data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def picture_png(record: Record, event: int, part: int) -> bytes:

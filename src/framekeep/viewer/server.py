@@ -4,7 +4,8 @@ import contextlib
 import re
 import secrets
 import socket
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
@@ -34,6 +35,7 @@ _HEADERS = {
 @contextlib.contextmanager
 def serving(
     paths: Sequence[Path],
+    recordings: Mapping[str, Path] | None = None,
     *,
     host: str = LOCAL,
     port: int | None = None,
@@ -41,16 +43,18 @@ def serving(
 ) -> Iterator[str]:
     """Serve the runs under `paths` while the block lasts, and give the address to open.
 
-    Without a `port`, the usual one is taken if it is free, and else any. With `calls`, the page
-    can play.
+    `recordings` are further runs, by name. Without a `port`, the usual one is taken if it is free,
+    and else any. With `calls`, the page can play.
     """
-    index = RunIndex(paths)
+    index = RunIndex(paths, recordings)
     token = secrets.token_urlsafe(24) if calls or is_public(host) else None
     app = Guard(make_app(index, calls), token, public=is_public(host))
     with (
         _listen(host, port) as listener,
         in_background(app, listener, lifespan="off", timeout_graceful_shutdown=2),
     ):
+        # A large sweep is read while the browser starts.
+        threading.Thread(target=index.tiles, daemon=True).start()
         address = f"http://{_in_url(host)}:{listener.getsockname()[1]}/"
         yield f"{address}?token={token}" if token else address
 

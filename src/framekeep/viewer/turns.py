@@ -40,6 +40,11 @@ def describe_turn(record: Record, number: int) -> dict[str, Any]:
     }
 
 
+def without_words(turn: dict[str, Any]) -> dict[str, Any]:
+    """A turn for someone who is playing the run: its change report would explain the game."""
+    return turn | {"cause": [], "then": [], "next": None}
+
+
 def describe_note(record: Record, version: int) -> dict[str, Any]:
     """A version's lines, each marked against the note as it stood a turn before it was written."""
     if (note := record.note_version(version)) is None:

@@ -44,7 +44,7 @@ def test_keys_step_through_turns_and_frames_and_the_url_holds_the_place(page, ad
         last = record.turn(1).frame_count - 1
         end = f"t{record.last_turn} f{record.latest.frame_count - 1}"
     assert last > 1
-    page.goto(address)
+    page.goto(f"{address}#all")
     page.get_by_role("link", name="glacier").click()
     assert_frame(page, sweep / "glacier", 0, 0)
     page.keyboard.press("ArrowRight")
@@ -141,8 +141,8 @@ def test_frames_that_change_size(page, tmp_path):
 
 def test_a_live_run_is_followed_until_the_reader_steps_back(page, tmp_path):
     with serving([tmp_path], port=0) as address:
-        page.goto(address)
-        expect(page.locator(".tiles")).to_contain_text("No run here yet")
+        page.goto(f"{address}#all")
+        expect(page.locator(".nothing")).to_contain_text("No run here yet")
         with playing(CORRIDOR, tmp_path / "live", max_actions=4) as player:
             expect(page.locator(".tile .state")).to_have_text("running")
             player.play(action="RIGHT")
@@ -257,6 +257,7 @@ def test_the_exported_file_works_with_the_network_blocked(page, sweep, tmp_path)
 def test_every_page_fits_a_phone_and_a_wrong_name_is_told(page, address):
     page.set_viewport_size({"width": 360, "height": 740})
     for place, part in (
+        ("experiment", ".pill"),
         ("all", ".tile"),
         ("run=story&t=2", ".reply"),
         ("run=story&with=direct", ".pane"),
@@ -266,4 +267,4 @@ def test_every_page_fits_a_phone_and_a_wrong_name_is_told(page, address):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
     with page.expect_response(re.compile("run=gone")):
         page.goto(f"{address}#run=gone")
-    expect(page.get_by_role("alert")).to_have_text("There is no run 'gone' here.")
+    expect(page.get_by_role("alert")).to_contain_text("There is no run 'gone' here.")

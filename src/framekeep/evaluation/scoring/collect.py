@@ -3,9 +3,11 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from framekeep.env_adapters.registry import environment_kind
 from framekeep.evaluation.benchmarks import recording_benchmark, shared_benchmark
@@ -32,6 +34,17 @@ from framekeep.shared.settings import completed
 
 log = logging.getLogger(__name__)
 
+type Scorer = Callable[[Path, StoredJob | None], RunScore]
+
+
+class FoundRun(NamedTuple):
+    """A run's folder. One that a sweep asked for may not exist yet."""
+
+    folder: Path
+    job: StoredJob | None
+    sweep: Path
+    """The folder of the manifest that lists the job."""
+
 
 def collect(
     paths: Sequence[Path], games_dir: Path | None = None, baselines_file: Path | None = None
@@ -40,33 +53,23 @@ def collect(
 
     A run is known by its id, whatever its folder is called and however often it was copied.
     """
-    runs: dict[Path, StoredJob | None] = {}
-    spellings: dict[Path, Path] = {}
-    sweeps: dict[Path, Path] = {}
+    found: list[FoundRun] = []
     others: list[RunScore] = []
     for path in {path.resolve(): path for path in paths}.values():
         if path.is_file() and path.name not in (DATABASE, MANIFEST):
             others += recording_benchmark().score_file(path, games_dir)
             continue
-        found = list(_runs_under(path.parent if path.is_file() else path))
-        if not found:
+        under = list(runs_under(path.parent if path.is_file() else path))
+        if not under:
             raise UsageError(
                 f"There is no run in {path}. Give the --out folder of a run, or a recording's file."
             )
-        for folder, entry, sweep in found:
-            first = spellings.setdefault(folder.resolve(), folder)
-            runs[first] = entry or runs.get(first)
-            if entry:
-                sweeps[first] = sweep.resolve()
-    listed = {folder: entry for folder, entry in runs.items() if entry}
-    moved = moved_runs(listed, [folder for folder in runs if folder not in listed])
-    sweeps |= {new: sweeps[old] for old, new in moved.items()}
-    taken = set(moved.values())
-    runs = {moved.get(folder, folder): job for folder, job in runs.items() if folder not in taken}
+        found += under
     baselines = read_baselines(baselines_file) if baselines_file else {}
-    scores = score_runs(runs, baselines)
-    if len(distinct := _without_copies(runs, scores, sweeps)) < len(runs):
-        scores = score_runs(distinct, baselines)
+    scores, left_out = score_distinct(found, partial(_score, baselines=baselines))
+    if left_out:
+        message = "warning: copies of a run count once. Left out: %d, such as %s."
+        log.warning(message, len(left_out), left_out[0])
     if baselines and not any(OWN_BASELINES in score.marks for score in scores):
         raise UsageError(
             f"{baselines_file} names none of these runs' games, but {next(iter(baselines))!r:.80}. "
@@ -77,10 +80,33 @@ def collect(
     return scores + [copies[0] for key, copies in plays.items() if key not in recorded]
 
 
+def score_distinct(found: Iterable[FoundRun], score: Scorer) -> tuple[list[RunScore], list[Path]]:
+    """The score of each run, ready to be pooled, and the folders that are left out as copies."""
+    runs: dict[Path, StoredJob | None] = {}
+    spellings: dict[Path, Path] = {}
+    sweeps: dict[Path, Path] = {}
+    for folder, entry, sweep in found:
+        first = spellings.setdefault(folder.resolve(), folder)
+        runs[first] = entry or runs.get(first)
+        if entry:
+            sweeps[first] = sweep.resolve()
+    listed = {folder: entry for folder, entry in runs.items() if entry}
+    moved = moved_runs(listed, [folder for folder in runs if folder not in listed])
+    sweeps |= {new: sweeps[old] for old, new in moved.items()}
+    taken = set(moved.values())
+    runs = {moved.get(folder, folder): job for folder, job in runs.items() if folder not in taken}
+    scores = _pooled_scores(runs, score)
+    distinct, copies = _without_copies(runs, scores, sweeps)
+    return _pooled_scores(distinct, score) if len(distinct) < len(runs) else scores, copies
+
+
 def _without_copies(
     runs: Mapping[Path, StoredJob | None], scores: Sequence[RunScore], sweeps: Mapping[Path, Path]
-) -> dict[Path, StoredJob | None]:
-    """Of a run's copies the furthest is kept. `sweeps` has the folder of each job's manifest."""
+) -> tuple[dict[Path, StoredJob | None], list[Path]]:
+    """The runs, each as its furthest copy, and the other copies.
+
+    `sweeps` has the folder of each job's manifest.
+    """
     scored = dict(zip(runs, scores, strict=True))
     kept = dict(runs)
     originals: dict[Path, Path] = {}  # Two sweeps that share a run are copies of one.
@@ -98,11 +124,7 @@ def _without_copies(
         for folder in copies:
             if folder != best:
                 del kept[folder]
-    if count := len(runs) - len(kept):
-        example = next(folder for folder in runs if folder not in kept)
-        log.warning(
-            "warning: copies of a run count once. Left out: %d, such as %s.", count, example
-        )
+    left_out = [folder for folder in runs if folder not in kept]
 
     def place(folder: Path) -> object:
         if not (job := runs[folder]):
@@ -119,29 +141,31 @@ def _without_copies(
         unplayed = [folder for folder in folders if not scored[folder].id]
         for folder in unplayed[1:] if len(unplayed) == len(folders) else unplayed:
             del kept[folder]
-    return kept
+    return kept, left_out
 
 
 def score_runs(runs: Mapping[Path, StoredJob | None], baselines: Baselines) -> list[RunScore]:
     """Score each folder. A run that a sweep asked for is never dropped, even with no record."""
-    scores = {folder: _score(folder, entry, baselines) for folder, entry in runs.items()}
+    return _pooled_scores(runs, partial(_score, baselines=baselines))
+
+
+def _pooled_scores(runs: Mapping[Path, StoredJob | None], scorer: Scorer) -> list[RunScore]:
+    scores = {folder: scorer(folder, entry) for folder, entry in runs.items()}
     scores |= _pooled_without_prompt(runs, scores)
     # A run with no record belongs with the runs that were asked for in the same way: with those
     # of its own game, or else with those that have an RHAE, which it must not escape.
     siblings: dict[tuple[str, ...], RunScore] = {}
-    for folder, entry in runs.items():
+    unplayed = {folder: job for folder, job in runs.items() if job and not scores[folder].frames}
+    for folder, entry in runs.items() if unplayed else ():
         if entry and (score := scores[folder]).frames:
             request = _request(entry)
             siblings[*request, entry.env] = score
             if request not in siblings or score.measure == RHAE:
                 siblings[request] = score
-    for folder, entry in runs.items():
-        if entry and not scores[folder].frames:
-            request = _request(entry)
-            if sibling := siblings.get((*request, entry.env), siblings.get(request)):
-                scores[folder] = replace(
-                    scores[folder], setup=sibling.setup, measure=sibling.measure
-                )
+    for folder, entry in unplayed.items():
+        request = _request(entry)
+        if sibling := siblings.get((*request, entry.env), siblings.get(request)):
+            scores[folder] = replace(scores[folder], setup=sibling.setup, measure=sibling.measure)
     return list(scores.values())
 
 
@@ -176,13 +200,13 @@ def _pooled_without_prompt(
     return pooled
 
 
-def _runs_under(path: Path) -> Iterator[tuple[Path, StoredJob | None, Path]]:
-    """The folder of each run, with its job and the folder of the manifest that lists it, if any."""
+def runs_under(path: Path, *, follow_links: bool = True) -> Iterator[FoundRun]:
+    """Each run at or below a folder, and each that a manifest there asks for."""
     if not path.is_dir():
         raise UsageError(f"{path} does not exist. Give a run, a folder of runs or a recording.")
     asked: set[Path] = set()
     walked: set[Path] = set()
-    for folder, folders, files in path.walk(follow_symlinks=True):
+    for folder, folders, files in path.walk(follow_symlinks=follow_links):
         if (real := folder.resolve()) in walked:
             folders.clear()
             continue
@@ -191,31 +215,37 @@ def _runs_under(path: Path) -> Iterator[tuple[Path, StoredJob | None, Path]]:
         if MANIFEST in files:
             for name, entry in read_manifest(folder).items():
                 asked.add(folder / name)
-                yield folder / name, entry, folder
+                yield FoundRun(folder / name, entry, folder)
         if DATABASE in files:
             folders.clear()
             if folder not in asked:
-                yield folder, None, path
+                yield FoundRun(folder, None, path)
 
 
 def _score(folder: Path, entry: StoredJob | None, baselines: Baselines) -> RunScore:
     if entry and not os.path.lexists(folder / DATABASE):
-        return _unplayed(folder, entry, entry.end_reason or MISSING, entry.end_message)
+        return score_unplayed(folder, entry, entry.end_reason or MISSING, entry.end_message)
     try:
         with Record(folder) as record:
             record.warn_of_missing_log()
-            human = baselines_for(baselines, record.header)
-            score = score_run(record, human, entry.settings if entry else None)
+            return score_played(record, entry, baselines)
     except UsageError:
         raise
     except (FramekeepError, sqlite3.Error) as error:
         if entry is None:
             raise
-        return _unplayed(folder, entry, UNREADABLE, str(error))
+        return score_unplayed(folder, entry, UNREADABLE, str(error))
+
+
+def score_played(record: Record, entry: StoredJob | None, baselines: Baselines) -> RunScore:
+    """A record's score, as the job that a sweep has for it, if any."""
+    human = baselines_for(baselines, record.header)
+    score = score_run(record, human, entry.settings if entry else None)
     return replace(score, part=_part(entry)) if entry else score
 
 
-def _unplayed(folder: Path, entry: StoredJob, reason: str, message: str) -> RunScore:
+def score_unplayed(folder: Path, entry: StoredJob, reason: str, message: str) -> RunScore:
+    """The score of a job with no record that can be read."""
     settings, benchmark = entry.settings, shared_benchmark([entry.env])
     return RunScore(
         env=entry.env,

@@ -10,7 +10,7 @@ from framekeep.evaluation.scoring import rhae
 from framekeep.evaluation.scoring.fingerprint import counted_settings, setup_hash
 from framekeep.evaluation.scoring.questions import Answered, answered
 from framekeep.memory.record import Record
-from framekeep.memory.schema import CallEvent, EndEvent, HandoffEvent, StartEvent
+from framekeep.memory.schema import CallEvent, EndEvent, HandoffEvent, Mark, StartEvent
 from framekeep.models.kinds import kind_of
 from framekeep.shared.errors import EndReason
 from framekeep.shared.game import EnvSpec, State
@@ -96,7 +96,9 @@ def score_run(
         marks = [*marks, OWN_BASELINES]
     no_score = uncovered(spec.baselines, max(levels, latest.levels_completed))
     scores = rhae.level_scores(spec.baselines, actions, latest.levels_completed)
-    score = rhae.game_score(scores) if spec.baselines else latest.score
+    # An imported recording is scored by its baselines or not at all, as its file is.
+    own_score = None if Mark.IMPORTED in marks else latest.score
+    score = rhae.game_score(scores) if spec.baselines else own_score
     end, external = record.end, kind_of(header.settings["model"]).external
     return RunScore(
         env=header.env,

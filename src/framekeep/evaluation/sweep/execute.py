@@ -53,7 +53,8 @@ def play_sweep(
     plan: SweepPlan, on_progress: Callable[[SweepStatus], None] = lambda status: None
 ) -> SweepResult:
     """`on_progress` is called when a run ends, and with workers also a few times a second."""
-    stored = {job.name: job.stored for job in plan.jobs}
+    limit = plan.options.max_total_cost
+    stored = {job.name: replace(job.stored, max_total_cost=limit) for job in plan.jobs}
     ended: dict[str, RunFailure | None] = {}
     with (
         open_pool(plan) as pool,
@@ -75,7 +76,9 @@ def play_sweep(
     for job in plan.unfinished:
         if (failure := failures.get(job.name)) and not job.begun:
             reason = failure.reason if failure.reason and failure.reason.failed else None
-            stored[job.name] = replace(job.stored, end_reason=reason, end_message=failure.message)
+            stored[job.name] = replace(
+                stored[job.name], end_reason=reason, end_message=failure.message
+            )
     with contextlib.suppress(UsageError):  # A full disk must not cost the scores.
         update_manifest(plan.out, stored)
     return SweepResult(

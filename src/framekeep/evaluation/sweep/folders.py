@@ -37,6 +37,8 @@ class StoredJob:
     end_reason: str | None = None
     """Why it could not begin, for a run with no record."""
     end_message: str = ""
+    max_total_cost: float | None = None
+    """The dollar limit that it shares with the other jobs of the command that last asked for it."""
 
     def __post_init__(self) -> None:
         texts = self.settings.get("model"), self.settings.get("preset")

@@ -29,6 +29,20 @@ export function writePlace(place) {
 /** A number from the URL, or undefined. */
 export const whole = (text) => (/^\d+$/.test(text) ? Number(text) : undefined);
 
+/** What finds a searched text, in any case. */
+export const patternOf = (query) => new RegExp(query.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "gi");
+
+/** As `linked`, with each occurrence of `query` marked. */
+export function marked(text, run, query) {
+  const pieces = [];
+  let done = 0;
+  for (const { index, 0: match } of query ? text.matchAll(patternOf(query)) : []) {
+    pieces.push(linked(text.slice(done, index), run), el("mark", match));
+    done = index + match.length;
+  }
+  return [...pieces, linked(text.slice(done), run)];
+}
+
 /** The text, with each address like `t67 f5` as a link into the run. */
 export function linked(text, run) {
   const pieces = [];

@@ -6,7 +6,7 @@ import { clamp, el, fill, iconButton, onKeys } from "./dom.js";
 import { facts, header, levelSpans, runChips, stateChip } from "./facts.js";
 import { Log } from "./log.js";
 import { get, keepFresh } from "./source.js";
-import { Stage } from "./stage.js";
+import { Stage, TOGGLE_KEYS } from "./stage.js";
 
 export async function comparePage(root, place, signal) {
   const runs = await Promise.all([place.run, place.with].map((name) => get("run", name)));
@@ -29,8 +29,10 @@ class ComparePage {
       ArrowRight: () => this.#stepBy(1),
       ArrowUp: () => this.#go(this.#level - 1, 0),
       ArrowDown: () => this.#go(this.#level + 1, 0),
-      c: () => this.sides.forEach((side) => side.stage.toggleChanges()),
     };
+    for (const [key, name] of Object.entries(TOGGLE_KEYS)) {
+      keys[key] = () => this.sides.forEach((side) => side.stage.toggle(name));
+    }
     const steps = el(
       ".group",
       iconButton("back", "Previous action (←)", keys.ArrowLeft),

@@ -4,6 +4,8 @@ import { el, fill } from "./dom.js";
 import { play } from "./source.js";
 
 const KEY_CAPS = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", " ": "Space" };
+const KINDS = { number: "a number", boolean: "true or false" };
+const DIRECTION = /^(arrow)?(left|up|down|right)$/i;
 const isRequired = (param) => param.default === null && !param.optional;
 const isPoint = (param) => param.kind === "x" || param.kind === "y";
 
@@ -20,24 +22,30 @@ export class Controls {
     for (const form of this.forms.filter((each) => each.points.length)) {
       form.node.addEventListener("focusin", () => this.#arm(form));
     }
-    const restartsLast = this.forms.toSorted((a, b) => a.action.restarts - b.action.restarts);
-    fill(this.#fieldset, restartsLast.map((form) => form.node));
+    // Directions come first, to be on a small screen with the frame, and restarts last.
+    const rank = ({ action }) => (action.restarts ? 2 : DIRECTION.test(action.key || action.name) ? 0 : 1);
+    fill(this.#fieldset, this.forms.toSorted((a, b) => rank(a) - rank(b)).map((form) => form.node));
     const goal = el("p.text", run.objective);
-    this.node = el("section.controls", el("h2", "Your move"), goal, this.#fieldset, this.#status);
+    this.node = el("section.controls", el("h2", "Your move"), goal, this.#status, this.#fieldset);
+    this.node.onkeydown = ({ key, target }) => key === "Escape" && target.blur();
   }
 
-  show(turn, active) {
-    this.#fieldset.disabled = !active;
+  /** `obstacle` says why no action can be played, or is empty. */
+  show(turn, obstacle) {
+    const focused = this.forms.find((form) => form.node.contains(document.activeElement));
+    this.#fieldset.disabled = Boolean(obstacle);
     for (const form of this.forms) form.node.hidden = !turn.available.includes(form.action.name);
+    if (focused?.node.hidden) this.#offered()[0]?.node.querySelector("button").focus();
     const pointed = this.#offered().filter((form) => form.points.length);
     this.#arm(pointed.includes(this.#armed) ? this.#armed : pointed[0]);
-    const notice = active ? turn.text : "This is an earlier view. Press Game to play on.";
+    const notice = obstacle || turn.text;
     if (notice !== this.notice) this.#status.textContent = this.notice = notice;
   }
 
   /** Whether the key belongs to the game. A held key plays once. */
   press({ key, repeat }) {
-    if (this.#fieldset.disabled) return false;
+    // Shift may be on its way to Shift+Tab.
+    if (this.#fieldset.disabled || key === "Shift") return false;
     const form = this.forms.find((each) => each.takesKey(key));
     if (form && !repeat) form.node.requestSubmit();
     return Boolean(form);
@@ -57,11 +65,16 @@ export class Controls {
   }
 
   #send(form) {
+    const mistake = form.mistake();
+    if (mistake) {
+      this.#status.textContent = `${mistake} Nothing was played.`;
+      return;
+    }
     const call = form.read();
-    document.activeElement.blur();
     this.#sent = this.#sent
       .then(async () => {
         const result = await play(call);
+        if (result.ok) form.clearText(call);
         await this.onPlayed();
         this.#status.textContent = result.ok ? this.notice : result.text;
       })
@@ -84,8 +97,8 @@ class ActionForm {
     };
     this.node = el(
       action.params.length ? "form.action.with-fields" : "form.action",
-      { onsubmit },
-      el("button", key, el("b", action.name), el("small", action.description)),
+      { onsubmit, noValidate: true },
+      el("button", { title: action.description }, key, el("b", action.name), el("small", action.description)),
       [...this.fields].map(([param, field]) =>
         el("label", { title: param.description }, param.name, field, choicesOf(param, field)),
       ),
@@ -117,23 +130,50 @@ class ActionForm {
     if (!this.#clicks && !isList) this.node.requestSubmit();
   }
 
-  /** The arguments of `play`. Points are cleared for the next time. */
+  /** What is wrong with the fields' kinds, if anything. The controller checks their values. */
+  mistake() {
+    for (const [param, field] of this.fields) {
+      if (field.required && !itemsOf(param, field).length) {
+        return isPoint(param) ? `Click the frame, or fill in ${param.name}.` : `Fill in ${param.name}.`;
+      }
+      const wrong = itemsOf(param, field).find((text) => convert(param, text) === undefined);
+      if (wrong) return `${param.name} takes ${KINDS[param.kind] ?? "a whole number"}, not "${wrong}".`;
+    }
+    return null;
+  }
+
+  /** The arguments of `play`. What clicks and keys add to is cleared for the next time. */
   read() {
     const call = { action: this.action.name };
     for (const [param, field] of this.fields) {
-      const items = field.value.split(",").map((text) => convert(param, text.trim()));
-      if (field.value) call[param.name] = param.items.length ? items : convert(param, field.value);
-      if (isPoint(param)) field.value = "";
+      const values = itemsOf(param, field).map((text) => convert(param, text));
+      if (values.length) call[param.name] = param.items.length ? values : values[0];
+      if (isPoint(param) || (param.items.length && param.choices.length)) field.value = "";
     }
     this.#clicks = 0;
     return call;
   }
+
+  /** Empty each field of free text that still holds what was played. */
+  clearText(call) {
+    for (const [param, field] of this.fields) {
+      const played = String(call[param.name]) === String(itemsOf(param, field));
+      if (param.kind === "text" && !param.choices.length && played) field.value = "";
+    }
+  }
 }
 
-/** The controller checks every value, and says what is wrong with one. */
+function itemsOf(param, { value }) {
+  const texts = param.items.length ? value.split(",").map((text) => text.trim()) : [value];
+  return texts.filter((text) => (param.kind === "text" ? text : text.trim()));
+}
+
+/** Undefined for a text that is no value of the parameter's kind. */
 function convert({ kind }, text) {
-  if (kind === "boolean") return { true: true, false: false }[text] ?? text;
-  return kind === "text" || Number.isNaN(Number(text)) ? text : Number(text);
+  if (kind === "text") return text;
+  if (kind === "boolean") return new Map([["true", true], ["false", false]]).get(text);
+  const fits = kind === "number" ? Number.isFinite : Number.isSafeInteger;
+  return fits(Number(text)) ? Number(text) : undefined;
 }
 
 function makeField(param) {
@@ -154,5 +194,6 @@ function choicesOf(param, field) {
   if (!param.items.length || !param.choices.length) return null;
   const append = (choice) => (field.value = field.value ? `${field.value}, ${choice}` : choice);
   const button = (choice) => el("button", { type: "button", onclick: () => append(choice) }, choice);
-  return el("span.choices", param.choices.map(button));
+  const directionsFirst = param.choices.toSorted((a, b) => DIRECTION.test(b) - DIRECTION.test(a));
+  return el("span.choices", directionsFirst.map(button));
 }

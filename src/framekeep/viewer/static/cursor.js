@@ -85,6 +85,14 @@ export class Cursor {
     return true;
   }
 
+  /** A move that fails leaves the cursor where it was. */
+  #read(move, number) {
+    return get(`turn/${number}`, this.run.name).catch((error) => {
+      if (move === this.#moves) [this.#aim, this.playing] = [this.turn?.number ?? 0, false];
+      throw error;
+    });
+  }
+
   /** False if a later move has taken over. */
   async #show(move, number, frame) {
     if (move !== this.#moves) return false;
@@ -92,7 +100,7 @@ export class Cursor {
     this.#aim = number = clamp(number, 0, last_turn);
     // Asked for early, to load beside the turn. It may prove to be out of range.
     if (frame >= -1) frameImage(name, number, frame).catch(() => {});
-    const turn = this.turn?.number === number ? this.turn : await get(`turn/${number}`, name);
+    const turn = this.turn?.number === number ? this.turn : await this.#read(move, number);
     const index = clamp(frame < 0 ? turn.frames + frame : frame, 0, turn.frames - 1);
     const image = await frameImage(name, number, frame === -1 ? frame : index);
     if (move !== this.#moves) return false;

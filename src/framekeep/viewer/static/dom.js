@@ -25,35 +25,66 @@ const ICONS = {
   last: "M11 3h2v10h-2zM3 3v10l7-5z",
 };
 
-export function icon(name) {
-  const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
-  const [svg, path] = [make("svg"), make("path")];
-  svg.setAttribute("viewBox", "0 0 16 16");
-  path.setAttribute("d", ICONS[name]);
-  return fill(svg, path);
+export function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return fill(node, children);
 }
+
+export const icon = (name) => svg("svg", { viewBox: "0 0 16 16" }, svg("path", { d: ICONS[name] }));
 
 export function iconButton(name, label, onclick) {
   return el("button.icon", { title: label, ariaLabel: label, onclick }, icon(name));
+}
+
+/** Make `nodes` the children, unless they are: a node that is moved loses its focus. */
+export function arrange(parent, nodes) {
+  const { children } = parent;
+  const same = nodes.length === children.length && nodes.every((node, at) => node === children[at]);
+  if (!same) fill(parent, nodes);
+}
+
+export function enlarge(image) {
+  const dialog = el("dialog", image.cloneNode());
+  dialog.onclick = () => dialog.close();
+  dialog.onclose = () => dialog.remove();
+  document.body.append(dialog);
+  dialog.showModal();
 }
 
 export const percent = (part, whole) => `${(100 * part) / (whole || 1)}%`;
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
+/** The problem that is on the screen. */
+export let reported = null;
+
 /** Show what went wrong, or with no argument take it away. */
 export function report(problem) {
   const box = document.getElementById("problem");
   box.textContent = problem?.message ?? problem ?? "";
   box.hidden = !problem;
+  reported = problem;
+}
+
+// `:focus-visible` cannot tell this: a clicked button gets it at the next key press.
+let focusedByPointer = false;
+addEventListener("pointerdown", () => (focusedByPointer = true), true);
+addEventListener("keydown", ({ key }) => (focusedByPointer &&= key !== "Tab"), true);
+
+/** Whether a key belongs to the control that has the focus, and not to the page. */
+function isTheControls({ target, key }) {
+  if (target.matches("input:not([type=range]), textarea, form select")) return true;
+  if (target.matches("select") && !focusedByPointer) return !["ArrowLeft", "ArrowRight"].includes(key);
+  if (target.matches("a")) return key === "Enter";
+  return !focusedByPointer && target.matches("button, summary") && [" ", "Enter"].includes(key);
 }
 
 /** Give `handle` the page's key presses. It returns true for a key that it has used. */
 export function onKeys(signal, handle) {
   const listen = (event) => {
-    const typing = event.target.matches("input:not([type=range]), select, textarea");
-    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (handle(event)) event.preventDefault();
+    if (event.key === "Tab" || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!isTheControls(event) && handle(event)) event.preventDefault();
   };
   addEventListener("keydown", listen, { signal });
 }

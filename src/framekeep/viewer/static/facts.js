@@ -5,6 +5,11 @@ import { offline } from "./source.js";
 
 const QUIET_SECONDS = 600;
 const compactFormat = new Intl.NumberFormat("en", { notation: "compact" });
+const figureFormat = new Intl.NumberFormat("en", {
+  maximumFractionDigits: 2,
+  maximumSignificantDigits: 3,
+  roundingPriority: "morePrecision",
+});
 
 export const compact = (number) => compactFormat.format(number);
 export const count = (number) => number.toLocaleString("en");
@@ -13,24 +18,46 @@ export const words = (name) => name.toLowerCase().replaceAll("_", " ");
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 export const isOpen = (run) => !offline && !run.end_reason;
 
+/** Two decimals, or three digits if that says more. */
+export const figure = (number) => figureFormat.format(number);
+/** An environment's name without the folders of its file. */
+export const gameName = (env) => env.replace(/:.*[\\/]/, ":");
+
 /** A killed run records no end, so only its silence tells it from one that is being played. */
 export function stateOf(run) {
-  if (run.end_reason === "win") return { text: "won", tone: "good" };
-  if (run.end_reason) return { text: words(run.end_reason), tone: run.failed ? "bad" : "plain" };
-  if (offline) return { text: "unfinished", tone: "plain" };
+  const state = (text, tone, phase) => ({ text, tone, phase });
+  if (run.error) return state("unreadable", "bad", "failed");
+  if (run.end_reason === "missing") return state("not begun", "plain", "not begun");
+  if (run.end_reason === "win") return state("won", "good", "finished");
+  if (run.failed) return state(words(run.end_reason), "bad", "failed");
+  if (run.end_reason && run.unfinished) return state(words(run.end_reason), "warn", "stopped");
+  if (run.end_reason) return state(words(run.end_reason), "plain", "finished");
+  if (offline) return state("unfinished", "plain", "stopped");
   const quiet = !run.playable && Date.now() / 1000 - run.active_at > QUIET_SECONDS;
-  return quiet ? { text: "quiet", tone: "warn" } : { text: "running", tone: "live" };
+  return quiet ? state("quiet", "warn", "stopped") : state("running", "live", "running");
+}
+
+/** For a run that failed or never began: what it counts as in its arm's score, and the cause. */
+export function failureOf(run) {
+  if (!run.failed) return run.error ?? "";
+  const worth = run.counts_as ? figure(run.counts_as) : "zero";
+  const counted = run.counts_as === null ? "Not counted." : `Counts as ${worth}.`;
+  return `${counted} ${run.end_message}`.trim();
+}
+
+export function pips({ level_actions, levels_completed }) {
+  return el(".pips", level_actions.map((_, level) => el(level < levels_completed ? "i.done" : "i")));
 }
 
 export function stateChip(run) {
   const { text, tone } = stateOf(run);
-  const title = `Last active ${new Date(run.active_at * 1000).toLocaleString()}`;
+  const title = run.active_at ? `Last active ${new Date(run.active_at * 1000).toLocaleString()}` : "";
   return el(`span.chip.state.${tone}`, { title }, text);
 }
 
 /** The game, the player, and the marks. A folder's name may say none of them. */
 export function runChips({ env, player, marks }) {
-  const names = [env, player].map((name) => el("span.chip", { title: name }, name));
+  const names = [gameName(env), player].map((name) => el("span.chip", { title: name }, name));
   return [names, marks.map((mark) => el("span.chip.warn", mark))];
 }
 
@@ -42,15 +69,15 @@ export function facts(run) {
   const outOf = (total) => el("small", ` / ${count(total)}`);
   const played = run.baselines.filter((_, level) => level === 0 || run.level_actions[level]);
   const against = `Against the baseline (${run.baseline_source}) of the levels played`;
-  const cost = run.cost === null ? "unknown" : `$${run.cost.toFixed(2)}`;
   return el(
     "dl.facts",
     run.levels > 0 && fact("Levels", [run.levels_completed, outOf(run.levels)]),
     played.length
       ? fact("Actions", [count(run.last_turn), outOf(sum(played))], against)
       : fact("Actions", count(run.last_turn)),
-    run.score !== null && fact(measureName(run), Number(run.score.toFixed(1)), run.measure),
-    fact("Cost", run.tokens ? cost : "–", plural(run.tokens, "token")),
+    run.score !== null && fact(measureName(run), figure(run.score), run.measure),
+    run.no_score && fact(measureName(run), "none", `No score: ${run.no_score}`),
+    fact("Cost", run.tokens ? run.cost_text : "–", plural(run.tokens, "token")),
   );
 }
 
@@ -73,5 +100,5 @@ export function levelSpans(run) {
 }
 
 export function header(...contents) {
-  return el("header.top", el("a.brand", { href: "#all" }, "Framekeep"), contents);
+  return el("header.top", el("a.brand", { href: "#experiment" }, "Framekeep"), contents);
 }

@@ -1,7 +1,7 @@
 // What was said and called around a turn, with the text and pictures that the player got back.
 
-import { linked } from "./address.js";
-import { el, fill, percent } from "./dom.js";
+import { href, linked, marked } from "./address.js";
+import { el, enlarge, fill, percent } from "./dom.js";
 import { compact, count, plural, words } from "./facts.js";
 import { url } from "./source.js";
 
@@ -14,13 +14,18 @@ const NOTICES = {
   handoff: (event) => `Handoff to a fresh context (${words(event.cause)})`,
   trim: (event) => `${plural(event.exchanges, "old exchange")} dropped from the context`,
   rewind: () => "The last reply and its results were left out of the context: it was full",
-  retry: (event) => `Retrying after ${words(event.fault)}: ${event.message}`,
+  retry: (event) => `Retrying in ${event.wait.toFixed(1)} s (${words(event.fault)}): ${event.message}`,
   limit: () => "The provider showed a lower limit than the one set",
 };
 
 export class Log {
   node = el("section.log", { ariaLabel: "What was said" });
   #turn = null;
+  #looks = el("p.looks", { hidden: true });
+  /** The event that a link led to, and the text to mark in it. */
+  #found = null;
+  /** That text, while that event is being drawn. */
+  #marking = "";
 
   constructor(runName) {
     this.name = runName;
@@ -28,8 +33,31 @@ export class Log {
 
   show(turn) {
     if (turn === this.#turn) return;
-    if (turn.number !== this.#turn?.number) this.node.scrollTop = 0;
+    if (turn.number !== this.#turn?.number) [this.node.scrollTop, this.#found] = [0, null];
     this.#turn = turn;
+    this.#draw();
+  }
+
+  /** Bring an event of the shown turn into view, unfolded, with `text` marked in it. */
+  reveal(id, text = "") {
+    this.#found = { id, text };
+    this.#draw();
+    const place = this.node.querySelector("mark") ?? this.node.querySelector(".found");
+    place?.scrollIntoView({ block: "center" });
+  }
+
+  /** The later calls that looked at the shown turn's frames. */
+  showLooks(looks = []) {
+    const link = ({ turn: t, event, tool, frames }) => {
+      const seen = this.#turn.frames > 1 ? frames.map((frame) => ` f${frame}`).join("") : "";
+      const address = el("a.address", { href: href({ run: this.name, t, event }) }, `t${t}`);
+      return el("span", address, el("small", ` ${tool}${seen}`));
+    };
+    fill(this.#looks, el("span", "Looked at again at"), looks.map(link)).hidden = !looks.length;
+  }
+
+  #draw() {
+    const turn = this.#turn;
     const entries = (events) => events.map((event) => this.#entry(event)).filter(Boolean);
     const then = [turn.prompt && this.#prompt(turn.prompt), ...entries(turn.then)];
     if (turn.next) then.push(this.#next(turn.next));
@@ -39,6 +67,7 @@ export class Log {
     fill(
       this.node,
       turn.context && contextMeter(turn.context),
+      this.#looks,
       call && [el("h2", `Leading to t${turn.number}`, step), entries(turn.cause)],
       !call && turn.text && el("article.entry", this.#text(turn.text)),
       then.some(Boolean) && [el("h2", `At t${turn.number}`), then],
@@ -46,6 +75,15 @@ export class Log {
   }
 
   #entry(event) {
+    const found = event.id === this.#found?.id;
+    this.#marking = found ? this.#found.text : "";
+    const node = this.#event(event);
+    this.#marking = "";
+    if (node && found) node.classList.add("found");
+    return node;
+  }
+
+  #event(event) {
     if (event.kind === "reply") return this.#reply(event);
     if (event.kind === "call") return this.#call(event);
     if (event.kind === "message") return this.#message(event);
@@ -53,8 +91,8 @@ export class Log {
     return notice && el(`p.notice.${event.kind}`, notice);
   }
 
-  #reply({ text, reasoning, stop, usage }) {
-    if (!text && !reasoning && stop === "done") return null;
+  #reply({ text, reasoning, stop, usage, repairs, explanation }) {
+    if (!text && !reasoning && stop === "done" && !repairs.length) return null;
     const cost = usage.cost ? ` · $${usage.cost.toFixed(3)}` : "";
     const used = `${compact(usage.input_tokens)} in · ${compact(usage.output_tokens)} out${cost}`;
     return el(
@@ -63,8 +101,10 @@ export class Log {
         "header",
         el("b", "Player"),
         stop !== "done" && el("span.chip.warn", stop),
-        usage.input_tokens > 0 && el("small", used),
+        repairs.map(repairChip),
+        usage.input_tokens > 0 && el("small", usage.estimated_requests ? `about ${used}` : used),
       ),
+      explanation && el("p.caveat", explanation),
       reasoning && el(".reasoning", this.#text(reasoning)),
       text && this.#text(text),
     );
@@ -73,7 +113,12 @@ export class Log {
   #call(event) {
     return el(
       event.ok ? "article.entry.call" : "article.entry.call.refused",
-      el("header", el("code", event.name), !event.ok && el("span.chip.bad", "refused")),
+      el(
+        "header",
+        el("code", event.name),
+        !event.ok && el("span.chip.bad", "refused"),
+        event.repairs.map(repairChip),
+      ),
       this.#arguments(event.arguments),
       el(".result", this.#parts(event)),
     );
@@ -126,8 +171,8 @@ export class Log {
 
   /** Long text is folded, so that one essay does not hide the rest of the turn. */
   #text(text) {
-    const node = el("p.text", linked(text, this.name));
-    if (text.length <= LONG_TEXT) return node;
+    const node = el("p.text", marked(text, this.name, this.#marking));
+    if (text.length <= LONG_TEXT || node.querySelector("mark")) return node;
     const unfold = () => fill(folded, node).classList.remove("folded");
     const more = el("button.quiet", { onclick: unfold }, `Show all ${count(text.length)} characters`);
     const folded = el(".folded", node, more);
@@ -145,6 +190,11 @@ function fieldsOf(json) {
   }
 }
 
+function repairChip(repair) {
+  const title = "It was not as its API has it, and was taken as it was plainly meant";
+  return el("span.chip.warn", { title }, `repaired: ${words(repair)}`);
+}
+
 function contextMeter({ tokens, limit }) {
   return el(
     ".context",
@@ -153,12 +203,4 @@ function contextMeter({ tokens, limit }) {
     el(".meter", el("i", { style: { width: percent(Math.min(tokens, limit), limit) } })),
     el("span", el("b", count(tokens)), ` / ${compact(limit)} tokens`),
   );
-}
-
-function enlarge(image) {
-  const dialog = el("dialog", image.cloneNode());
-  dialog.onclick = () => dialog.close();
-  dialog.onclose = () => dialog.remove();
-  document.body.append(dialog);
-  dialog.showModal();
 }

@@ -5,6 +5,7 @@ import { el, fill } from "./dom.js";
 import { get } from "./source.js";
 
 const TAGS = { kept: "div", added: "ins", removed: "del" };
+const isPresent = ([mark]) => mark !== "removed";
 
 export class Notes {
   node = el("section.notes", { ariaLabel: "Notes" });
@@ -21,6 +22,8 @@ export class Notes {
     const entries = Object.entries(turn.notes);
     const notes = await Promise.all(entries.map(([, version]) => this.#read(version)));
     if (turn !== this.#turn) return;
+    const written = (note) => note && (note.turn === turn.number ? note.lines.length : note.lines.some(isPresent));
+    this.node.classList.toggle("blank", !notes.some(written));
     fill(this.node, entries.map(([title], index) => this.#note(title, notes[index], turn)));
   }
 
@@ -34,7 +37,7 @@ export class Notes {
   /** Removed lines show only at the turn that removed them. */
   #note(title, note, turn) {
     const fresh = note?.turn === turn.number;
-    const lines = (note?.lines ?? []).filter(([mark]) => fresh || mark !== "removed");
+    const lines = (note?.lines ?? []).filter((line) => fresh || isPresent(line));
     const when = fresh ? "changed in this turn" : note && linked(`since t${note.turn}`, this.name);
     return el(
       fresh ? "article.note.fresh" : "article.note",

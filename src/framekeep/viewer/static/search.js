@@ -1,9 +1,9 @@
 // Searching all that was said in a run: replies, reasoning, calls (and so notes) and results.
 
-import { href } from "./address.js";
+import { href, patternOf } from "./address.js";
 import { el, fill } from "./dom.js";
 import { plural } from "./facts.js";
-import { get } from "./source.js";
+import { passages } from "./source.js";
 
 const MOST_SHOWN = 200;
 const [BEFORE, AFTER] = [40, 110];
@@ -13,6 +13,7 @@ export class Search {
   #results = el(".hits", { hidden: true });
   node = el(".search", this.input, this.#results);
   #passages = null;
+  #failed = false;
 
   constructor(runName, signal) {
     this.name = runName;
@@ -32,6 +33,11 @@ export class Search {
     else this.outdated = true;
   }
 
+  /** Make a search again that failed. */
+  retry() {
+    if (this.#failed && !this.#results.hidden) this.#find();
+  }
+
   #close() {
     this.#results.hidden = true;
     this.input.blur();
@@ -42,25 +48,29 @@ export class Search {
     const query = this.input.value.trim();
     this.#results.hidden = !query;
     if (!query) return;
-    const passages = await (this.#passages ??= get("text", this.name));
-    if (query !== this.input.value.trim()) return;
-    const pattern = new RegExp(query.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "i");
-    const hits = passages.filter(([, , text]) => pattern.test(text));
+    this.#failed = false;
+    const all = await (this.#passages ??= passages(this.name)).catch((error) => {
+      [this.#passages, this.#failed] = [null, true];
+      fill(this.#results, el("p.error", error.message));
+    });
+    if (!all || query !== this.input.value.trim()) return;
+    const pattern = patternOf(query);
+    const hits = all.filter(([, , text]) => text.search(pattern) >= 0);
     const cut = hits.length > MOST_SHOWN ? `, of which the first ${MOST_SHOWN}` : "";
     fill(
       this.#results,
       el("p.empty", plural(hits.length, "passage") + cut),
-      hits.slice(0, MOST_SHOWN).map((hit) => this.#hit(hit, pattern)),
+      hits.slice(0, MOST_SHOWN).map((hit) => this.#hit(hit, query)),
     );
   }
 
-  #hit([t, source, text], pattern) {
-    const { index, 0: match } = pattern.exec(text);
+  #hit([t, source, text, event], find) {
+    const { index, 0: match } = patternOf(find).exec(text);
     const end = index + match.length;
     const lead = (index > BEFORE ? "…" : "") + text.slice(Math.max(0, index - BEFORE), index);
     return el(
       "a",
-      { href: href({ run: this.name, t }) },
+      { href: href({ run: this.name, t, event, find }) },
       el("small", el("b", `t${t}`), ` ${source}`),
       el("span", lead, el("mark", match), text.slice(end, end + AFTER)),
     );

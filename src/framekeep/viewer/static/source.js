@@ -1,6 +1,6 @@
 // Where the page gets its data: from the server, or from the bundle inside an exported file.
 
-import { report, sleep } from "./dom.js";
+import { report, reported, sleep } from "./dom.js";
 
 const IMAGES_KEPT = 48;
 const token = new URLSearchParams(location.search).get("token");
@@ -10,29 +10,47 @@ const runIds = new Map();
 
 export const offline = Boolean(bundle);
 
+/** A failure that is over as soon as the server answers anything. */
+export class NoAnswer extends Error {}
+
 async function readBundle(element) {
   if (!element) return null;
   const text = atob(element.textContent);
   const bytes = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(stream).json();
+  // A number stands for the answer of an earlier entry.
+  const entries = await new Response(stream).json();
+  const answerOf = (stored) => (typeof stored === "number" ? entries[stored][1] : stored);
+  return new Map(entries.map(([path, stored]) => [path, answerOf(stored)]));
 }
 
 /** The address of a resource, which an <img> can take. */
 export function url(path, run = "") {
-  if (offline) return bundle.answers[bundle.paths[path]];
+  if (offline) return bundle.get(path);
   return `api/${path}?${new URLSearchParams({ run, ...(token && { token }) })}`;
 }
 
 export async function get(path, run) {
   const answer = offline ? JSON.parse(url(path)) : await ask(url(path, run));
-  if (path === "run" || path === "runs") [answer].flat().forEach(reloadIfReplaced);
+  if (path === "run") reloadIfReplaced(answer);
   return answer;
+}
+
+/** All that was said in a run. An exported file has it in pages. */
+export async function passages(run) {
+  if (!offline) return get("text", run);
+  const pages = [...bundle.keys()].filter((path) => path.startsWith("text/"));
+  return (await Promise.all(pages.map((path) => get(path)))).flat();
+}
+
+/** An exported file has the map only for each level's last turn. */
+export function levelMap(run, turn) {
+  while (offline && !bundle.has(`map/${turn}`)) turn++;
+  return get(`map/${turn}`, run);
 }
 
 /** A folder may be deleted and played again. Nothing that the page has kept of it holds then. */
 function reloadIfReplaced({ name, id }) {
-  if (!id) return;
   if (runIds.has(name) && runIds.get(name) !== id) location.reload();
   runIds.set(name, id);
 }
@@ -43,8 +61,9 @@ export function play(call) {
 
 async function ask(address, options) {
   const response = await fetch(address, options).catch(() => {
-    throw new Error("The viewer does not answer. Is its command still running?");
+    throw new NoAnswer("The viewer does not answer. Is its command still running?");
   });
+  if (reported instanceof NoAnswer) report();
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
@@ -64,7 +83,10 @@ function load(src, label) {
     const image = Object.assign(new Image(), { src, onload: () => resolve(image) });
     image.onerror = () => {
       images.delete(src);
-      reject(new Error(`A frame of ${label} could not be read.`));
+      // An image does not say why it failed, so the server is asked.
+      const unread = () => reject(new Error(`A frame of ${label} could not be read.`));
+      if (offline) unread();
+      else ask(src).catch((error) => (error instanceof NoAnswer ? reject(error) : unread()));
     };
   });
 }
@@ -82,7 +104,7 @@ export async function keepFresh(signal, milliseconds, refresh) {
       failed = false;
     } catch (error) {
       failed = true;
-      report(error);
+      if (!signal.aborted) report(error);
     }
   }
 }

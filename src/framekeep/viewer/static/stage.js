@@ -1,11 +1,16 @@
-// One frame, sharp at any zoom, with the action's points, what changed, and the pixel pointed at.
+// One frame, sharp at any zoom, with the action's points, what changed and moved, and the map.
 
 import { clamp, el, fill, percent } from "./dom.js";
 import { words } from "./facts.js";
+import { LevelMap } from "./map.js";
+import { Moves } from "./moves.js";
 import { frameImage } from "./source.js";
 
 const MAX_ZOOM = 16;
 const VEIL = [62, 70, 98, 205];
+
+/** The key of each thing that can be turned on. */
+export const TOGGLE_KEYS = { c: "changes", a: "arrows", m: "map" };
 
 export class Stage {
   /** Called with the picture's pixel that was clicked. */
@@ -18,7 +23,11 @@ export class Stage {
   #caption = el(".caption");
   #readout = el("output.readout");
   #changed = el("span.changed");
-  #toggle = el("button", { ariaPressed: "false", title: "Since the turn before (C)" }, "Changes");
+  #toggles = {
+    changes: toggleButton("Changes", "Since the turn before (C)"),
+    arrows: toggleButton("Arrows", "The moves of the turn's change report (A)"),
+    map: toggleButton("Map", "The level as seen so far (M)"),
+  };
   #zoom = 1;
   #pointer = null;
   #shown = null;
@@ -27,23 +36,27 @@ export class Stage {
     this.run = run;
     const zoomBy = (label, sign, factor) =>
       el("button.icon", { ariaLabel: label, title: label, onclick: () => this.zoom(factor) }, sign);
-    this.#toggle.onclick = () => this.toggleChanges();
+    this.moves = new Moves(run.name);
+    this.map = new LevelMap(run.name);
+    this.#picture.append(this.moves.node);
+    for (const [name, button] of Object.entries(this.#toggles)) button.onclick = () => this.toggle(name);
+    this.#toggles.arrows.ariaPressed = String(run.has_reports);
     this.#picture.onpointermove = this.#picture.onpointerdown = (event) => this.#point(event);
     this.#picture.onpointerleave = (event) => event.pointerType === "mouse" && this.#point(null);
     this.#picture.onclick = (event) => this.onPoint?.(this.#locate(event, this.#shown.size));
     const zooms = el(".group", zoomBy("Zoom out", "−", 1 / 2), zoomBy("Zoom in", "+", 2));
     this.node = el(
       "section.stage",
-      el(".bar", this.#caption, this.#toggle, zooms),
-      this.#viewport,
-      el(".bar.under", this.#readout, this.#changed),
+      el(".bar", this.#caption, el(".toggles", Object.values(this.#toggles)), zooms),
+      el(".views", this.#viewport, this.map.node),
+      el(".bar.under", this.#readout, this.moves.caption, this.#changed),
     );
   }
 
   show(turn, frame, image) {
     const { naturalWidth: width, naturalHeight: height } = image;
     const address = `t${turn.number} f${frame}`;
-    this.#shown = { turn, size: turn.sizes[`${width}x${height}`] };
+    this.#shown = { turn, frame, size: turn.sizes[`${width}x${height}`] };
     Object.assign(this.#canvas, { width, height, ariaLabel: `Frame ${address}` });
     contextOf(this.#canvas).drawImage(image, 0, 0);
     this.#picture.style.setProperty("--ratio", width / height);
@@ -59,7 +72,7 @@ export class Stage {
       turn.role && el("span.chip", `next: ${turn.role}`),
     );
     this.#point(this.#pointer);
-    this.#markChanges();
+    this.#drawExtras();
   }
 
   zoom(factor) {
@@ -72,16 +85,31 @@ export class Stage {
     view.scrollTop = down * view.scrollHeight - view.clientHeight / 2;
   }
 
-  toggleChanges() {
-    this.#toggle.ariaPressed = String(this.#toggle.ariaPressed !== "true");
+  /** Turn "changes", "arrows" or "map" on or off. */
+  toggle(name) {
+    const button = this.#toggles[name];
+    button.ariaPressed = String(button.ariaPressed !== "true");
+    if (this.#shown) this.#drawExtras();
+  }
+
+  #isOn(name) {
+    return this.#toggles[name].ariaPressed === "true" && !this.#toggles[name].hidden;
+  }
+
+  #drawExtras() {
+    const { turn, frame } = this.#shown;
+    this.#toggles.arrows.hidden = this.#toggles.map.hidden = Boolean(this.run.concealed);
+    const arrows = this.#isOn("arrows") && frame === turn.frames - 1;
+    this.moves.show(arrows ? turn.number : null, this.#canvas.width, this.#canvas.height);
+    this.map.show(this.#isOn("map") ? turn.number : null);
     this.#markChanges();
   }
 
   /** Veil every pixel that is as it was at the end of the turn before. */
   async #markChanges() {
     const shown = this.#shown;
-    const wanted = () => this.#toggle.ariaPressed === "true" && shown?.turn.number > 0;
-    const number = shown?.turn.number;
+    const wanted = () => this.#isOn("changes") && shown.turn.number > 0;
+    const number = shown.turn.number;
     const before = wanted() && (await frameImage(this.run.name, number - 1, -1));
     if (shown !== this.#shown) return;
     const { width, height } = this.#canvas;
@@ -125,6 +153,7 @@ export class Stage {
   }
 }
 
+const toggleButton = (name, title) => el("button", { ariaPressed: "false", title }, name);
 const contextOf = (canvas) => canvas.getContext("2d", { willReadFrequently: true });
 
 /** Cover the pixels of `canvas` that equal those of `before`, and count the others. */

@@ -1,7 +1,7 @@
-// The whole run on one line: its levels, its deaths, resets and handoffs, and the turn shown.
+// The whole run on one line: its levels, its moments (such as deaths), and the turn shown.
 
 import { el, fill, percent } from "./dom.js";
-import { levelSpans, plural } from "./facts.js";
+import { count, levelSpans, plural } from "./facts.js";
 
 export class Timeline {
   #levels = el(".levels");
@@ -27,10 +27,11 @@ export class Timeline {
       );
     };
     fill(this.#levels, levelSpans(run).map(level));
-    const kinds = Object.entries(run.moments).filter(([, turns]) => turns.length);
+    const moments = { ...run.moments, revisit: Object.keys(run.looks ?? {}).map(Number) };
+    const kinds = Object.entries(moments).filter(([, turns]) => turns.length);
     const moment = (kind, turn) =>
       el(`i.moment.${kind}`, {
-        title: `${kind} at t${turn}`,
+        title: kind === "revisit" ? `t${turn} was looked at again` : `${kind} at t${turn}`,
         style: { left: place(turn) },
         onclick: () => this.onSeek(turn),
       });
@@ -46,9 +47,9 @@ export class Timeline {
     const next = () => turns.find((turn) => turn > this.#slider.valueAsNumber) ?? turns[0];
     return el(
       "button.quiet",
-      { title: `Go to the next ${kind}`, onclick: () => this.onSeek(next()) },
+      { title: "Go to the next", onclick: () => this.onSeek(next()) },
       el(`i.moment.${kind}`),
-      plural(turns.length, kind),
+      kind === "revisit" ? `${count(turns.length)} looked at again` : plural(turns.length, kind),
     );
   }
 }
