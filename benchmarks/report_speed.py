@@ -18,7 +18,7 @@ PRESETS = ("default", "paper")
 SAMPLES = 3
 
 
-def _make_sweep(folder: Path) -> Path:
+def make_sweep(folder: Path) -> Path:
     """One real run for each preset, copied under a new id for each game and repeat."""
     out, entries = folder / "sweep", {}
     played = framekeep.run(
@@ -51,7 +51,7 @@ def _seconds(*arguments: object) -> tuple[float, float]:
 def measure() -> dict[str, float]:
     figures = {}
     with scratch_folder() as folder:
-        out = _make_sweep(folder)
+        out = make_sweep(folder)
         for name, arguments in {
             "score": ["score", out],
             "report as text": ["report", out],

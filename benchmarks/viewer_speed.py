@@ -1,4 +1,6 @@
-"""How soon a real Chromium shows a run of 2,000 turns and 40,000 frames, in wall-clock time.
+"""How soon a real Chromium shows a run of 2,000 turns and 40,000 frames, and a sweep of 500 runs.
+
+Times are on the wall clock.
 
 Run it with: python -m benchmarks.viewer_speed
 """
@@ -7,10 +9,12 @@ import json
 import random
 import statistics
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.report_speed import make_sweep
 from framekeep import Action, ActionSpec, EnvSpec, Observation
 from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.loop import Loop
@@ -19,6 +23,7 @@ from framekeep.env_adapters.browser.chromium import find_chromium
 from framekeep.shared.messages import Reply, ToolCall, Usage
 from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
+from framekeep.viewer.run_index import RunIndex
 from framekeep.viewer.server import serving
 
 TURNS = 2_000
@@ -41,6 +46,13 @@ JUMP = f"""async t => {{
   location.hash = `run=long&t=${{t}}`;
   return await ({SHOWN})(`t${{t}} `) - began;
 }}"""
+# Resolves once the browser has painted this many runs in the grid of games.
+LISTED = """count => new Promise((resolve, reject) => {
+  setTimeout(reject, 60000, new Error("The runs were never shown"));
+  const check = () => document.querySelectorAll(".pill").length === count
+    ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(check);
+  requestAnimationFrame(check);
+})"""
 
 
 class Busy:
@@ -81,7 +93,30 @@ def measure() -> dict[str, float]:
     chromium = find_chromium()
     with tempfile.TemporaryDirectory() as folder:
         record_run(Path(folder, "long"))
-        return time_page(Path(folder), chromium)
+        figures = time_page(Path(folder), chromium)
+    with tempfile.TemporaryDirectory() as folder:
+        return figures | time_experiment(make_sweep(Path(folder)), chromium)
+
+
+def time_experiment(out: Path, chromium: Path) -> dict[str, float]:
+    """The first opening comes at once after the server's start, and so waits for it to read."""
+    from playwright.sync_api import sync_playwright
+
+    began = time.process_time()
+    count = len(RunIndex([out]).experiment()["runs"])
+    reading, openings = time.process_time() - began, []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        with serving([out], port=0) as address:
+            for _ in range(1 + OPENINGS):
+                page.goto("about:blank")
+                page.goto(address, wait_until="commit")
+                openings.append(page.evaluate(LISTED, count))
+    return {
+        "experiment_read_cpu_ms": 1000 * reading,
+        "experiment_first_open_ms": openings[0],
+        "experiment_open_ms": statistics.median(openings[1:]),
+    }
 
 
 def time_page(folder: Path, chromium: Path) -> dict[str, float]:

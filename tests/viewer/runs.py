@@ -3,14 +3,21 @@
 import contextlib
 import subprocess
 import sys
+import threading
 
 import numpy as np
 
-from framekeep import POINT, ActionSpec, EnvSpec, Observation, Param
+import framekeep
+from framekeep import POINT, ActionSpec, EnvSpec, Observation, Param, State
 from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.loop import Loop
+from framekeep.agent.presets import make_settings
+from framekeep.hosts.external import open_player, serve_until_over
+from framekeep.shared.calls import CallQueue
+from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Reply, Usage
 from framekeep.shared.settings import Settings
+from framekeep.viewer.server import serving
 from tests.players import Scripted, arguments_of, call
 from tests.solutions import defeat, level_solutions
 
@@ -80,7 +87,7 @@ class Growing:
 class KeysAndDrags(Growing):
     """Actions like those of a browser game or a pygame one."""
 
-    keys = Param("keys", "text", choices=["left", "Space", "w"], items=(1, 4))
+    keys = Param("keys", "text", choices=["w", "tab", "Space", "left", "right"], items=(1, 4))
     target = (Param("to_x", "x"), Param("to_y", "y"), Param("slowly", "boolean", default=False))
     spec = EnvSpec(
         "Tidy.", [ActionSpec("press", "", [keys]), ActionSpec("drag", "", POINT + target)]
@@ -88,6 +95,80 @@ class KeysAndDrags(Growing):
 
     def step(self, action):
         return self.reset(0)
+
+
+class Short(Growing):
+    """Two levels of one action each. Its score is 100, or 0.946 without baselines."""
+
+    spec = EnvSpec("Go.", [ActionSpec("GO")], levels=2, baselines=[1, 1])
+
+    def reset(self, seed):
+        self.done = 0
+        return super().reset(seed)
+
+    def step(self, action):
+        self.done += 1
+        state = State.WIN if self.done == 2 else State.PLAYING
+        frames = super().reset(0).frames
+        return Observation(frames, state, levels_completed=self.done, score=0.946)
+
+
+class Brief(Short):
+    pass
+
+
+class Unrated(Short):
+    spec = EnvSpec("Go.", [ActionSpec("GO")], measure="return")
+
+
+class Spender(framekeep.Model):
+    """Each action costs a quarter. The user stops it at its `stop`th, or else it may fail."""
+
+    def __init__(self, stop=None, fails=False):
+        self.stop, self.fails, self._asked = stop, fails, 0
+
+    def reply(self, request):
+        if self.fails and request.status.turn == 1:
+            raise RunStopped(EndReason.MODEL_ERROR, "The server fell over.")
+        self._asked += 1
+        if self._asked == self.stop:
+            raise KeyboardInterrupt
+        return Reply(calls=[call("play", action="GO")], usage=Usage(100, 10, cost=0.25))
+
+
+def stopped_sweep(out, stop):
+    """Three arms, two games and two repeats, stopped at the first arm's `stop`th request."""
+    arms = {
+        "steady": {"model": Spender(stop)},
+        "short": {"model": Spender(), "max_actions": 1},
+        "failing": {"model": Spender(fails=True)},
+    }
+    with contextlib.suppress(KeyboardInterrupt):
+        framekeep.run([Short, Brief], out=out, arms=arms, repeats=2, max_total_cost=10)
+
+
+@contextlib.contextmanager
+def person_playing(env, folder):
+    """What `framekeep play` does, in this process. Gives the address, and a function to stop."""
+    calls, opened = CallQueue(), threading.Event()
+
+    def play():
+        with open_player(env, folder, make_settings({"model": "human"}), marks=()) as player:
+            opened.set()
+            serve_until_over(player, calls)
+
+    def stop():
+        calls.close()
+        game.join()
+
+    game = threading.Thread(target=play)
+    game.start()
+    try:
+        assert opened.wait(60)
+        with serving([folder], port=0, calls=calls) as address:
+            yield address, stop
+    finally:
+        stop()
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageSequence
 from typer.testing import CliRunner
 
+from framekeep.cli import turn_counter
 from framekeep.cli.app import make_app
 from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.memory.record import Record
@@ -72,6 +73,13 @@ def test_wrong_calls_write_nothing(sweep, tmp_path, monkeypatch, arguments, mess
     with pytest.raises(UsageError, match=message):
         export(sweep / "corridor", *arguments)
     assert [file.stat().st_size for file in tmp_path.iterdir()] == [0]
+
+
+def test_an_export_that_takes_long_tells_how_far_it_is(sweep, tmp_path, monkeypatch):
+    monkeypatch.setattr(turn_counter, "_LOG_SECONDS", 0)
+    line = ["export", str(sweep / "corridor"), "--to", str(tmp_path / "run.html")]
+    told = CliRunner().invoke(make_app(line), line).stderr
+    assert told.splitlines() == [f"Exporting turn {turn} of 3" for turn in range(4)]
 
 
 def test_a_run_too_large_for_one_page_is_refused(sweep, tmp_path, monkeypatch):

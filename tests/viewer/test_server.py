@@ -16,6 +16,7 @@ from starlette.testclient import TestClient
 from framekeep import open_run
 from framekeep.cli import play
 from framekeep.evaluation.benchmarks.arc.recordings import export_recording
+from framekeep.evaluation.scoring.collect import collect
 from framekeep.hosts.external import ExternalPlayer, serve_until_over
 from framekeep.memory.record import Record
 from framekeep.shared.calls import CallQueue
@@ -251,12 +252,42 @@ def test_view_refuses_a_missing_path_but_outlasts_a_deleted_one(http, sweep, tmp
         assert [run["env"] for run in http.get(f"{address}api/runs").json()] == ["demo:prism"]
 
 
+def test_a_recording_without_baselines_has_no_score_as_in_score(sweep, tmp_path):
+    file = tmp_path / "game.jsonl"
+    with Record(sweep / "glacier") as record:
+        export_recording(record, file)
+    file.write_text(file.read_text().replace("demo:glacier", "zz99-00000000"))
+    with imported([file], None) as found:
+        [tile] = RunIndex(*found).tiles()
+    assert (tile["name"], tile["levels_completed"]) == ("game.jsonl", 1)
+    assert tile["score"] is collect([file])[0].score is None
+
+
+def test_copies_and_damage_leave_the_rest_of_the_experiment(sweep, tmp_path):
+    for name in ("copy", "run"):
+        shutil.copytree(sweep / "corridor", tmp_path / name)
+    (tmp_path / "bad").mkdir()
+    (tmp_path / "bad/run.sqlite").write_text("not a database" * 100)
+    (tmp_path / "sweep.json").write_text("{")
+    experiment = RunIndex([tmp_path]).experiment()
+    counted = {run["name"]: "arm" in run for run in experiment["runs"]}
+    assert counted == {"copy": True, "run": False, "bad": False}
+    assert "sweep.json" in experiment["problems"][0]
+
+
+@pytest.mark.parametrize("name", ["examples/catch.py", "examples/catch.py:Class"])
+def test_play_tells_how_to_name_a_file(tmp_path, name):
+    with pytest.raises(UsageError, match=r"Write py:examples/catch\.py:Class"):
+        play.command(name, tmp_path)
+
+
 def test_view_opens_a_recording_beside_a_run(http, sweep, tmp_path):
     with Record(sweep / "glacier") as record:
         export_recording(record, tmp_path / "game.jsonl")
     with command("view", tmp_path / "game.jsonl", sweep / "glacier") as (process, address):
         runs = http.get(f"{address}api/runs").json()
-        assert sorted(run["marks"] for run in runs) == [[], ["imported"]]
+        marks = {run["name"]: run["marks"] for run in runs}
+        assert marks == {f"{tmp_path}/game.jsonl": ["imported"], f"{sweep}/glacier": []}
         frames = [http.get(f"{address}api/frame/2/1", params={"run": r["name"]}) for r in runs]
     assert frames[0].content == frames[1].content
     assert Image.open(io.BytesIO(frames[0].content)).size == (64, 64)

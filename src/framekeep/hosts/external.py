@@ -164,7 +164,8 @@ def serve_until_over(player: ExternalPlayer, calls: CallQueue[PendingCall[ToolRe
                 try:
                     call.answer.set_result(player.call(call.name, call.arguments))
                 except BaseException as error:
-                    call.refuse(without_secrets(str(error)) or CLOSED)
+                    if not call.answer.done():  # Ctrl-C may come just as it is answered.
+                        call.refuse(without_secrets(str(error)) or CLOSED)
                     raise
     finally:
         calls.close()

@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,22 +48,25 @@ class _Files(StaticFiles):
         return response
 
 
+def _concealed(calls: PlayCalls | None, end_reason: str | None) -> bool:
+    """Whether a person is playing the run, or has stopped and may go on with it."""
+    if calls is None:
+        return False
+    if not calls.closed or end_reason is None:
+        return True
+    return EndReason(end_reason).waiting or EndReason(end_reason).failed
+
+
+def _as_seen(calls: PlayCalls | None, run: dict[str, Any]) -> dict[str, Any]:
+    if calls and _concealed(calls, run.get("end_reason")):
+        return without_baselines(run) | {"playable": not calls.closed}
+    return run
+
+
 def make_app(index: RunIndex, calls: PlayCalls | None = None) -> Starlette:
     """The page's moves are put in `calls`. Without it, no route changes anything."""
     analyses = Analyses()
-
-    def concealed(end_reason: str | None) -> bool:
-        """Whether a person is playing the run, or has stopped and may go on with it."""
-        if calls is None:
-            return False
-        if not calls.closed or end_reason is None:
-            return True
-        return EndReason(end_reason).waiting or EndReason(end_reason).failed
-
-    def seen(run: dict[str, Any]) -> dict[str, Any]:
-        if calls and concealed(run.get("end_reason")):
-            return without_baselines(run) | {"playable": not calls.closed}
-        return run
+    concealed, seen = partial(_concealed, calls), partial(_as_seen, calls)
 
     def runs(_: Request) -> Response:
         return _response([seen(tile) for tile in index.tiles()])

@@ -1,7 +1,6 @@
 """The runs and recordings that a viewer may show, by name. No other run is ever opened."""
 
 import contextlib
-import os
 import sqlite3
 import tempfile
 import threading
@@ -112,9 +111,9 @@ class RunIndex:
             except FramekeepError as error:
                 problems.append(str(error))
                 runs = [FoundRun(folder, None, root) for folder in find_runs(root)]
-            inside = os.path.join(root.resolve(), "")
+            inside = root.resolve().parts
             for run in runs:
-                if os.path.realpath(run.folder / DATABASE).startswith(inside):
+                if (run.folder / DATABASE).resolve().parts[: len(inside)] == inside:
                     parts = run.folder.parts if several else run.folder.parts[len(root.parts) :]
                     found[Path(*parts).as_posix() if parts else root.resolve().name] = run
         self._found = found

@@ -4,11 +4,12 @@ import pytest
 
 pytest.importorskip("playwright", reason='install the browser extra: pip install ".[browser]"')
 
+from framekeep.viewer.server import serving
 from tests.env_adapters.browser.conftest import chromium  # noqa: F401
 
 
 # Playwright keeps an event loop on this thread, which other packages' tests must not find there.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(chromium):  # noqa: F811
     from playwright.sync_api import expect, sync_playwright
 
@@ -16,6 +17,12 @@ def browser(chromium):  # noqa: F811
     with sync_playwright() as playwright:
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=chromium, args=[offline])
+
+
+@pytest.fixture(scope="package")
+def address(sweep):
+    with serving([sweep], port=0) as address:
+        yield address
 
 
 @pytest.fixture

@@ -20,12 +20,6 @@ from tests.viewer.runs import ATTACK, DEATH, LAST, LEVEL_ONE
 PIXELS = "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
 
 
-@pytest.fixture(scope="module")
-def address(sweep):
-    with serving([sweep], port=0) as address:
-        yield address
-
-
 def shows(page, where):
     expect(page.locator(".where")).to_have_text(where)
 
@@ -55,7 +49,17 @@ def test_keys_step_through_turns_and_frames_and_the_url_holds_the_place(page, ad
     page.reload()
     assert_frame(page, sweep / "glacier", 1, last - 1)
     page.get_by_label("Speed").select_option("8")
-    page.get_by_role("button", name="Play or pause").click()
+    page.get_by_label("First turn").click()
+    shows(page, "t0 f0")
+    page.get_by_label("Speed").focus()
+    page.keyboard.press("ArrowRight")
+    shows(page, f"t1 f{last}")
+    page.get_by_label("Speed").select_option("4")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".where")).to_contain_text("t2 ")
+    expect(page.get_by_label("Speed")).to_have_value("4")
+    page.get_by_label("Previous turn").click()
+    page.keyboard.press("Space")
     shows(page, end)
     page.keyboard.press("Home")
     shows(page, "t0 f0")
@@ -169,10 +173,13 @@ def test_a_run_that_is_begun_again_in_its_folder_replaces_the_old_one(page, swee
         page.goto(address)
         assert_frame(page, sweep / "story", 0, 0)
         shutil.rmtree(tmp_path / "run")
+        expect(page.get_by_role("alert")).to_contain_text("It was moved or deleted")
         shutil.copytree(sweep / "corridor", tmp_path / "new")
         (tmp_path / "new").rename(tmp_path / "run")
         expect(page.locator(".transport")).to_contain_text("t0 / 3")
         assert_frame(page, sweep / "corridor", 0, 0)
+        shutil.copytree(sweep / "corridor", tmp_path / "later")
+        expect(page.get_by_label("Compare with")).to_contain_text("later")
 
 
 def test_a_rewind_and_a_resume_are_told(page, tmp_path):
@@ -265,6 +272,8 @@ def test_every_page_fits_a_phone_and_a_wrong_name_is_told(page, address):
         page.goto(f"{address}#{place}")
         expect(page.locator(part).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.goto(f"{address}#run=story")
+    expect(page.get_by_role("button", name="1 death")).to_be_in_viewport()
     with page.expect_response(re.compile("run=gone")):
         page.goto(f"{address}#run=gone")
     expect(page.get_by_role("alert")).to_contain_text("There is no run 'gone' here.")

@@ -5,10 +5,13 @@ import re
 from playwright.sync_api import expect
 
 from framekeep import open_run
+from framekeep.cli import baselines
+from framekeep.evaluation.scoring.collect import collect
 from framekeep.evaluation.verify import verify_run
 from tests.games import CORRIDOR
+from tests.players import playing
 from tests.solutions import level_solutions
-from tests.viewer.runs import command
+from tests.viewer.runs import command, person_playing
 
 KEYS = {
     "ACTION1": "ArrowUp",
@@ -28,7 +31,7 @@ def click_cell(page, x, y, width=64, height=64):
     page.mouse.click(box["x"] + across * box["width"], box["y"] + down * box["height"])
 
 
-def test_a_level_is_won_by_keyboard_across_a_stop(page, tmp_path):
+def test_a_level_is_won_by_keyboard_across_a_stop_and_becomes_a_baseline(page, tmp_path):
     first, *rest = level_solutions("glacier")[0]
     with command("play", "demo:glacier", "--out", tmp_path) as (process, address):
         page.goto(address)
@@ -52,6 +55,43 @@ def test_a_level_is_won_by_keyboard_across_a_stop(page, tmp_path):
         assert [turn.action for turn in run.turns[1:]] == [first, *rest]
         assert (run.score.model, run.score.level_scores[0]) == ("human", 100)
         assert verify_run(run.path, None).ok
+    with playing("demo:glacier", tmp_path / "second", model="human") as player:
+        for action in (first, *rest):
+            player.play(action=action.name)
+    baselines.command([tmp_path], tmp_path / "new/people.csv")
+    scores = collect([tmp_path], baselines_file=tmp_path / "new/people.csv")
+    assert [(score.level_scores[0], score.score) for score in scores] == [(100, None)] * 2
+    assert scores[0].no_score == "baselines cover only 1 of its 5 levels"
+
+
+def test_a_player_comes_back_to_the_present_and_learns_nothing_by_stopping(page, tmp_path):
+    page.set_viewport_size({"width": 360, "height": 640})
+    first, second, *_ = level_solutions("glacier")[0]
+    with person_playing("demo:glacier", tmp_path) as (address, stop):
+        page.goto(address)
+        at_turn(page, 0)
+        for part in (page.locator("canvas.frame"), *(page.get_by_text(name) for name in KEYS)):
+            expect(part).to_be_in_viewport(ratio=1)
+        page.keyboard.press(KEYS[first.name])
+        at_turn(page, 1)
+        page.get_by_label("Previous turn").click()
+        expect(page.locator(".status")).to_contain_text("This is an earlier view")
+        page.get_by_label("Last turn").click()
+        expect(page.locator(".status")).to_have_text("")
+        page.keyboard.press(KEYS[second.name])
+        at_turn(page, 2)
+        stop()
+        for _ in range(2):
+            expect(page.locator(".state")).to_have_text("paused")
+            expect(page.locator(".status")).to_contain_text("Play has stopped")
+            expect(page.locator(".fact")).to_have_text(
+                ["Levels0 / 5", "Actions2", re.compile("Cost")]
+            )
+            expect(page.locator(".log, .move")).to_have_count(0)
+            page.reload()
+        for route in ("text", "moves/1", "map/1"):
+            url = address.replace("?", f"api/{route}?run={tmp_path.name}&")
+            assert page.evaluate("async url => (await fetch(url)).status", url) == 409
 
 
 def test_a_level_is_won_by_click_and_the_page_outlasts_the_run(page, tmp_path):
@@ -72,18 +112,26 @@ def test_a_level_is_won_by_click_and_the_page_outlasts_the_run(page, tmp_path):
 
 
 def test_any_declared_action_has_a_button_and_fields(page, tmp_path):
-    with command("play", CORRIDOR, "--out", tmp_path) as (_, address):
+    with person_playing(CORRIDOR, tmp_path) as (address, _):
         page.goto(address)
         at_turn(page, 0)
+        page.get_by_label("ticks").fill("many")
+        page.keyboard.press("Enter")
+        refusal = 'ticks takes a whole number, not "many". Nothing was played.'
+        expect(page.locator(".status")).to_have_text(refusal)
+        expect(page.locator(".status")).to_be_in_viewport(ratio=1)
         page.get_by_label("ticks").fill("9")
         page.get_by_role("button", name="WAIT").click()
         expect(page.get_by_role("status").last).to_contain_text("ticks must be at most 5")
         page.get_by_label("words").fill("hello, 42")
         page.keyboard.press("Enter")
         expect(page.get_by_role("status").last).to_have_text("hello 42")
+        expect(page.get_by_label("words")).to_be_focused()
+        expect(page.get_by_label("words")).to_have_value("")
         click_cell(page, 100, 5, 120, 40)
         page.get_by_role("button", name="JUMP").click()
         expect(page.locator(".controls button:visible")).to_have_text(["AGAIN"])
+        expect(page.get_by_role("button", name="AGAIN")).to_be_focused()
     with open_run(tmp_path) as run:
         played = [(turn.action.name, turn.action.args) for turn in run.turns[1:]]
     assert played == [
@@ -94,10 +142,13 @@ def test_any_declared_action_has_a_button_and_fields(page, tmp_path):
 
 
 def test_a_choice_is_played_by_its_key_and_a_drag_by_two_clicks(page, tmp_path):
-    with command("play", "py:tests.viewer.runs:KeysAndDrags", "--out", tmp_path) as (_, address):
+    with person_playing("py:tests.viewer.runs:KeysAndDrags", tmp_path) as (address, _):
         page.goto(address)
         at_turn(page, 0)
+        page.keyboard.press("Tab")
         page.keyboard.press("ArrowLeft")
+        page.locator(".choices button", has_text="right").click()
+        page.get_by_role("button", name="press", exact=True).click()
         page.keyboard.press("Space")
         click_cell(page, 1, 2, 16, 16)
         click_cell(page, 13, 14, 16, 16)
@@ -105,6 +156,7 @@ def test_a_choice_is_played_by_its_key_and_a_drag_by_two_clicks(page, tmp_path):
     with open_run(tmp_path) as run:
         assert [turn.action.args for turn in run.turns[1:]] == [
             {"keys": ["left"]},
+            {"keys": ["right"]},
             {"keys": ["Space"]},
             {"x": 1, "y": 2, "to_x": 13, "to_y": 14, "slowly": False},
         ]

@@ -22,12 +22,13 @@ export class Controls {
     for (const form of this.forms.filter((each) => each.points.length)) {
       form.node.addEventListener("focusin", () => this.#arm(form));
     }
-    // Directions come first, to be on a small screen with the frame, and restarts last.
-    const rank = ({ action }) => (action.restarts ? 2 : DIRECTION.test(action.key || action.name) ? 0 : 1);
-    fill(this.#fieldset, this.forms.toSorted((a, b) => rank(a) - rank(b)).map((form) => form.node));
+    const ordered = this.forms.toSorted((a, b) => rankOf(a.action) - rankOf(b.action));
+    fill(this.#fieldset, ordered.map((form) => form.node));
     const goal = el("p.text", run.objective);
     this.node = el("section.controls", el("h2", "Your move"), goal, this.#status, this.#fieldset);
-    this.node.onkeydown = ({ key, target }) => key === "Escape" && target.blur();
+    this.node.onkeydown = ({ key, target }) => {
+      if (key === "Escape") target.blur();
+    };
   }
 
   /** `obstacle` says why no action can be played, or is empty. */
@@ -82,6 +83,12 @@ export class Controls {
   }
 }
 
+/** Directions come first, to be on a small screen with the frame, and restarts last. */
+function rankOf({ restarts, key, name }) {
+  if (restarts) return 2;
+  return DIRECTION.test(key || name) ? 0 : 1;
+}
+
 class ActionForm {
   #clicks = 0;
 
@@ -98,7 +105,7 @@ class ActionForm {
     this.node = el(
       action.params.length ? "form.action.with-fields" : "form.action",
       { onsubmit, noValidate: true },
-      el("button", { title: action.description }, key, el("b", action.name), el("small", action.description)),
+      el("button", key, el("b", action.name), el("small", action.description)),
       [...this.fields].map(([param, field]) =>
         el("label", { title: param.description }, param.name, field, choicesOf(param, field)),
       ),

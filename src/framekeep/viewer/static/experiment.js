@@ -42,9 +42,8 @@ export class Experiment {
     const rows = [...Map.groupBy(runs, (run) => run.env)].map(([env, ofGame]) => {
       if (!this.#rows.has(env)) this.#rows.set(env, new Part("tr"));
       const cells = arms.map((arm) => [arm.means[env], ofGame.filter((run) => run.arm === arm.name)]);
-      const title = () => el("th", { scope: "row", title: env }, gameName(env));
       const row = this.#rows.get(env);
-      row.show([cells, ofGame.map(stateOf)], () => [title(), cells.map((each) => cell(...each))]);
+      row.show([cells, ofGame.map(stateOf)], () => [gameTitle(env), cells.map((each) => cell(...each))]);
       return row.node;
     });
     arrange(this.#body, rows);
@@ -103,36 +102,42 @@ function armsTable({ header, rows, figures }, notes, caveats) {
   const kind = (index) => (figures.includes(header[index]) ? ".figure" : "");
   const heading = (name, index) => el(`th${kind(index)}`, { scope: "col" }, name);
   // A narrow page has no row of headings, and shows each cell under its own.
-  const datum = (text, index) =>
-    el(`td${kind(index)}`, el("small", header[index]), header[index] === "Score" ? el("b", text) : text);
+  const datum = (text, index) => {
+    const name = header[index];
+    return el(`td${kind(index)}`, el("small", name), name === "Score" ? el("b", text) : text);
+  };
   const row = ([name, ...rest]) =>
     el("tr", el("th", { scope: "row" }, name), rest.map((text, index) => datum(text, index + 1)));
+  const head = el("thead", el("tr", header.map(heading)));
   return [
     el("h2", "Arms"),
-    el(".scroller", el("table", el("thead", el("tr", header.map(heading))), el("tbody", rows.map(row)))),
+    el(".scroller", el("table", head, el("tbody", rows.map(row)))),
     caveats.map((caveat) => el("p.caveat", caveat)),
     el("p.empty", notes.join(" ")),
   ];
 }
 
+function gameTitle(env) {
+  const breakable = gameName(env).split(/(?<=:)/).map((text) => [text, el("wbr")]);
+  return el("th", { scope: "row", title: env }, breakable);
+}
+
 function cell(mean, runs) {
   const averaged = runs.length > 1 && Number.isFinite(mean);
   const inFull = runs.length <= MOST_IN_FULL;
-  return el(
-    "td",
-    el(".repeats", averaged && el("span.mean", el("small", "mean "), figure(mean)), runs.map((run) => pill(run, inFull))),
-  );
+  const average = averaged && el("span.mean", el("small", "mean "), figure(mean));
+  return el("td", el(".repeats", average, runs.map((run) => pill(run, inFull))));
 }
 
 function pill(run, inFull) {
   const { text, phase } = stateOf(run);
   const levels = run.levels > 0 && `${run.levels_completed}/${run.levels}`;
   const score = run.counts_as ?? run.score;
-  const title = [run.name, text, levels && `${levels} levels`, failureOf(run)].filter(Boolean).join(" · ");
+  const about = [run.name, text, levels && `${levels} levels`, failureOf(run)];
   return el(
     `${run.id ? "a" : "span"}.pill.${classOf(phase)}`,
-    { title, ...(run.id && { href: href({ run: run.name }) }) },
-    el("b", `${PHASES[phase]} ${score === null || phase === "not begun" ? "–" : figure(score)}`),
+    { title: about.filter(Boolean).join(" · "), ...(run.id && { href: href({ run: run.name }) }) },
+    el("b", PHASES[phase], score !== null && phase !== "not begun" && ` ${figure(score)}`),
     inFull && el("small", [levels, text].filter(Boolean).join(" ")),
   );
 }

@@ -59,6 +59,9 @@ async function build(root, place, signal) {
 }
 
 history.scrollRestoration = "manual";
-addEventListener("unhandledrejection", (event) => report(event.reason));
+addEventListener("unhandledrejection", (event) => {
+  report(event.reason);
+  if (event.reason instanceof NoAnswer) event.preventDefault();
+});
 addEventListener("hashchange", () => route().catch(report));
 route().catch(report);

@@ -22,7 +22,7 @@ export class LevelMap {
     await this.#asking;
     if (number !== this.#wanted) return;
     const asked = levelMap(this.name, number);
-    this.#asking = asked.catch(() => {});
+    this.#asking = asked.catch(() => (this.#wanted = undefined));
     const { label, image: src } = await asked;
     const image = src && el("img", { src, alt: "The level's map", onclick: () => enlarge(image) });
     fill(this.node, image, el("figcaption", linked(label, this.name)));

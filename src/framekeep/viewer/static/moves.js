@@ -27,14 +27,14 @@ export class Moves {
     if (!offline) await sleep(REST_MS).then(() => this.#asking);
     if (number !== this.#wanted) return;
     const asked = get(`moves/${number}`, this.name);
-    this.#asking = asked.catch(() => {});
+    this.#asking = asked.catch(() => (this.#wanted = undefined));
     const { moves, scroll } = await asked;
     if (number !== this.#wanted) return;
     this.node.setAttribute("viewBox", `0 0 ${width} ${height}`);
     const head = Math.max(width, height) / 50;
     // Each line is drawn twice, dark under light, to show on any ground.
-    const drawn = (move) => ["edge", "line"].map((layer) => svg("path", { class: layer, d: pathOf(move, head) }));
-    fill(this.node, moves.map((move) => svg("g", { class: "move" }, drawn(move))));
+    const drawn = (d) => ["edge", "line"].map((layer) => svg("path", { class: layer, d }));
+    fill(this.node, moves.map((move) => svg("g", { class: "move" }, drawn(pathOf(move, head)))));
     const said = [moves.length && plural(moves.length, "move"), scroll && `scrolled by ${scroll}`];
     fill(this.caption, said.filter(Boolean).join(", "));
   }

@@ -5,7 +5,10 @@ import { el, fill } from "./dom.js";
 import { get } from "./source.js";
 
 const TAGS = { kept: "div", added: "ins", removed: "del" };
-const isPresent = ([mark]) => mark !== "removed";
+
+/** Removed lines show only at the turn that removed them. */
+const linesOf = (note, turn) =>
+  (note?.lines ?? []).filter(([mark]) => note.turn === turn.number || mark !== "removed");
 
 export class Notes {
   node = el("section.notes", { ariaLabel: "Notes" });
@@ -22,8 +25,7 @@ export class Notes {
     const entries = Object.entries(turn.notes);
     const notes = await Promise.all(entries.map(([, version]) => this.#read(version)));
     if (turn !== this.#turn) return;
-    const written = (note) => note && (note.turn === turn.number ? note.lines.length : note.lines.some(isPresent));
-    this.node.classList.toggle("blank", !notes.some(written));
+    this.node.classList.toggle("blank", !notes.some((note) => linesOf(note, turn).length));
     fill(this.node, entries.map(([title], index) => this.#note(title, notes[index], turn)));
   }
 
@@ -34,10 +36,9 @@ export class Notes {
     return this.#versions.get(version);
   }
 
-  /** Removed lines show only at the turn that removed them. */
   #note(title, note, turn) {
     const fresh = note?.turn === turn.number;
-    const lines = (note?.lines ?? []).filter((line) => fresh || isPresent(line));
+    const lines = linesOf(note, turn);
     const when = fresh ? "changed in this turn" : note && linked(`since t${note.turn}`, this.name);
     return el(
       fresh ? "article.note.fresh" : "article.note",

@@ -23,6 +23,7 @@ class RunPage {
   #title = el(".title");
   #facts = el(".figures");
   #following = false;
+  #notesShown = null;
   #comparisons = el("select", { ariaLabel: "Compare with", hidden: true });
 
   constructor(root, run, signal) {
@@ -59,6 +60,8 @@ class RunPage {
     const turn = whole(t);
     this.#following = isOpen(this.run) && (Boolean(live) || turn === undefined);
     await this.cursor.go(this.#following ? Infinity : (turn ?? 0), live ? undefined : whole(f));
+    // The notes decide how wide the log is, and so where an event lies in it.
+    await this.#notesShown;
     if (whole(event) && this.cursor.turn) this.log.reveal(whole(event), find);
     this.extras ??= Promise.all([this.#offerComparisons(), this.#readLooks()]);
   }
@@ -81,7 +84,7 @@ class RunPage {
     this.stage.show(turn, frame, image);
     this.log.show(turn);
     this.log.showLooks(this.run.looks?.[turn.number]);
-    this.notes.show(turn);
+    this.#notesShown = this.notes.show(turn);
     // However a player comes back to the present turn, they can play on.
     if (this.run.playable && turn.number === this.run.last_turn) this.#following = true;
     this.#showPlace();

@@ -39,7 +39,9 @@ export class Stage {
     this.moves = new Moves(run.name);
     this.map = new LevelMap(run.name);
     this.#picture.append(this.moves.node);
-    for (const [name, button] of Object.entries(this.#toggles)) button.onclick = () => this.toggle(name);
+    for (const [name, button] of Object.entries(this.#toggles)) {
+      button.onclick = () => this.toggle(name);
+    }
     this.#toggles.arrows.ariaPressed = String(run.has_reports);
     this.#picture.onpointermove = this.#picture.onpointerdown = (event) => this.#point(event);
     this.#picture.onpointerleave = (event) => event.pointerType === "mouse" && this.#point(null);
