@@ -110,6 +110,13 @@ def test_aws_requests_are_signed_and_a_quoted_token_is_hidden(make, model, servi
     assert f"/us-east-1/{service}/aws4_request" in server.seen[0].headers["authorization"]
 
 
+def test_expired_aws_credentials_are_not_taken_for_a_block(make):
+    expired = Raw({"message": "The security token included in the request is expired"}, 403)
+    talk = Talk(make(MANTLE, AWS_TOKEN, Server([PLAY, expired])))
+    talk.turn()
+    assert "Check the key in AWS_BEARER_TOKEN_BEDROCK" in str(fault_of(talk))
+
+
 def test_googles_own_credentials_are_refreshed(make, monkeypatch):
     from google.auth.credentials import Credentials
 

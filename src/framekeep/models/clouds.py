@@ -100,6 +100,11 @@ class Bedrock(Cloud):
             require("boto3", "bedrock")
         return anthropic.AnthropicBedrockMantle(api_key=self.endpoint.key or None, **options)
 
+    def adapt(self, fault: ModelFault, request: Request) -> str | None:
+        if fault.fault is Fault.FORBIDDEN and fault.status == 403:
+            fault.fault = Fault.AUTH  # AWS answers so when credentials that worked have expired.
+        return super().adapt(fault, request)
+
 
 class BedrockInvoke(Bedrock):
     """InvokeModel, which takes cache marks only on blocks, and streams AWS's own frames."""
