@@ -91,7 +91,7 @@ def test_the_fork_of_an_external_players_run_needs_a_model(player, tmp_path):
 
 @pytest.mark.parametrize("spec", ["explorer", "replay/x", "codex/x", "claude-code/x", "human"])
 def test_a_player_of_games_is_no_judge(spec):
-    with pytest.raises(framekeep.UsageError, match=r"one of anthropic/ID, openai/ID, chat/ID\."):
+    with pytest.raises(framekeep.UsageError, match=r"one of anthropic/ID, openai/ID, chat/ID, "):
         require_provider(make_settings({"model": spec}), "judge", "--model")
 
 
