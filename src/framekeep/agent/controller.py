@@ -12,6 +12,7 @@ from framekeep.agent.game import Game
 from framekeep.agent.instructions import record_instructions
 from framekeep.agent.play.narration import Narrator
 from framekeep.agent.play.tool import PLAY, Play
+from framekeep.agent.play.waiting import Waits
 from framekeep.agent.toolset import make_tools
 from framekeep.env_adapters.protocol import Environment
 from framekeep.inspect_tools.changes.reports import Reports
@@ -55,7 +56,8 @@ class Controller:
         screens = self.renderer.screens
         reports = Reports(screens, follow=settings.reports)
         self._narrator = Narrator(screens, reports, self.notebook, settings)
-        self._play = Play(self.game, screens, reports, self._narrator, settings)
+        self.waits = Waits(env, recorder)
+        self._play = Play(self.game, screens, reports, self._narrator, self.waits, settings)
         others = make_tools(recorder, screens, self.notebook, settings, model, throttle)
         record_instructions(recorder, settings, self._play.spec, [tool.spec for tool in others])
         self.prompt = recorder.get(PROMPT) or ""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from framekeep.agent.play.actions import LabelledAction
 from framekeep.env_adapters.contract import allowed_actions, observation_problem, spec_problem
-from framekeep.env_adapters.protocol import Environment, Remote, Validates
+from framekeep.env_adapters.protocol import Cautious, Environment, Remote, Validates
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import EndEvent, Mark
 from framekeep.notes.notebook import WORKING, Notebook
@@ -46,6 +46,12 @@ class Game:
                 message = f"The game fails on this {action.name}. Choose another."
                 raise Refused(message, "game_fails") from stop
             raise
+
+    def reason_to_look(self, action: Action) -> str | None:
+        if not isinstance(self._env, Cautious):
+            return None
+        with environment_errors("reason_to_look"):
+            return self._env.reason_to_look(action)
 
     def explain(self, reasoning: str) -> None:
         if isinstance(self._env, Remote):

@@ -38,6 +38,15 @@ class Validates(Protocol):
 
 
 @runtime_checkable
+class Cautious(Protocol):
+    """An environment with actions after which the player should look before it goes on."""
+
+    def reason_to_look(self, action: Action) -> str | None:
+        """Why a plan stops after this action, if it does. It depends on the action alone."""
+        ...
+
+
+@runtime_checkable
 class Closes(Protocol):
     """An environment that holds a process, a browser or a connection."""
 

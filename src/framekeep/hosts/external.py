@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -53,6 +54,7 @@ class ExternalPlayer:
         self._recorder = controller.recorder
         self._idle_calls = controller.recorder.idle_calls()
         self._budget = Budget(controller.recorder, controller.settings)
+        self._thinking_since = time.monotonic()
 
     @property
     def over(self) -> bool:
@@ -79,6 +81,7 @@ class ExternalPlayer:
         """
         if self.stopped:
             raise self.stopped
+        self.controller.waits.add_thinking(time.monotonic() - self._thinking_since)
         try:
             result = self._run(ToolCall(uuid.uuid4().hex[:12], name, arguments), start)
         except RunStopped as stop:
@@ -87,6 +90,7 @@ class ExternalPlayer:
             raise
         if ending := self._ending():
             record_end(self._recorder, ending.reason, str(ending))
+        self._thinking_since = time.monotonic()
         return result
 
     def briefing(self) -> Sequence[Part]:

@@ -323,9 +323,10 @@ class Record:
 
     # Usage
 
-    def latencies(self) -> list[float]:
-        """The seconds that each model call took."""
-        return [seconds for (seconds,) in self._query("SELECT seconds FROM usage")]
+    def latencies(self, first: int = 0) -> list[float]:
+        """The seconds that each model call took, of those made at turn `first` or later."""
+        sql = "SELECT seconds FROM usage WHERE turn >= ?"
+        return [seconds for (seconds,) in self._query(sql, first)]
 
     def tokens_by_turn(self) -> list[tuple[int, int]]:
         """For each turn at which a model was asked, the tokens used up to then."""

@@ -32,6 +32,7 @@ class Mark(StrEnum):
     IMAGE_SEARCH = "given image search"
     NOT_ISOLATED = "not isolated"
     ONLINE = "online"
+    REALTIME = "real time"
     GAP = "has a gap"
     CONTEXT_CHANGED = "settings changed midway"
 
@@ -194,6 +195,31 @@ class LimitEvent(Event):
 
     def stored(self) -> dict[str, Any]:
         return {name: limit for name, limit in super().stored().items() if limit is not None}
+
+
+@dataclass(frozen=True)
+class QueueEvent(Event):
+    """In real time: the player left these actions to be played while it thinks."""
+
+    kind = "queue"
+    actions: Sequence[Action]
+    labels: Sequence[str]
+
+
+@dataclass(frozen=True)
+class WaitEvent(Event):
+    """In real time: the player took `seconds` to act again. The next turns fill that time."""
+
+    kind = "wait"
+    seconds: float
+    steps: int
+    """The game time that it came to, at `step_rate` steps a second."""
+    step_rate: float
+    capped: bool
+    played: int
+    """How many of the queued actions fell in it."""
+    idle_steps: int
+    """The steps that were left when the queue ran dry."""
 
 
 EVENT_TYPES: Mapping[str, type[Event]] = {each.kind: each for each in Event.__subclasses__()}

@@ -56,6 +56,8 @@ class Param:
     """(fewest, most) makes the argument a list of such values."""
     example: Any = None
     """A valid value, where the kind and the choices do not suggest one."""
+    jitter: float | None = None
+    """For a number: the most by which a retry changes it. By default a tenth of its value."""
 
     @property
     def required(self) -> bool:

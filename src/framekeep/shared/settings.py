@@ -135,6 +135,7 @@ class Settings(BaseModel):
     plans: Annotated[bool, IDENTITY] = True
     fold_plans: Annotated[bool, IDENTITY, Added(before=False)] = True
     stops: Annotated[bool, IDENTITY, Added(before=False)] = True
+    step_retries: Annotated[int, IDENTITY, Added(before=0)] = Field(default=0, ge=0, le=5)
     notes: Annotated[bool, IDENTITY] = True
     note_edits: Annotated[bool, IDENTITY] = True
     inspect: Annotated[bool, IDENTITY] = True

@@ -6,6 +6,7 @@ import pytest
 
 from framekeep.env_adapters.browser import server
 from framekeep.env_adapters.browser.controls import Controls
+from framekeep.env_adapters.realtime import IDLE
 from framekeep.shared.errors import Refused, RunStopped, UsageError
 from framekeep.shared.game import Action, State
 
@@ -107,3 +108,18 @@ def test_an_oversized_folder_is_refused(game):
         film.truncate(server.MAX_BYTES)
     with pytest.raises(UsageError, match="2 GiB"):
         server.fingerprint(game)
+
+
+@pytest.mark.parametrize(("hold_keys", "ticks_down"), [(False, 6), (True, 18)])
+def test_in_real_time_keys_are_released_or_held(make, game, hold_keys, ticks_down):
+    (game / "index.html").write_text("""<script>
+      let down = 0, ticks = 0;
+      onkeydown = () => (down = 1), (onkeyup = () => (down = 0));
+      (function draw() { ticks += down; requestAnimationFrame(draw); })();
+    </script>""")
+    env = make(f"web:{game}", score="ticks", width=64, height=64, realtime=1, hold_keys=hold_keys)
+    env.reset(0)
+    env.step(Action("press_key", {"key": "a", "duration": 0.1}))
+    assert len(env.step(Action(IDLE, {"steps": 12})).frames) == 2
+    assert env.step(Action("wait")).score == ticks_down
+    assert "stands still" not in env.spec.objective

@@ -20,6 +20,7 @@ from framekeep.agent.play.actions import LabelledAction
 from framekeep.agent.toolset import check_tools
 from framekeep.env_adapters.contract import spec_problem
 from framekeep.env_adapters.protocol import Environment, Remote
+from framekeep.env_adapters.realtime import RealTime
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
@@ -97,7 +98,11 @@ def _begin(
         opening = environment.reset(settings.seed)
         if problem := spec_problem(environment.spec):
             raise FramekeepError(f"{problem}.")
-    implied = {Mark.GUIDE: bool(settings.guide), Mark.ONLINE: isinstance(environment, Remote)}
+    implied = {
+        Mark.GUIDE: bool(settings.guide),
+        Mark.ONLINE: isinstance(environment, Remote),
+        Mark.REALTIME: isinstance(environment, RealTime) and environment.pace is not None,
+    }
     marks = [*marks, *(mark for mark, applies in implied.items() if applies)]
     recorded = as_recorded(settings)
     if settings.follows:

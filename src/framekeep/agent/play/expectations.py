@@ -28,7 +28,18 @@ class Expect(Arguments):
     )
 
 
-class WrittenExpect(Expect):
+class RetriedExpect(Expect):
+    """Where the run allows retries."""
+
+    retries: int | None = Field(
+        default=None,
+        ge=0,
+        description="If it fails, play the step again up to this often, with its point or numbers "
+        "slightly changed. Each try is an action. In a plan: [changed, 2 retries]",
+    )
+
+
+class WrittenExpect(RetriedExpect):
     """From a plan's text. Its point may also be the corner that a report gives for a move."""
 
     tile: Box | None = None
@@ -40,12 +51,19 @@ _COLOUR_AT = re.compile(
     rf"(.+?) at (?:\(?(\d{{1,9}}) ?, ?(\d{{1,9}})\)?|{TILE.pattern})", re.IGNORECASE
 )
 _SAME_AS = re.compile(r"same as t?(\d{1,9})", re.IGNORECASE)
+_RETRIES = re.compile(r"(.+?),? (\d{1,9}) retr(?:y|ies)", re.IGNORECASE)
 _CHANGED = {"changed": True, "unchanged": False, "no change": False}
 
 
 def read_expectation(text: str) -> WrittenExpect:
     """What stands between brackets in a plan."""
     text = " ".join(text.split())
+    if match := _RETRIES.fullmatch(text):
+        return _read_condition(match[1]).model_copy(update={"retries": int(match[2])})
+    return _read_condition(text)
+
+
+def _read_condition(text: str) -> WrittenExpect:
     if text.lower() in _CHANGED:
         return WrittenExpect(changed=_CHANGED[text.lower()])
     if match := _SAME_AS.fullmatch(text):

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field, create_model, model_validator
 
 from framekeep.agent.play.actions import signature, value_type, written
-from framekeep.agent.play.expectations import WRITTEN_FORMS, Expect
+from framekeep.agent.play.expectations import WRITTEN_FORMS, Expect, RetriedExpect
 from framekeep.agent.play.plan_text import MAX_STEPS
 from framekeep.shared.game import ActionSpec, EnvSpec, Param
 from framekeep.shared.settings import Units
@@ -18,6 +18,7 @@ _PLANS = (
     "changes nothing. You get each step's changes and the last frame."
 )
 _SURPRISES = "Also stop at an unusual effect, something new, or a scroll before a click"
+_QUEUE = "A plan to be played after this call, while you think. Your next `play` drops the rest"
 _FLAGS = ("keep_going", "stop_on_surprise")
 _LONG_EXAMPLE = 20
 
@@ -31,26 +32,33 @@ class _Forgiving(Arguments):
         if not isinstance(data, dict):
             return data
         if data.get("action") and data.get("expect") and not data.keys() & {"plan", "steps"}:
-            step = {key: value for key, value in data.items() if key not in _FLAGS}
-            return {"steps": [step], **{flag: bool(data[flag]) for flag in _FLAGS if flag in data}}
+            whole: dict[str, Any] = {flag: bool(data[flag]) for flag in _FLAGS if flag in data}
+            if "queue" in data and issubclass(cls, _Queuing):
+                whole["queue"] = data["queue"]
+            step = {key: value for key, value in data.items() if key not in whole}
+            return {"steps": [step], **whole}
         if isinstance(data.get("steps"), list):
             steps = [{"action": s} if isinstance(s, str) else s for s in data["steps"]]
             return data | {"steps": steps}
         return data
 
 
-def step_model(spec: EnvSpec) -> type[Arguments]:
+class _Queuing(_Forgiving):
+    queue: str | None = Field(None, description=_QUEUE)
+
+
+def step_model(spec: EnvSpec, *, retries: bool = False) -> type[Arguments]:
     """One step of a plan."""
     fields: dict[str, Any] = {
         "action": (str, ...),
         **_param_fields(spec, described=False),
-        "expect": (Expect | None, None),
+        "expect": (RetriedExpect | None if retries else Expect | None, None),
     }
     return create_model("Step", __base__=Arguments, **fields)
 
 
 def play_model(
-    spec: EnvSpec, step: type[Arguments] | None, units: Units, *, stops: bool
+    spec: EnvSpec, step: type[Arguments] | None, units: Units, *, stops: bool, queue: bool = False
 ) -> type[Arguments]:
     """A whole call. Without `step` it holds a single action."""
     names: dict[str, Any] = {"enum": [action.name for action in spec.actions]}
@@ -69,7 +77,8 @@ def play_model(
         }
     if step and stops:
         fields["stop_on_surprise"] = (bool, Field(False, description=_SURPRISES))
-    return create_model("Play", __base__=_Forgiving if step else Arguments, **fields)
+    planning = _Queuing if queue else _Forgiving
+    return create_model("Play", __base__=planning if step else Arguments, **fields)
 
 
 def play_template(spec: EnvSpec, *, plans: bool) -> str:

@@ -65,9 +65,11 @@ class Controls:
         wait = ActionSpec("wait", "lets the game run", [duration])
         return [wait, *self._key_actions(duration), *self._mouse_actions(duration)]
 
-    def timing(self) -> str:
+    def timing(self, *, paused: bool = True) -> str:
         """How time passes, in words for the player."""
         holds = "".join(f", {key} {seconds:g} s" for key, seconds in self.key_holds.items())
+        if not paused:
+            return f"An action lasts for its `duration` (by default {self.hold:g} s{holds})."
         return (
             "The game stands still between your actions, and runs only for their `duration` "
             f"(by default {self.hold:g} s{holds})."
@@ -101,6 +103,10 @@ class Controls:
             return min(self.hold * len(self.keys_of(action)), self.max_seconds)
         holds = [self.key_holds[key] for key in self.keys_of(action) if key in self.key_holds]
         return max(holds, default=self.hold)
+
+    def ticks_of(self, action: Action) -> int:
+        """The action's length, without the tick that follows a release."""
+        return max(1, round(self.seconds_of(action) * TICKS_PER_SECOND))
 
     def _key_actions(self, duration: Param) -> list[ActionSpec]:
         actions = []
@@ -144,7 +150,7 @@ def perform(page: GamePage, action: Action, controls: Controls) -> list[Frame]:
     """Play one of `controls.actions()`. Returns a frame every tenth of a second, and the last."""
     take = _Take(page)
     args = action.args
-    ticks = max(1, round(controls.seconds_of(action) * TICKS_PER_SECOND))
+    ticks = controls.ticks_of(action)
     keys = controls.keys_of(action)
     match action.name:
         case "press_key" | "press_keys":
@@ -169,6 +175,13 @@ def perform(page: GamePage, action: Action, controls: Controls) -> list[Frame]:
             take.wait(ticks)
         case _:
             take.wait(ticks)
+    return [*take.frames, page.screenshot()]
+
+
+def run_on(page: GamePage, ticks: int) -> list[Frame]:
+    """Let time pass with the keys as they are. Returns frames as `perform` does."""
+    take = _Take(page)
+    take.wait(ticks)
     return [*take.frames, page.screenshot()]
 
 

@@ -7,10 +7,11 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Field
 
 from framekeep.env_adapters.browser.chromium import BrowserOptions, find_chromium
-from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls, Key, perform
+from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls, Key, perform, run_on
 from framekeep.env_adapters.browser.copies import check_libraries
 from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage, is_number
 from framekeep.env_adapters.browser.server import file_inside, fingerprint
+from framekeep.env_adapters.realtime import IDLE, RealTimeOptions
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, State
@@ -27,7 +28,7 @@ _ASK = """([expression, convert]) => {
 }"""
 
 
-class WebOptions(BrowserOptions):
+class WebOptions(BrowserOptions, RealTimeOptions):
     """docs/browser-games.md explains each."""
 
     page: str = "index.html"
@@ -86,13 +87,16 @@ class WebGame:
         self._page = GamePage(folder, options, (options.width, options.height))
         self._controls = Controls(options.keys, options.mouse, options.hold)
         self._best: float | None = None
+        self._held: list[str] = []
+        self.pace = options.pace(TICKS_PER_SECOND)
 
     def reset(self, seed: int) -> Observation:
-        self._best = None
-        self._page.open(self._options.page, seed)
+        options, self._best, self._held = self._options, None, []
+        self._page.open(options.page, seed)
         opening = self._observe(self._warm_up())
+        objective = f"{options.objective}\n\n{self._controls.timing(paused=not self.pace)}"
         self.spec = EnvSpec(
-            objective=f"{self._options.objective}\n\n{self._controls.timing()}",
+            objective=options.explained(objective, options.keys_when_idle),
             actions=[*self._controls.actions(), _RESTART],
             replayable=self._options.replayable and self._page.replayable,
             version=self._version,
@@ -103,7 +107,18 @@ class WebGame:
     def validate(self, action: Action) -> None:
         self._controls.check(action)
 
+    def steps_of(self, action: Action) -> int:
+        return self._controls.ticks_of(action)
+
     def step(self, action: Action) -> Observation:
+        if action.name == IDLE:
+            return self._observe(run_on(self._page, action.args["steps"]))
+        self._release_held()
+        if self._options.keeps_keys and action.name in ("press_key", "press_keys"):
+            self._held = self._controls.keys_of(action)
+            for key in self._held:
+                self._page.key(key, down=True)
+            return self._observe(run_on(self._page, self.steps_of(action)))
         if action.name == _RESTART.name:
             self._page.load(self._options.page)
             return self._observe(self._warm_up())
@@ -111,6 +126,13 @@ class WebGame:
 
     def close(self) -> None:
         self._page.close()
+
+    def _release_held(self) -> None:
+        if self._held:
+            for key in reversed(self._held):
+                self._page.key(key, down=False)
+            self._page.advance(1)
+            self._held = []
 
     def _warm_up(self) -> list[Frame]:
         self._page.advance(round(self._options.warm_up * TICKS_PER_SECOND))

@@ -9,8 +9,9 @@ import sys
 from contextlib import redirect_stdout, suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from framekeep.env_adapters.realtime import RealTimeOptions
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.settings import Settings
 from framekeep.shared.user_code import describe
@@ -19,15 +20,18 @@ from framekeep.shared.validation import CommaSeparated, parse_options
 MAX_HOLD = 60
 
 
-class GymOptions(BaseModel):
-    """The `env.` settings. docs/environments.md explains each."""
+class GymOptions(RealTimeOptions):
+    """The `env.` settings. docs/environments.md and docs/realtime.md explain each."""
 
     hold: int = Field(1, ge=1, le=MAX_HOLD)
     max_change: float = Field(0.25, gt=0, le=1)
-    names: Annotated[list[str], CommaSeparated] = []
+    names: Annotated[list[str], CommaSeparated] = Field(default_factory=list)
     objective: str = ""
     show_reward: bool = True
-    kwargs: dict[str, Any] = {}
+    kwargs: dict[str, Any] = Field(default_factory=dict)
+    step_rate: float | None = Field(None, gt=0, le=1000)
+    rest_action: str | None = None
+    min_confidence: float = Field(0, ge=0, le=1)
 
 
 if TYPE_CHECKING:

@@ -13,12 +13,14 @@ import numpy as np
 
 from framekeep.env_adapters.gym import GymOptions
 from framekeep.env_adapters.gym.controls import controls_for
+from framekeep.env_adapters.realtime import IDLE, Pace
 from framekeep.env_adapters.versions import source_version
-from framekeep.shared.errors import FramekeepError
+from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.game import Action, EnvSpec, Frame, Observation, State
 
 type Env = gymnasium.Env[Any, Any]
 
+_ATARI_FPS = 60
 _OBJECTIVE = "Earn as much reward as you can before the episode ends."
 # Atari and MiniGrid name their own actions. Gymnasium's built-in environments only document
 # theirs, so they are listed here by class.
@@ -53,6 +55,19 @@ def objective(env: Env, observation: object) -> str:
     return f"{task} {_OBJECTIVE}".strip()
 
 
+def step_rate(env: Env) -> float:
+    """The steps in a second of the game's own time."""
+    core = env.unwrapped
+    skip = core.spec.kwargs.get("frameskip") if core.spec and hasattr(core, "ale") else None
+    if skip:
+        return float(_ATARI_FPS / np.mean(skip))
+    if isinstance(seconds := getattr(core, "dt", None), float) and seconds > 0:
+        return 1 / seconds
+    if fps := core.metadata.get("render_fps"):
+        return float(fps)
+    raise UsageError("env.realtime needs env.step_rate, as this game does not state its own.")
+
+
 def _built_in(env: Env) -> tuple[str, str]:
     kind = type(env.unwrapped)
     ours = kind.__module__.startswith("gymnasium.")
@@ -67,16 +82,23 @@ class GymGame:
     def __init__(self, env: Env, options: GymOptions) -> None:
         self._env = env
         self._options = options
+        self.pace: Pace | None = None
 
     def reset(self, seed: int) -> Observation:
         env, options = self._env, self._options
         self._controls = controls_for(env.action_space, control_names(env), options)
         self._return, self._steps = 0.0, 0
+        if options.realtime:
+            self.pace = options.pace(options.step_rate or step_rate(env))
         with redirect_stdout(sys.stderr):
             observation, _ = env.reset(seed=seed)
             opening = self._render()
+        task = options.objective or objective(env, observation)
+        task = options.explained(task, self._controls.when_idle)
+        if self.pace:
+            task += f" A second of game time has {self.pace.step_rate:g} steps."
         self.spec = EnvSpec(
-            objective=options.objective or objective(env, observation),
+            objective=task,
             actions=self._controls.actions,
             measure="episode_return",
             replayable=not (env.spec and env.spec.nondeterministic),
@@ -84,8 +106,20 @@ class GymGame:
         )
         return Observation([opening], score=0.0)
 
+    def steps_of(self, action: Action) -> int:
+        return int(action.args["hold"])
+
+    def reason_to_look(self, action: Action) -> str | None:
+        least = self._options.min_confidence
+        if least and action.args.get("confidence", 1) < least:
+            return f"its confidence is below {least:g}, so look before you go on"
+        return None
+
     def step(self, action: Action) -> Observation:
-        commands = self._controls.commands(action)
+        if self.pace and action.name == IDLE:
+            commands = self._controls.idle(action.args["steps"])
+        else:
+            commands = self._controls.commands(action)
         frames, earned, state = [], 0.0, State.PLAYING
         with redirect_stdout(sys.stderr):
             for command in commands.steps:

@@ -5,12 +5,14 @@ import queue
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
 from framekeep.env_adapters.pygame.wire import BUTTONS, KEYS, Advance, Input, Report, Start
+from framekeep.env_adapters.realtime import IDLE, RealTimeOptions
 from framekeep.env_adapters.versions import source_version
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, unknown
 from framekeep.shared.game import POINT, Action, ActionSpec, EnvSpec, Observation, Param, State
@@ -82,13 +84,13 @@ _OPENING_TRIES = 300
 _DRAG_STEP_MS = 16
 
 
-class PygameOptions(BaseModel):
+class PygameOptions(RealTimeOptions):
     """The `env.` settings. docs/environments.md explains each."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
     objective: str = "Play this game as well as you can. Its rules and goal are yours to discover."
-    keys: Annotated[list[str], CommaSeparated] = list(KEYS)
+    keys: Annotated[list[str], CommaSeparated] = Field(list(KEYS))
     mouse: bool = True
     seconds: float = Field(0.2, ge=MIN_SECONDS, le=MAX_SECONDS)
     score: str | None = Field(None, pattern=r"^\w+(\.\w+)*$")
@@ -114,15 +116,18 @@ class PygameGame:
         self._file = file
         self._options = options
         self._process: GameProcess | None = None
+        self._held: Sequence[Input] = ()
+        """The releases that are put off until the next action."""
+        self.pace = options.pace(step_rate=1000)
 
     def reset(self, seed: int) -> Observation:
         self.close()
-        options = self._options
+        options, self._held = self._options, ()
         start = Start(str(self._file), seed, options.score, options.frame_ms)
         self._process = GameProcess(start, options.timeout)
         report = self._open(self._process)
         self.spec = EnvSpec(
-            objective=options.objective,
+            objective=options.explained(options.objective, options.keys_when_idle),
             actions=_actions(options),
             measure="game_score" if options.score else "unscored",
             replayable=options.replayable,
@@ -130,14 +135,33 @@ class PygameGame:
         )
         return self._observe(report)
 
+    def steps_of(self, action: Action) -> int:
+        return _advance(action).milliseconds
+
     def step(self, action: Action) -> Observation:
         assert self._process, "reset comes first"
-        return self._observe(self._process.advance(_advance(action)))
+        if action.name == IDLE:
+            request = Advance(action.args["steps"])
+        elif self._options.keeps_keys:
+            request = self._keeping_keys(_advance(action))
+        else:
+            request = _advance(action)
+        return self._observe(self._process.advance(request))
 
     def close(self) -> None:
         if self._process:
             self._process.close()
             self._process = None
+
+    def _keeping_keys(self, request: Advance) -> Advance:
+        """The same, but it first releases the last action's keys, and leaves its own down."""
+        releases, delay = self._held, RELEASE_MS if self._held else 0
+        self._held = [replace(each, at=0) for each in request.inputs if each.kind == "key_up"]
+        own = [
+            replace(each, at=each.at + delay) for each in request.inputs if each.kind != "key_up"
+        ]
+        length = request.milliseconds - (RELEASE_MS if self._held else 0)
+        return Advance(delay + length, [*releases, *own])
 
     def _open(self, process: GameProcess) -> Report:
         for _ in range(_OPENING_TRIES):
@@ -164,10 +188,11 @@ class PygameGame:
 
 
 def _actions(options: PygameOptions) -> list[ActionSpec]:
+    paused = "" if options.realtime else "; the game is paused between actions"
     seconds = Param(
         "seconds",
         "number",
-        "how long, in game time; the game is paused between actions",
+        f"how long, in game time{paused}",
         default=options.seconds,
         minimum=MIN_SECONDS,
         maximum=MAX_SECONDS,

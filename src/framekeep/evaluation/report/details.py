@@ -34,6 +34,8 @@ def group_details(findings: Findings, group: Group) -> Iterator[Section]:
     if findings.diagnosed(group):
         yield _actions_section(findings, group)
         yield _calls_section(findings, group)
+    if any(found.waits for _, found in findings.diagnosed(group)):
+        yield _waits_section(findings, group)
     if any(run.path in findings.critiques for run in group.runs):
         yield _causes_section(findings, group)
 
@@ -120,6 +122,23 @@ def _calls_section(findings: Findings, group: Group) -> Section:
     notices = dict.fromkeys(notice for _, found in diagnosed for notice in found.notices)
     blocks += [f"Warning: {notice}" for notice in notices]
     return Section(f"Calls: {group.name}", blocks)
+
+
+def _waits_section(findings: Findings, group: Group) -> Section:
+    header = ["Run", "Waits", "Median latency", "Longest", "Queue ran dry", "Reached the cap"]
+    rows = [
+        [
+            run_name(run),
+            str(found.waits),
+            words.duration(found.median_wait),
+            words.duration(found.longest_wait),
+            str(found.dry_waits),
+            str(found.capped_waits),
+        ]
+        for run, found in findings.diagnosed(group)
+    ]
+    note = "A wait is the player's time from one call of play to the next."
+    return Section(f"Real time: {group.name}", [Table(header, rows, header[1:]), note])
 
 
 def _causes_section(findings: Findings, group: Group) -> Section:

@@ -21,6 +21,7 @@ from framekeep.memory.schema import (
     HandoffEvent,
     ReplyEvent,
     RetryEvent,
+    WaitEvent,
 )
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.game import State, restart_names
@@ -52,6 +53,14 @@ class Diagnosis:
     """Replies and calls that were taken as they were plainly meant, by Repair."""
     notices: Sequence[str] = ()
     """What the user was told about the model's server."""
+    waits: int = 0
+    """In real time: how often the game went on while the player thought."""
+    dry_waits: int = 0
+    """Those in which the queue ran dry."""
+    capped_waits: int = 0
+    median_wait: float | None = None
+    """In the player's seconds, as is the longest."""
+    longest_wait: float | None = None
 
 
 def diagnose(record: Record) -> Diagnosis:
@@ -79,6 +88,7 @@ def _work_out(record: Record) -> Diagnosis:
     for call in record.events(CallEvent):
         calls.append((call.name, call.cause))
         repairs += call.repairs
+    waits = list(record.events(WaitEvent))
     offered = dict.fromkeys((tool.name for tool in record.get(TOOLS) or ()), 0)
     return Diagnosis(
         attempts=counts["attempt"],
@@ -96,6 +106,11 @@ def _work_out(record: Record) -> Diagnosis:
         tokens_by_turn=_token_curve(record),
         repairs=_tally(repairs),
         notices=list((record.get(NOTICES) or {}).values()),
+        waits=len(waits),
+        dry_waits=sum(wait.idle_steps > 0 for wait in waits),
+        capped_waits=sum(wait.capped for wait in waits),
+        median_wait=statistics.median(wait.seconds for wait in waits) if waits else None,
+        longest_wait=max((wait.seconds for wait in waits), default=None),
     )
 
 
