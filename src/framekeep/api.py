@@ -126,9 +126,10 @@ def run(
     """Do what `framekeep run` does, and return what `framekeep score --json` prints.
 
     `settings` are those of a run, and the sweep's own: `repeats`, `jobs`, `scheduler`,
-    `max_total_cost` and `hang_seconds`. `model` and `preset` may be lists. Without `jobs`, the
-    games are played in this process. A run that fails is listed with its `end_reason`; a wrong
-    call raises UsageError, and a record that cannot go on raises FramekeepError.
+    `max_total_cost`, `deadline`, `hang_seconds`, and `arms`, which maps each arm's name to its own
+    settings. `model` and `preset` may be lists. Without `jobs`, the games are played in this
+    process. A run that fails is listed with its `end_reason`; a wrong call raises UsageError, and
+    a record that cannot go on raises FramekeepError.
 
     A game may be given as its class, and `model` and `context_policy` as a class or an object.
     An object plays all its games, in this process, and is not closed.

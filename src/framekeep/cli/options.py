@@ -68,11 +68,20 @@ def gather(
     flagged = [name for name, value in flags.items() if value is not None]
     for name in flagged:
         values[name] = read_text(flags[name]) if name in ("prompt", "guide") else flags[name]
+    in_file = _arm_names(values)
     for assignment in assignments or ():
         _assign(values, assignment)
+    for name in _arm_names(values):
+        if in_file and name not in in_file:
+            message = "warning: %s has no arm %r, so --set adds one, which is played too."
+            logging.getLogger(__name__).warning(message, config, name)
     assigned = [assignment.partition("=")[0].strip() for assignment in assignments or ()]
     _warn_of_arms_own(values.get("arms"), [*flagged, *assigned])
     return values
+
+
+def _arm_names(values: Mapping[str, Any]) -> list[str]:
+    return list(values["arms"]) if isinstance(values.get("arms"), dict) else []
 
 
 def _warn_of_arms_own(arms: Any, keys: Sequence[str]) -> None:
@@ -126,13 +135,21 @@ def _assign(values: dict[str, Any], assignment: str) -> None:
     key, equals, text = assignment.partition("=")
     if not equals or not key.strip():
         raise UsageError(f"--set takes KEY=VALUE, as in --set scale=4, not {assignment!r}.")
-    *tables, name = key.strip().split(".")
+    *tables, name = _steps(key.strip(), _arm_names(values))
     for table in tables:
         values = values.setdefault(table, {})
         if not isinstance(values, dict):
             raise UsageError(f"Cannot set {key}: {table} is already set to a single value.")
     value = _value_of(text)
     values[name] = text if tables[-1:] == ["headers"] and not isinstance(value, str) else value
+
+
+def _steps(key: str, arms: Sequence[str]) -> list[str]:
+    """The parts of a dotted key. An arm's name is one part, though it may have dots itself."""
+    for arm in sorted(arms, key=len, reverse=True):
+        if key.startswith(prefix := f"arms.{arm}."):
+            return ["arms", arm, *key.removeprefix(prefix).split(".")]
+    return key.split(".")
 
 
 def _value_of(text: str) -> Any:

@@ -10,6 +10,7 @@ import pytest
 
 import framekeep
 from framekeep import UsageError
+from framekeep.cli.options import gather
 from framekeep.evaluation.sweep.plan import make_plan
 from framekeep.evaluation.sweep.request import read_request
 from tests.evaluation.sweeps import contents, invoke
@@ -70,6 +71,18 @@ def test_an_arm_adds_to_what_is_above_it(tmp_path, caplog):
         for preset in ("", "-paper")
         for repeat in ("", ".2")
     }
+
+
+def test_set_reaches_an_arm_with_a_dot_and_warns_of_one_that_the_file_lacks(tmp_path, caplog):
+    (tmp_path / "sweep.toml").write_text('[arms.qwen3]\n[arms."qwen3.5"]\n')
+    sets = ["arms.qwen3.5.price.input=1", "arms.qwen3.seed=2", "arms.qwne3.seed=3"]
+    assert gather(tmp_path / "sweep.toml", sets, sweep=True)["arms"] == {
+        "qwen3": {"seed": 2},
+        "qwen3.5": {"price": {"input": 1}},
+        "qwne3": {"seed": 3},
+    }
+    [warning] = caplog.messages
+    assert "has no arm 'qwne3', so --set adds one" in warning
 
 
 def test_arms_are_added_later_and_take_over_runs_that_were_set_the_same(tmp_path):
