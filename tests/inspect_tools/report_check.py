@@ -63,7 +63,7 @@ def faults(change, finals, frames):
     if change.same_as is not None:
         ledger.same_as(numbers(finals[change.same_as]), change)
     if change.transient:
-        ledger.transient(change.transient, numbers(frames[change.transient.frame]))
+        ledger.transient(change.transient, frames)
     if not change.effective:
         still = (not differs(before, numbers(frame), change.counters).any() for frame in frames)
         ledger.claim(all(still), "ineffective")
@@ -81,6 +81,9 @@ def text_faults(text, change, finals, frames):
     for part in text.split("; "):
         if "scene shifted" in part:
             ledger.scroll(change.account.scroll.box, *read_shift(part))
+        elif part.endswith("did not move"):
+            colour = int(re.search(r"c(\d+)", part)[1])
+            ledger.claim(((before == colour) & (after == colour)).any(), part)
         elif not re.search("animation|counter", part):
             ledger.words(part)
     return ledger.close()
@@ -159,7 +162,8 @@ class Ledger:
             self.claim(set(new[meant].tolist()) == set(patch.new), f"new colours in {box}")
             came, went = patch.kind in ("appeared", "emerged"), patch.kind in ("vanished", "hidden")
             ground = patch.old if came else patch.new if went else None
-            self.claim(ground is None or len(ground) == 1, f"{patch.kind} on plain ground")
+            over = patch.kind == "appeared" and len(patch.new) == 1  # The words name the ground.
+            self.claim(ground is None or len(ground) == 1 or over, f"{patch.kind} on plain ground")
             self.open[at(box)] &= ~meant
         if patch.sizes:
             self.resized(patch.kind, patch.new if patch.kind == "grew" else patch.old, *patch.sizes)
@@ -191,10 +195,14 @@ class Ledger:
         if change.restarted:
             self.open[:] = False
 
-    def transient(self, transient, frame):
-        passing = ((frame != self.unshifted) & (frame != self.after))[at(transient.box)]
-        shown = set(frame[at(transient.box)][passing].tolist())
-        self.claim(shown and set(transient.colours) <= shown, "animation")
+    def transient(self, transient, frames):
+        shown = set()
+        for index, box in zip(transient.frames, transient.boxes, strict=True):
+            frame = numbers(frames[index])
+            passing = ((frame != self.unshifted) & (frame != self.after))[at(box)]
+            self.claim(passing.any(), "an animation's place")
+            shown |= set(frame[at(box)][passing].tolist())
+        self.claim(set(transient.colours) <= shown, "animation")
 
     def words(self, part):
         """One phrase of a report: its colours must be where it says, moved as it says."""

@@ -119,7 +119,7 @@ def with_patch(account, **fields):
         ("account", lambda a: Diff(), "unaccounted: 22"),
         ("same_as", lambda _: 0, "false: same as"),
         ("effective", lambda _: False, "false: ineffective"),
-        ("transient", lambda _: Transient(0, Box(0, 0, 9, 9), (1,), 0.1), "false: animation"),
+        ("transient", lambda _: Transient((0,), (Box(0, 0, 9, 9),), (1,), 0.1), "false: anim"),
     ],
 )
 def test_the_check_catches_a_false_or_missing_fact(name, lie, fault):

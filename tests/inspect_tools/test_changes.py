@@ -119,7 +119,7 @@ def test_one_fact_is_never_left_out_alone():
 
 def test_a_change_that_shatters_is_one_box():
     specks = [(1 + n % 4, 4 * n, 5 + n % 3, 1, 1) for n in range(14)]
-    assert report(scene(), scene(*specks)) == "red/blue/green+ 424x24 at 0,40 changed"
+    assert report(scene(), scene(*specks)) == "black 424x24 at 0,40 changed to red/blue/green+"
 
 
 def test_a_move_and_a_rare_colour_come_before_large_areas():

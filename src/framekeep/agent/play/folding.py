@@ -216,7 +216,8 @@ def _look(patch: Patch) -> Hashable:
     if patch.other:
         return replace(patch, first=False, answers=False)
     if patch.kind == "changed":
-        return patch.boxes, frozenset(patch.old + patch.new)
+        main = patch.new[:1] if patch.is_replacement else ()
+        return patch.boxes, frozenset(patch.old + patch.new), main
     return patch.kind, frozenset(patch.old), frozenset(patch.new)
 
 
@@ -240,7 +241,9 @@ def _sifted(steps: Sequence[_Step]) -> Iterator[tuple[_Step, Diff]]:
 
 def _is_vague(patch: Patch) -> bool:
     motley = len(patch.old + patch.new) > 2 and not patch.first
-    return patch.kind == "changed" or (patch.kind == "recoloured" and motley)
+    if patch.kind == "changed":
+        return not (patch.is_replacement and patch.first)
+    return patch.kind == "recoloured" and motley
 
 
 def _without(diff: Diff, facts: Sequence[Fact]) -> Diff:

@@ -49,7 +49,7 @@ class Narrator:
         parts += self._camera(turn, start)
         if self._settings.key_frames and turn.state != State.WIN:
             parts += self._eventful_frames(turn)
-            parts += [part for address in told.passing for part in self._passing_frame(*address)]
+            parts += [part for address in told.passing for part in self._passing_frames(*address)]
             parts += self._deciding_frame(turn, before, brief=told.folds)
         if told.folds and turn.state == start.state == State.PLAYING and turn.role == start.role:
             parts += self._what_differs(turn, start)
@@ -139,8 +139,11 @@ class Narrator:
             return [f"The attempt was last alive at t{before.number}.{inside}"]
         return []
 
-    def _passing_frame(self, turn: int, frame: int) -> list[Part]:
-        return ["Seen only during the animation:", *self._shown(self._screens.get(turn, frame))]
+    def _passing_frames(self, turn: int, frames: tuple[int, ...]) -> list[Part]:
+        lead = "Seen only during the animation:"
+        if len(frames) > 1 and self._settings.frames_as == "image":
+            return [lead, frames_sheet(self._screens, turn, frames)]
+        return [lead, *self._shown(self._screens.get(turn, frames[0]))]
 
     def _eventful_frames(self, turn: Turn) -> list[Part]:
         settings = self._settings

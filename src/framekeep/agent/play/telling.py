@@ -26,8 +26,8 @@ class Telling:
         self._lines: list[str] = []
         self._folder: Folder | None = None
         self._whereabouts = Whereabouts()
-        self.passing: list[tuple[int, int]] = []
-        """The turn and frame of each animation that showed something new."""
+        self.passing: list[tuple[int, tuple[int, ...]]] = []
+        """The turn and frames of each animation that showed something new."""
 
     def add(self, turn: Turn, before: Turn) -> None:
         if not self._reporting:
@@ -36,7 +36,7 @@ class Telling:
         change = self._reports.change(turn.number)
         transient = change.transient if self._shows_passing else None
         if transient and transient.worth_showing and len(self.passing) < MAX_PASSING:
-            self.passing.append((turn.number, transient.frame))
+            self.passing.append((turn.number, transient.frames))
         if self.folds:
             self._whereabouts.add(change)
         ordinary = turn.state == State.PLAYING and change.before is not None

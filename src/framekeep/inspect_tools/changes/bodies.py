@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from framekeep.inspect_tools.changes.matching import EVERYWHERE, SPECK, Match, Motion
 from framekeep.inspect_tools.changes.pieces import Piece, Scene, Thing, union
-from framekeep.inspect_tools.changes.pixels import Canvas, Pixels
+from framekeep.inspect_tools.changes.pixels import Pixels
 from framekeep.inspect_tools.changes.regions import MAX_COLOURS
 from framekeep.shared.grouping import group_by
 
@@ -64,7 +64,7 @@ def bodies(scene: Scene, matches: list[Match]) -> Iterator[Body]:
     for motion, alike in group_by(plain, lambda match: match.motion).items():
         pieces = [piece for match in alike for piece in match.pairs]
         shares, planes = list(_shares(scene, pieces)), _parts(pieces, EVERYWHERE).values()
-        for own, thing in _with_details(scene.canvas, shares, planes):
+        for own, thing in _with_details(scene, shares, planes):
             if scene.changed & (own | scene.canvas.shifted(own, motion.dx, motion.dy)):
                 yield Body(motion, _parts(pieces, own), thing)
 
@@ -98,8 +98,9 @@ def _shares(scene: Scene, pieces: list[Piece]) -> Iterator[Share]:
         free &= ~own
 
 
-def _with_details(canvas: Canvas, shares: list[Share], planes: Collection[Pixels]) -> list[Share]:
+def _with_details(scene: Scene, shares: list[Share], planes: Collection[Pixels]) -> list[Share]:
     """Joins to a share the much smaller ones that touch it, and those that continue its colour."""
+    canvas = scene.canvas
     kept: list[Share] = []
     for own, thing in sorted(shares, key=lambda share: -share[0].bit_count()):
         for index, (pixels, owner) in enumerate(kept):
@@ -107,12 +108,24 @@ def _with_details(canvas: Canvas, shares: list[Share], planes: Collection[Pixels
             scrap = own.bit_count() < pixels.bit_count() and any(
                 canvas.grown(own & plane) & pixels & plane for plane in planes
             )
-            if scrap or (detail and canvas.grown(own) & pixels):
+            cut = any(_is_cut_by_a_speck(scene, own & plane, pixels & plane) for plane in planes)
+            if scrap or cut or (detail and canvas.grown(own) & pixels):
                 kept[index] = pixels | own, owner or thing
                 break
         else:
             kept.append((own, thing))
     return kept
+
+
+def _is_cut_by_a_speck(scene: Scene, one: Pixels, other: Pixels) -> bool:
+    """Whether two sets of one colour would be joined, but for a speck drawn between them."""
+    grown = scene.canvas.grown
+    between = grown(one) & grown(other) & ~(one | other)
+    for colour in scene.before.colours(between):
+        speck = between & scene.before[colour]
+        if speck.bit_count() <= SPECK and grown(speck) & scene.before[colour] == speck:
+            return True
+    return False
 
 
 def _parts(pieces: list[Piece], within: Pixels) -> Parts:

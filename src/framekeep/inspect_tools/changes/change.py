@@ -95,6 +95,16 @@ class Change:
         return self.memory.habits.departs(self._step, self._explained[0])
 
     @property
+    def stayed(self) -> Colours:
+        """The colours of the player's piece, if this action used to move it and moved nothing
+        that answers to the player."""
+        if self.before is None or self.restarted or self.scroll:
+            return ()
+        if any(move.answers for move in self.moves):
+            return ()
+        return self.memory.objects.unmoved(self._step)
+
+    @property
     def new_colours(self) -> Colours:
         """The colours that a patch brings and that the level had not shown."""
         named = dict.fromkeys(colour for patch in self.account.patches for colour in patch.new)

@@ -136,7 +136,7 @@ class Contest:
                 return self._witness(match) > 0
         dx, dy = match.offset
         corner = dx and dy and any(lookalike_at(scene, match, at) for at in ((dx, 0), (0, dy)))
-        if usual or not (jump or corner or match.motion.spin):
+        if usual or not (jump or corner or match.motion.spin) or self._keeps_company(match):
             return True
         if self._witness(match) > 0:
             return True
@@ -148,6 +148,13 @@ class Contest:
         return not (
             corner or small or self._is_contested(match) or (match.loose and not match.things)
         )
+
+    def _keeps_company(self, match: Match) -> bool:
+        """Whether it goes the way of something chosen that is within one such move of it."""
+        if match.size <= SPECK or match.motion.spin or match.loose:
+            return False
+        reach = match.box.grown(max(map(abs, match.offset)))
+        return any(each.motion == match.motion and each.box.touches(reach) for each in self._chosen)
 
     def _is_lost_in_a_crowd(self, match: Match) -> bool:
         """Whether it is contested, and either takes no plain step or has a lookalike at hand.

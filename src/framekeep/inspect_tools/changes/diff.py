@@ -66,7 +66,10 @@ def shortened(diff: Diff, most: int = MAX_FACTS) -> Diff:
 
 
 def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
-    """Lookalikes that moved alike share a phrase. In a crowd, so do unlike things."""
+    """Lookalikes that moved alike share a phrase. In a crowd, so do unlike things.
+
+    Two things of one colouring and of different sizes are not lookalikes.
+    """
 
     def way(move: Move) -> Hashable:
         return move.offset, move.spin, move.partly_hidden, move.count
@@ -74,5 +77,8 @@ def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
     alike = group_by(moves, lambda move: (way(move), frozenset(move.colours)))
     if len(alike) > CROWD:
         alike = group_by(moves, lambda move: (way(move), frozenset([move.answers])))
-    groups = map(tuple, alike.values())
+    groups: list[tuple[Move, ...]] = []
+    for group in alike.values():
+        unlike_pair = len(group) == 2 and group[0].target[2:] != group[1].target[2:]
+        groups += [(move,) for move in group] if unlike_pair else [tuple(group)]
     return tuple(sorted(groups, key=lambda group: -sum(move.size for move in group)))

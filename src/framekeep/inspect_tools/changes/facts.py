@@ -131,6 +131,13 @@ class Patch:
     first: bool = False
     """This kind of change has not befallen these colours before in this level."""
 
+    @property
+    def is_replacement(self) -> bool:
+        """Whether it changed so much that the main colour of one side is not on the other."""
+        if self.kind != "changed" or self.other or not self.old:
+            return False
+        return self.new[0] not in self.old or self.old[0] not in self.new
+
 
 @dataclass(frozen=True)
 class Scroll:
@@ -143,20 +150,30 @@ class Scroll:
 
 @dataclass(frozen=True)
 class Transient:
-    """Pixels of an animation frame that match neither the frame before the action nor the last."""
+    """Pixels of an animation that match neither the frame before the action nor the last."""
 
-    frame: int
-    box: Box
+    frames: tuple[int, ...]
+    """The frame that shows most; or several, where a few places take turns to show it."""
+    boxes: tuple[Box, ...]
+    """One for each frame."""
     colours: Colours
     """The most used."""
     share: float
-    """How much of the frame those pixels are."""
+    """How much of a frame those pixels are, all together."""
     first: bool = False
     """No animation of this level has shown the like."""
 
     @property
+    def frame(self) -> int:
+        return self.frames[0]
+
+    @property
+    def box(self) -> Box:
+        return self.boxes[0]
+
+    @property
     def worth_showing(self) -> bool:
-        """Whether the player should be given the frame."""
+        """Whether the player should be given the frames."""
         return self.first and self.share >= LEAST_SHOWN
 
 

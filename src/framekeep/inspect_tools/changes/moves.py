@@ -2,7 +2,7 @@
 
 import math
 
-from framekeep.inspect_tools.changes.contest import Contest
+from framekeep.inspect_tools.changes.contest import STRIDE, Contest
 from framekeep.inspect_tools.changes.evidence import (
     explains,
     is_possible,
@@ -12,11 +12,13 @@ from framekeep.inspect_tools.changes.evidence import (
 from framekeep.inspect_tools.changes.hidden import find_partly_hidden
 from framekeep.inspect_tools.changes.matching import SPECK, Match, Matcher, Motion, usual_steps
 from framekeep.inspect_tools.changes.pieces import Scene, union
+from framekeep.inspect_tools.changes.pixels import Pixels, Planes
 from framekeep.inspect_tools.changes.trails import Trails
 from framekeep.inspect_tools.changes.turns import find_turns
 
 MAX_LINKS = 12
 """The longest row of lookalikes that is taken to have stepped along together."""
+FIGURE_SHARE = 1 / 4
 
 
 def choose_matches(scene: Scene, trails: Trails) -> list[Match]:
@@ -63,7 +65,11 @@ def _are_all_moves(scene: Scene, matches: list[Match]) -> bool:
 
 def _settled(scene: Scene, trails: Trails, matches: list[Match]) -> list[Match]:
     chosen = Contest(scene, trails, matches).winners()
-    while doubtful := [match for match in chosen if _is_a_scrap(scene, match, chosen)]:
+    while doubtful := [
+        match
+        for match in chosen
+        if _is_a_scrap(scene, match, chosen) or _may_be_a_phase(scene, trails, match, chosen)
+    ]:
         chosen = [match for match in chosen if match not in doubtful]
     return chosen
 
@@ -111,6 +117,33 @@ def _as_row(scene: Scene, match: Match) -> Match | None:
             pairs = {piece: shifted(piece.pixels, *step) for piece in pieces}
             return Match(Motion(*step), pairs, match.loose, links)
     return None
+
+
+def _may_be_a_phase(scene: Scene, trails: Trails, match: Match, chosen: list[Match]) -> bool:
+    """Whether it may be a look that fixed figures, such as lamps or timers, take in turn.
+
+    It seems to go from one figure to another of the same colour, and either it jumps or that
+    colour is also being redrawn elsewhere.
+    """
+    if scene.step.points_at(match.box) or any(thing.obedience > 0 for thing in match.things):
+        return False
+    left, reached = union(each.source for each in chosen), union(each.target for each in chosen)
+    figures = _figure_colours(scene.after, match.source & ~reached)
+    figures &= _figure_colours(scene.before, match.target & ~left)
+    if not figures:
+        return False
+    rest = scene.changed & ~(left | reached)
+    redrawn = any(rest & scene.before[colour] and rest & scene.after[colour] for colour in figures)
+    jump = math.hypot(*match.offset) >= STRIDE * min(match.box[2:])
+    jump = jump and match.offset not in scene.usual_offsets
+    return (redrawn or jump) and not trails.of(match.largest).stops
+
+
+def _figure_colours(planes: Planes, pixels: Pixels) -> set[int]:
+    """The colours, other than the floor's, that fill a good part of these pixels but not all."""
+    least = max(FIGURE_SHARE * pixels.bit_count(), SPECK)
+    colours = set(planes.colours(pixels)).difference(planes.floor)
+    return {c for c in colours if least < (pixels & planes[c]).bit_count() < pixels.bit_count()}
 
 
 def _is_a_scrap(scene: Scene, match: Match, chosen: list[Match]) -> bool:

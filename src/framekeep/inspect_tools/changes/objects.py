@@ -13,7 +13,7 @@ from framekeep.inspect_tools.changes.matching import SPECK, Match
 from framekeep.inspect_tools.changes.moves import choose_matches
 from framekeep.inspect_tools.changes.patches import find_patches
 from framekeep.inspect_tools.changes.pieces import Offset, Scene, Thing, union
-from framekeep.inspect_tools.changes.pixels import Canvas, Pixels
+from framekeep.inspect_tools.changes.pixels import Canvas, Pixels, planes_of
 from framekeep.inspect_tools.changes.trails import Trails
 from framekeep.inspect_tools.render.geometry import Box
 
@@ -48,6 +48,18 @@ class Objects:
             if thing.under is None
         )
         return replace(self, things=tuple(t for t in things if all(t.parts.values())))
+
+    def unmoved(self, step: Step) -> Colours:
+        """The colours of the thing that answers to the player, if this action has moved it before
+        and now left all of it in sight where it was."""
+        thing = max(self.things, key=lambda each: each.obedience, default=None)
+        if thing is None or thing.obedience < 0 or step.point or not step.action:
+            return ()
+        if step.action not in thing.responses:
+            return ()
+        after = planes_of(step.after)
+        in_place = not any(pixels & ~after[colour] for colour, pixels in thing.parts.items())
+        return tuple(thing.parts) if in_place else ()
 
     def cleared(self) -> "Objects":
         """After a restart, which leaves only the ways in which things move."""

@@ -44,7 +44,7 @@ def find_patches(scene: Scene, rest: Pixels) -> tuple[Patch, ...]:
     found = blobs(canvas.unpack(others, whole), MAX_BLOBS)
     if found is None:
         return plain_patches(canvas.unpack(rest, whole))
-    patches = _grouped([_classify(before, after, box, mask) for box, mask in shapes + found])
+    patches = _grouped([_classify(scene, box, mask) for box, mask in shapes + found])
     if len(patches) > MAX_KINDS and sum(len(patch.boxes) for patch in patches) > MAX_FRAGMENTS:
         return _shattered(scene, patches, rest)
     if len(patches) <= 2 * MAX_KINDS:
@@ -82,6 +82,8 @@ def _resized_shapes(scene: Scene, rest: Pixels) -> tuple[list[Patch], Pixels]:
             ground = beneath.colours(margin)
             if core.box != piece.box and _is_resized(scene, piece, core, ground):
                 box, colour = scene.canvas.box(margin), (piece.colour,)
+                if _holds_a_figure(scene, margin, rest):
+                    continue
                 if kind == "grew":
                     patches.append(Patch("grew", (box,), ground, colour, (core.box, piece.box)))
                 else:
@@ -109,6 +111,12 @@ def _is_resized(scene: Scene, piece: Piece, core: Piece, ground: Colours) -> boo
         return False  # Its change has been set aside, as a gauge's is beside a scroll.
     on_ground = (rim & ~scene.changed & scene.after[ground[0]]).bit_count() * 2 > rim.bit_count()
     return on_ground and scene.amount(ground[0]) > scene.amount(colour)
+
+
+def _holds_a_figure(scene: Scene, margin: Pixels, rest: Pixels) -> bool:
+    """Whether something else changed amid the margin, as when a tile loses its highlight."""
+    amid = rest & ~margin & scene.canvas.filled(scene.canvas.box(margin))
+    return (amid & scene.canvas.grown(margin)).bit_count() > SPECK
 
 
 def _recoloured_shapes(scene: Scene, rest: Pixels) -> tuple[list[tuple[Box, Mask]], Pixels]:
@@ -183,7 +191,8 @@ def _ranked(patches: list[Patch], before: Grid, after: Grid) -> tuple[Patch, ...
     return tuple(sorted(patches, key=weight, reverse=True) if len(patches) > 1 else patches)
 
 
-def _classify(before: Grid, after: Grid, box: Box, mask: Mask) -> Patch:
+def _classify(scene: Scene, box: Box, mask: Mask) -> Patch:
+    before, after = scene.step.before, scene.step.after
     old, new = few_colours(before[box.slices][mask]), few_colours(after[box.slices][mask])
     if not old or not new:
         return Patch("changed", (box,))
@@ -191,13 +200,27 @@ def _classify(before: Grid, after: Grid, box: Box, mask: Mask) -> Patch:
         return Patch("appeared", (box,), old, new)
     if len(new) == 1 and _stands_alone(before, after, box, new[0], old):
         return Patch("vanished", (box,), old, new)
-    return Patch("recoloured" if set(old).isdisjoint(new) else "changed", (box,), old, new)
+    if not set(old).isdisjoint(new):
+        return Patch("changed", (box,), old, new)
+    if len(old) > 1 and len(new) == 1:
+        beside = new[0] in _kept_colours(before, after, box)
+        remains = scene.canvas.filled(box) & scene.after.among(old)
+        if beside and not remains and new[0] in scene.floor:
+            return Patch("vanished", (box,), old, new)
+        if remains and not beside:
+            return Patch("appeared", (box,), old, new)
+    return Patch("recoloured", (box,), old, new)
+
+
+def _kept_colours(one: Grid, other: Grid, box: Box) -> Colours:
+    """The colours of the pixels in and around a box that did not change."""
+    around = box.grown(1).slices
+    return colours_of(one[around][one[around] == other[around]])
 
 
 def _stands_alone(present: Grid, absent: Grid, box: Box, ground: int, colours: Colours) -> bool:
     """Whether this is a thing of its own on the ground, not part of something that grew."""
-    around = box.grown(1).slices
-    kept = colours_of(present[around][present[around] == absent[around]])
+    kept = _kept_colours(present, absent, box)
     return bool(kept) and kept[0] == ground and set(kept).isdisjoint(colours)
 
 
@@ -212,7 +235,15 @@ def _joined(patches: list[Patch]) -> list[Patch]:
             colours = [tuple(dict.fromkeys(side)) if named else () for side in (old, new)]
             patch = Patch("changed", (hull(other.boxes + patch.boxes),), colours[0], colours[1])
         done.append(patch)
-    return done
+    return [patch for patch in done if not any(_is_told_by(patch, other) for other in done)]
+
+
+def _is_told_by(patch: Patch, other: Patch) -> bool:
+    """Whether it is a scrap of a larger change, whose box and colours already take it in."""
+    if other.kind != "changed" or patch.boxes == other.boxes or not patch.old:
+        return False
+    inside = hull(patch.boxes + other.boxes) == other.boxes[0]
+    return inside and set(patch.old) <= set(other.old) and set(patch.new) <= set(other.new)
 
 
 def _are_fragments(one: Patch, other: Patch) -> bool:

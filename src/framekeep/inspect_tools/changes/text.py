@@ -47,6 +47,8 @@ def describe(change: Change, wording: Wording, *, brief: bool = False) -> str:
         return "the picture changed size" if change.resized else ""
     writer = Writer(wording, brief)
     parts = writer.parts(shortened(change.account, BRIEF_FACTS) if brief else change.account)
+    if parts and change.stayed:
+        parts.insert(0, writer.stayed(change.stayed))
     if change.transient:
         parts.append(writer.transient(change.transient, alone=not parts and change.same_as is None))
     counters = ", ".join(dict.fromkeys(writer.counter(each, change) for each in change.ticked))
@@ -102,6 +104,9 @@ class Writer:
     def fact(self, fact: Fact) -> str:
         return self.patch(fact) if isinstance(fact, Patch) else self.moves(fact)
 
+    def stayed(self, colours: Colours) -> str:
+        return f"{self.names(colours)} did not move"
+
     def scroll(self, scroll: Scroll) -> str:
         return f"scene shifted {self.shift(scroll.dx, scroll.dy)}"
 
@@ -142,11 +147,13 @@ class Writer:
                 return f"{old} {where} probably hidden under {cover}"
             return f"{new} {where} came out from under {cover}"
         if patch.kind == "appeared":
-            return f"{new} {where} appeared"
+            return f"{new} {where} appeared" + (f" over {old}" if len(patch.old) > 1 else "")
         if patch.kind == "vanished":
             return f"{old} {where} vanished"
         if patch.kind == "recoloured":
             return f"{old} {where} became {new}"
+        if patch.is_replacement:
+            return f"{old} {where} changed to {new}"
         like = f"to match the one at {self.corners([patch.other])}" if patch.other else ""
         return _words(self.names(patch.new + patch.old), where, "changed", like)
 
@@ -162,10 +169,15 @@ class Writer:
 
     def transient(self, transient: Transient, alone: bool) -> str:
         """`alone` is for a turn whose last frame shows nothing new."""
+        animation = f"animation f{','.join(map(str, transient.frames))}"
         if self.brief:
-            return f"{'only animation' if alone else 'animation'} f{transient.frame}"
-        lead = f"{'no lasting change; ' if alone else ''}animation f{transient.frame} showed"
-        return f"{lead} {self.names(transient.colours)} in {self.place(transient.box)}"
+            return f"only {animation}" if alone else animation
+        boxes = transient.boxes
+        where = f"in {self.place(hull(boxes))}"
+        if len(boxes) > 1:
+            where = f"at {' then '.join(self.corners([box]) for box in boxes)}"
+        lead = "no lasting change; " if alone else ""
+        return f"{lead}{animation} showed {self.names(transient.colours)} {where}"
 
     def counter(self, counter: Counter, change: Change) -> str:
         reading = self.reading(counter, change.after)

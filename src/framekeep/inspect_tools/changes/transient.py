@@ -1,8 +1,9 @@
 """Finds what showed only during an action's animation."""
 
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from framekeep.inspect_tools.render.geometry import Box
 
 BATCH_PIXELS = 250_000
 """Small frames are compared many at a time, which is quicker."""
+MAX_FLASHES = 8
 MAX_COLOURS = 16
 MANY = -1
 """Stands for all the colours of a frame's passing pixels, where there are more than that."""
@@ -29,29 +31,67 @@ class _Passing:
     values: Grid
     amounts: Amounts
 
+    @cached_property
+    def box(self) -> Box:
+        return bounds(self.mask)
+
+    def amount(self, colours: list[int]) -> int:
+        return sum(self.amounts.get(colour, 0) for colour in colours)
+
+    def only(self, colours: list[int]) -> "_Passing":
+        """With the pixels of these colours alone."""
+        if self.amount(colours) == self.values.size:
+            return self
+        meant, mask = np.isin(self.values, colours), self.mask.copy()
+        mask[self.mask] = meant
+        return replace(self, mask=mask, values=self.values[meant])
+
 
 def find_transient(
     step: Step, counters: tuple[Counter, ...], diff: Diff, habits: Habits
 ) -> tuple[Transient | None, Amounts]:
     """The frame with most that this action does not always show; and all that was shown."""
     most: dict[int, int] = {}
-    best, best_rank, best_colours = None, (False, 0), []
-    for passing in _passing_frames(step, counters, diff):
+    best, best_rank, best_colours = None, (False, 0), list[int]()
+    frames = list(_passing_frames(step, counters, diff))
+    for passing in frames:
         amounts = passing.amounts
         most |= {colour: max(n, most.get(colour, 0)) for colour, n in amounts.items()}
         unusual = [c for c, n in amounts.items() if not habits.always_shows(step.action, c, n)]
         unseen = [colour for colour in unusual if not habits.has_shown(colour, amounts[colour])]
-        rank = bool(unseen), sum(amounts[colour] for colour in unseen or unusual)
+        rank = bool(unseen), passing.amount(unseen or unusual)
         if rank > best_rank:
             best, best_rank, best_colours = passing, rank, unseen or unusual
     if best is None:
         return None, most
-    mask, values = best.mask, best.values
-    if MANY not in best.amounts:
-        meant = np.isin(values, best_colours)
-        mask[mask.copy()], values = meant, values[meant]
     first, count = best_rank
-    return Transient(best.frame, bounds(mask), main_colours(values), count / mask.size, first), most
+    alike = (each for each in frames if 2 * each.amount(best_colours) >= count)
+    shown = _sequence(each.only(best_colours) for each in alike) or [best.only(best_colours)]
+    return Transient(
+        tuple(each.frame for each in shown),
+        tuple(each.box for each in shown),
+        main_colours(np.concatenate([each.values for each in shown])),
+        sum(each.values.size for each in shown) / step.after.size,
+        first,
+    ), most
+
+
+def _sequence(frames: Iterable[_Passing]) -> list[_Passing]:
+    """The first frame of each flash, if a few separate places flash one after another.
+
+    Places that meet are one thing that spreads or travels, and give no sequence.
+    """
+    flashes: list[_Passing] = []
+    last = None
+    for each in frames:
+        if last and each.box != last.box and each.box.touches(last.box):
+            return []
+        if not (last and each.box == last.box and each.frame == last.frame + 1):
+            flashes.append(each)
+        if len(flashes) > MAX_FLASHES:
+            return []
+        last = each
+    return flashes if len({each.box for each in flashes}) > 1 else []
 
 
 def _passing_frames(step: Step, counters: tuple[Counter, ...], diff: Diff) -> Iterator[_Passing]:

@@ -1,0 +1,116 @@
+"""Reports that are true of the pixels must not tell a false story of the game."""
+
+import numpy as np
+
+from framekeep import ActionSpec, EnvSpec, Observation
+from tests.inspect_tools.test_changes import BLUE, GREEN, GREY, RED, WHITE, YELLOW, scene
+from tests.inspect_tools.test_objects_that_last import block, play, report
+from tests.players import playing
+from tests.yard import Yard
+
+INKS = {"r": RED, "b": BLUE, "g": GREEN, "y": YELLOW, "w": WHITE, "e": GREY}
+FIRE = "brrrb rrrrr rrrrr rrrrr brrrb"
+TIMERS = [FIRE, "..bbb b..bb bb.bb bb..b bbb..", ".bbb. bb.bb b...b bb.bb .bbb."]
+TIMERS += [".bbb. bbbbb bb.bb bbbbb .bbb."]
+
+
+def figure(rows, x, y):
+    """Blocks for `scene`, from rows of letters that name colours."""
+    return [
+        (INKS[ink], x + across, y + down, 1, 1)
+        for down, row in enumerate(rows.split())
+        for across, ink in enumerate(row)
+        if ink != "."
+    ]
+
+
+def test_a_blocked_step_is_told_though_something_else_changed():
+    turns = [scene(block(RED, x)) for x in (10, 14)]
+    turns.append(scene(block(RED, 14), block(GREEN, 40)))
+    assert report(*turns, actions="RR") == "red did not move; green 4x4 at 40,10 appeared"
+    assert report(*turns, actions="RX") == "green 4x4 at 40,10 appeared"
+
+
+def test_a_thing_drawn_over_another_has_not_recoloured_it():
+    fire = figure("brrrrrb rrrrrrr rrbbbrr rrrrrrr brrrrrb", 14, 10)
+    before = scene(*fire, *figure("rrrr rbbr rrrr", 10, 11))
+    after = scene(*fire, *figure("ee.ee .eee. ee.ee", 15, 11))
+    assert set(report(before, after).split("; ")) == {
+        "grey 5x3 at 15,11 appeared over red/blue",
+        "red/blue 4x3 at 10,11 vanished",
+    }
+
+
+def test_two_unlike_things_of_one_colour_each_have_their_phrase():
+    before, after = (scene(block(RED, x), (RED, x, 30, 6, 6)) for x in (10, 13))
+    expected = "red 6x6 moved right 3 to 13,30; red 4x4 moved right 3 to 13,10"
+    assert report(before, after) == expected
+
+
+def test_timers_that_take_one_look_in_turn_have_not_moved():
+    places = [(30, 22), (30, 16), (30, 10), (6, 4)]
+    turns = [
+        scene(*(b for n, at in enumerate(places) for b in figure(TIMERS[(turn - n) % 4], *at)))
+        for turn in range(6)
+    ]
+    assert [move for change in play(*turns) for move in change.moves] == []
+
+
+def test_a_change_of_main_colour_says_what_was_there_and_what_is():
+    before = scene(*figure("yyyy rrrr yyyy yyyy", 10, 10))
+    after = scene(*figure("wwww ywwy wwww wwww", 10, 10))
+    assert report(before, after) == "yellow/red 4x4 at 10,10 changed to white/yellow"
+
+
+def test_a_tile_that_loses_its_highlight_has_not_shrunk_its_neighbour():
+    glyph = ".w.w. wwwww .www. ww.ww"
+    before = scene((RED, 10, 10, 14, 7), *figure(glyph, 11, 11))
+    after = scene((RED, 17, 10, 7, 7), *figure(glyph.replace("w", "e"), 11, 11))
+    assert "shrank" not in report(before, after)
+
+
+def note(y):
+    """With a blue speck drawn over its stem."""
+    return figure("..ggy ..g.g ..b.. ggg.. ggg..", 20, y)
+
+
+def test_a_speck_over_a_thing_does_not_make_it_two():
+    turns = (scene(*note(y), (BLUE, 40, 32, 1, 1), (BLUE, 22, 40 - y, 1, 1)) for y in (10, 14))
+    greens = [move for move in play(*turns)[-1].moves if GREEN in move.colours]
+    assert [(move.source, move.offset) for move in greens] == [((20, 10, 5, 5), (0, 4))]
+
+
+def test_a_thing_that_is_pulled_along_has_not_vanished():
+    hero = ".bbb. bwbwb bbbbb bbbbb b.b.b"
+    text = report(*(scene(*figure(hero, 20, y), *note(y + 7)) for y in (17, 10)))
+    assert "green/yellow 5x5 moved up 7 to 20,17" in text
+    assert text.count("green") == 1
+
+
+def flashes(*places):
+    return [frame for x in places for frame in (scene(), scene(block(YELLOW, x)))] + [scene()]
+
+
+def test_flashes_in_separate_places_are_told_in_order():
+    told = "no lasting change; animation f1,3,5 showed yellow at 30,10 then 10,10 then 30,10"
+    assert report(scene(), flashes(30, 10, 30)) == told
+    assert "animation f1 showed" in report(scene(), flashes(30, 30, 30))
+    assert "animation f1 showed" in report(scene(), flashes(30, 32, 34))
+
+
+class Chimes:
+    """Each flash alone is too small to be worth a picture."""
+
+    spec = EnvSpec("Listen.", [ActionSpec("RING")], Yard.spec.palette)
+
+    def reset(self, seed):
+        return Observation([np.zeros((64, 64), np.uint8)])
+
+    def step(self, action):
+        return Observation([np.pad(frame, ((0, 16), (0, 0))) for frame in flashes(30, 10, 50)])
+
+
+def test_a_new_sequence_of_flashes_comes_as_one_sheet(tmp_path):
+    with playing(f"py:{__name__}:Chimes", tmp_path) as player:
+        text = player.play(action="RING").text
+    assert "Seen only during the animation:\n[t1 f1 to t1 f5]" in text
