@@ -99,7 +99,7 @@ def measure() -> dict[str, float]:
 
 
 def time_experiment(out: Path, chromium: Path) -> dict[str, float]:
-    """The first opening comes at once after the server's start, and so waits for it to read."""
+    """From navigation to the whole grid of games. The server reads the runs once, as it starts."""
     from playwright.sync_api import sync_playwright
 
     began = time.process_time()

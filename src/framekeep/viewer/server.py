@@ -4,6 +4,7 @@ import contextlib
 import re
 import secrets
 import socket
+import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from framekeep.shared.errors import UsageError
+from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.serving import in_background, listen
 from framekeep.viewer.app import PlayCalls, make_app
 from framekeep.viewer.run_index import RunIndex
@@ -22,6 +23,7 @@ LOCAL = "127.0.0.1"
 USUAL_PORT = 8765
 LOOPBACK = re.compile(r"(127(\.\d{1,3}){3}|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 """With any port, so that a tunnel may forward the viewer to another."""
+_READ_AHEAD_SECONDS = 5
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'",
@@ -53,10 +55,22 @@ def serving(
         _listen(host, port) as listener,
         in_background(app, listener, lifespan="off", timeout_graceful_shutdown=2),
     ):
-        # A large sweep is read while the browser starts.
-        threading.Thread(target=index.tiles, daemon=True).start()
+        _read_ahead(index)
         address = f"http://{_in_url(host)}:{listener.getsockname()[1]}/"
         yield f"{address}?token={token}" if token else address
+
+
+def _read_ahead(index: RunIndex) -> None:
+    """Read the runs before a page asks for them. A very large sweep does not hold up the start."""
+
+    def read() -> None:
+        # The page will meet the same fault, and tell of it.
+        with contextlib.suppress(FramekeepError, sqlite3.Error):
+            index.experiment()
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    reader.join(_READ_AHEAD_SECONDS)
 
 
 def is_public(host: str) -> bool:

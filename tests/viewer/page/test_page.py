@@ -139,6 +139,13 @@ def test_frames_that_change_size(page, tmp_path):
         page.keyboard.press("ArrowDown")
         assert_frame(page, tmp_path, 1, 0)
         expect(page.locator(".changed")).to_have_text("The frame changed size")
+        page.locator(".log").get_by_role("link", name="t1", exact=True).first.click()
+        expect(page.locator(".changed")).to_have_text("The frame changed size")
+        page.keyboard.press("Home")
+        shows(page, "t0 f0")
+        expect(page.get_by_role("button", name="Changes")).to_have_attribute("aria-pressed", "true")
+        page.keyboard.press("ArrowDown")
+        shows(page, "t1 f0")
         page.keyboard.press("ArrowDown")
         expect(page.locator(".readout")).to_have_text("512\N{MULTIPLICATION SIGN}64")
 

@@ -12,9 +12,12 @@ const RETRY_MS = 1000;
 const scrolls = new Map();
 let current = null;
 
+/** The same for places that one page shows. */
+const keyOf = (place) => JSON.stringify([place.run, place.with, "all" in place]);
+
 async function route() {
   const place = readPlace();
-  const key = JSON.stringify([place.run, place.with, "all" in place]);
+  const key = keyOf(place);
   if (current?.key !== key) {
     if (current?.shown) scrolls.set(current.key, scrollY);
     current?.life.abort();
@@ -27,6 +30,7 @@ async function route() {
   if (entry !== current) return;
   if (!entry.shown) scrollTo(0, scrolls.get(key) ?? 0);
   entry.shown = true;
+  if (run) entry.key = keyOf({ run });
   await page?.move({ run, ...place });
 }
 
