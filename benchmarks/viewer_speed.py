@@ -1,10 +1,11 @@
 """How soon a real Chromium shows a run of 2,000 turns and 40,000 frames, and a sweep of 500 runs.
 
-Times are on the wall clock.
+Times are on the wall clock, unless their names say CPU.
 
 Run it with: python -m benchmarks.viewer_speed
 """
 
+import contextlib
 import json
 import random
 import statistics
@@ -13,8 +14,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
-from benchmarks.report_speed import make_sweep
+from benchmarks.report_speed import GAMES, PRESETS, REPEATS, make_sweep
 from framekeep import Action, ActionSpec, EnvSpec, Observation
 from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.loop import Loop
@@ -23,7 +25,6 @@ from framekeep.env_adapters.browser.chromium import find_chromium
 from framekeep.shared.messages import Reply, ToolCall, Usage
 from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
-from framekeep.viewer.run_index import RunIndex
 from framekeep.viewer.server import serving
 
 TURNS = 2_000
@@ -31,6 +32,7 @@ FRAMES_A_TURN = 20
 LEVELS = 10
 OPENINGS = 5
 JUMPS = 100
+SWEEP_RUNS = GAMES * REPEATS * len(PRESETS)
 THOUGHT = "The block moved one tile left in t1 f3, so the door should open next. " * 8
 
 # Resolves once the page has drawn a frame whose address starts as given.
@@ -102,21 +104,35 @@ def time_experiment(out: Path, chromium: Path) -> dict[str, float]:
     """From navigation to the whole grid of games. The server reads the runs once, as it starts."""
     from playwright.sync_api import sync_playwright
 
-    began = time.process_time()
-    count = len(RunIndex([out]).experiment()["runs"])
-    reading, openings = time.process_time() - began, []
+    openings, costs = [], []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
+        began = time.process_time()
         with serving([out], port=0) as address:
-            for _ in range(1 + OPENINGS):
+            page.goto(address, wait_until="commit")
+            page.evaluate(LISTED, SWEEP_RUNS)
+            reading = time.process_time() - began
+            for _ in range(OPENINGS):
                 page.goto("about:blank")
+                began = cpu_seconds()
                 page.goto(address, wait_until="commit")
-                openings.append(page.evaluate(LISTED, count))
+                openings.append(page.evaluate(LISTED, SWEEP_RUNS))
+                costs.append(cpu_seconds() - began)
     return {
-        "experiment_read_cpu_ms": 1000 * reading,
-        "experiment_first_open_ms": openings[0],
-        "experiment_open_ms": statistics.median(openings[1:]),
+        "experiment_start_cpu_ms": 1000 * reading,
+        "experiment_open_ms": statistics.median(openings),
+        "experiment_open_cpu_ms": 1000 * statistics.median(costs),
     }
+
+
+def cpu_seconds() -> float:
+    """Of this process, which is the server, and of the browser's, those that have ended too."""
+    own = psutil.Process()
+    seconds = 0.0
+    for process in (own, *own.children(recursive=True)):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
 
 
 def time_page(folder: Path, chromium: Path) -> dict[str, float]:
