@@ -27,7 +27,7 @@ from framekeep.memory.record import Record
 from framekeep.memory.schema import CallEvent, WaitEvent
 from framekeep.shared.errors import UsageError
 from framekeep.shared.model import Fault, ModelFault
-from tests.cart import CART, REPLIES, SENT, Clock, play_slowly
+from tests.cart import CART, REPLIES, SENT, Cart, Clock, play_slowly
 from tests.env_adapters.ports import act, opened
 from tests.players import calling, playing
 from tests.yard import YARD
@@ -204,6 +204,7 @@ def test_buttons_are_released_or_held(name, options, rate, played):
         ({"realtime": -1}, "env.realtime"),
         ({"rest_action": "lft"}, "Did you mean left"),
         ({"min_confidence": 0.5}, "for continuous controls"),
+        ({"second_view": {"azimuth": 90}}, "for MuJoCo"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(options, message):
@@ -296,3 +297,25 @@ def test_the_robot_examples_settings_are_valid():
     )
     assert table.keys() <= GymOptions.model_fields.keys()
     assert [name for name in options.names if f"`{name}`" not in options.objective] == []
+
+
+def test_the_player_hears_the_steps_left_and_that_a_penalty_has_stopped(monkeypatch):
+    rewards = iter([-1, 0, 0])
+    monkeypatch.setattr(Cart, "step", lambda *_: (0, next(rewards), False, False, {}))
+    with opened(CART, show_steps=True, kwargs={"max_episode_steps": 9}) as (env, opening):
+        assert [opening.text, *(act(env, "set").text for _ in range(3))] == [
+            "Steps left: 9.",
+            "Reward: -1. Steps left: 8.",
+            "Reward: 0. Steps left: 7.",
+            "Steps left: 6.",
+        ]
+
+
+def test_the_robot_example_shows_two_views(monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "osmesa")
+    pytest.importorskip("gymnasium_robotics", reason="install what docs/realtime.md lists")
+    table = tomllib.loads((ROOT / "examples/fetch.toml").read_text())["env"]
+    with opened("gym:gymnasium_robotics:FetchPickAndPlace-v4", **table) as (env, opening):
+        front, side = np.hsplit(opening.frames[0].astype(int), 2)
+        later, _ = np.hsplit(act(env, "set").frames[0], 2)
+    assert np.abs(later - front).mean() < np.abs(later - side).mean() / 4

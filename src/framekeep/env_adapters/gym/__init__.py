@@ -7,9 +7,9 @@ import importlib
 import os
 import sys
 from contextlib import redirect_stdout, suppress
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
 from framekeep.env_adapters.realtime import RealTimeOptions
 from framekeep.shared.errors import UsageError, require
@@ -28,6 +28,8 @@ class GymOptions(RealTimeOptions):
     names: Annotated[list[str], CommaSeparated] = Field(default_factory=list)
     objective: str = ""
     show_reward: bool = True
+    show_steps: bool = False
+    second_view: dict[Literal["azimuth", "elevation", "distance"], FiniteFloat] | None = None
     kwargs: dict[str, Any] = Field(default_factory=dict)
     step_rate: float | None = Field(None, gt=0, le=1000)
     rest_action: str | None = None

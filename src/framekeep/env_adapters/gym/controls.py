@@ -153,7 +153,8 @@ class Axes:
             )
         description = (
             "moves the controls evenly from their last values to these targets over the hold; "
-            "a control left out keeps its value"
+            f"a control left out keeps its value, so set({names[-1]}=1,hold=2) set(hold=5) ramps "
+            "for 2 steps and is steady for 5"
         )
         self.actions: Sequence[ActionSpec] = [ActionSpec("set", description, params)]
 

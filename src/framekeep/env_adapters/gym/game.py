@@ -87,7 +87,7 @@ class GymGame:
     def reset(self, seed: int) -> Observation:
         env, options = self._env, self._options
         self._controls = controls_for(env.action_space, control_names(env), options)
-        self._return, self._steps = 0.0, 0
+        self._return, self._steps, self._penalised = 0.0, 0, False
         if options.realtime:
             self.pace = options.pace(options.step_rate or step_rate(env))
         with redirect_stdout(sys.stderr):
@@ -104,7 +104,7 @@ class GymGame:
             replayable=not (env.spec and env.spec.nondeterministic),
             version=_version(env),
         )
-        return Observation([opening], score=0.0)
+        return Observation([opening], text=self._steps_left(), score=0.0)
 
     def steps_of(self, action: Action) -> int:
         return int(action.args["hold"])
@@ -132,8 +132,12 @@ class GymGame:
         self._return += earned
         self._steps += len(frames)
         notes = list(commands.notes)
-        if self._options.show_reward and earned:
+        # That a penalty has stopped is news.
+        if self._options.show_reward and (earned or self._penalised):
             notes.append(f"Reward: {earned:.4g}.")
+        self._penalised = earned < 0
+        if state is State.PLAYING and (left := self._steps_left()):
+            notes.append(left)
         if state is not State.PLAYING:
             notes.append("The episode has ended." if terminated else "The episode's time is up.")
         return Observation(
@@ -143,12 +147,33 @@ class GymGame:
     def close(self) -> None:
         self._env.close()
 
+    def _steps_left(self) -> str:
+        limit = self._env.spec and self._env.spec.max_episode_steps
+        return f"Steps left: {limit - self._steps}." if limit and self._options.show_steps else ""
+
     def _ending(self, reward: float, terminated: bool, info: Mapping[str, Any]) -> State:
         """The state after a step. Gymnasium has no notion of a win, so two conventions decide."""
         mission_done = terminated and reward > 0 and hasattr(self._env.unwrapped, "mission")
         return State.WIN if info.get("is_success") or mission_done else State.FINISHED
 
     def _render(self) -> Frame:
+        """The game's picture, with any second view to its right."""
+        first, view = self._picture(), self._options.second_view
+        if not view:
+            return first
+        renderer = getattr(self._env.unwrapped, "mujoco_renderer", None)
+        if renderer is None:
+            raise UsageError("env.second_view is for MuJoCo environments, and this is none.")
+        camera = renderer.viewer.cam
+        usual = {name: getattr(camera, name) for name in view}
+        for name, value in view.items():
+            setattr(camera, name, value)
+        second = self._picture()
+        for name, value in usual.items():
+            setattr(camera, name, value)
+        return np.hstack([first, second])
+
+    def _picture(self) -> Frame:
         picture: Any = self._env.render()
         if not isinstance(picture, np.ndarray):
             raise FramekeepError(
