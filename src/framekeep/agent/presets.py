@@ -67,7 +67,7 @@ def make_settings(values: Mapping[str, Any]) -> Settings:
     merged = _laid_over(preset, values)
     settings = parse_options(Settings, {**merged, "preset": name})
     resolved = dict(settings) | {
-        "tools": tuple(dict.fromkeys(filter(None, settings.tools))),
+        **_tools(settings),
         "games_dir": settings.games_dir and expanded(settings.games_dir).resolve(),
         **_own_classes(settings),
     }
@@ -83,6 +83,14 @@ def all_presets() -> dict[str, Mapping[str, Any]]:
         except UsageError as error:
             presets[name] = {"error": str(error)}
     return presets
+
+
+def anchored_tools(tools: Any, folder: Path) -> Any:
+    """The setting `tools`, with each tool file's path taken from `folder`."""
+    tools = split_commas(tools)
+    if not isinstance(tools, list):
+        return tools
+    return [str(folder / expanded(tool)) if str(tool).endswith(".toml") else tool for tool in tools]
 
 
 def _installed() -> list[str]:
@@ -132,9 +140,20 @@ def _read_preset(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not valid TOML: {error}.") from error
     if isinstance(values.get("games_dir"), str):
         values["games_dir"] = path.parent / expanded(values["games_dir"])
+    if "tools" in values:
+        values["tools"] = anchored_tools(values["tools"], path.parent)
     if isinstance(values.get("context_policy"), str):
         values["context_policy"] = user_code.anchored(values["context_policy"], path.parent)
     return values
+
+
+def _tools(settings: Settings) -> dict[str, tuple[str, ...]]:
+    tools = tuple(dict.fromkeys(filter(None, settings.tools)))
+    if not tools and not settings.tool_sources:
+        return {"tools": ()}
+    from framekeep.inspect_tools.toolbox.python.tool_file import with_files_read
+
+    return with_files_read(tools, settings.tool_sources)
 
 
 def _own_classes(settings: Settings) -> dict[str, Any]:

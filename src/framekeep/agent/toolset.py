@@ -30,12 +30,25 @@ _BUILT_IN = (
 
 def check_tools(settings: Settings) -> None:
     """Raise UsageError if a tool is unknown, wrongly set, or named and cannot work."""
-    if others := [name for name in settings.tool_descriptions if name not in _BUILT_IN]:
+    known = [*_BUILT_IN, *_names_of_tool_files(settings)]
+    if others := [name for name in settings.tool_descriptions if name not in known]:
         _check_described(others)
     if settings.tools or settings.toolbox:
         from framekeep.inspect_tools.toolbox.registry import choose
 
         choose(settings)
+
+
+def _names_of_tool_files(settings: Settings) -> list[str]:
+    if not settings.tool_sources:
+        return []
+    from framekeep.inspect_tools.toolbox.python.tool_file import parse_tool
+    from framekeep.inspect_tools.toolbox.registry import AUTO, tool_names
+
+    names = [parse_tool(source).name for source in settings.tool_sources]
+    if clashes := set(names) & {*_BUILT_IN, *tool_names(), AUTO}:
+        raise UsageError(f"A tool file is named {min(clashes)}, as one of ours is. Rename it.")
+    return names
 
 
 def _check_described(names: Sequence[str]) -> None:

@@ -25,6 +25,7 @@ COMMANDS = (
     "events",
     "baselines",
     "judge",
+    "improve",
     "check",
 )
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from framekeep.agent.presets import anchored_tools
 from framekeep.evaluation.sweep.request import SweepOptions, check_names
 from framekeep.models.kinds import argument_of, kind_of
 from framekeep.shared.errors import UsageError
@@ -43,6 +44,8 @@ def _values(given: Mapping[str, Any], folder: Path, sweep: bool) -> dict[str, An
             raise UsageError(f"it sets {name} twice, once as {key}. Keep one.")
         if key == "arms":
             values[name] = _arms(value, folder)
+        elif key == "tools":
+            values[name] = anchored_tools(value, folder)
         elif key in _TEXT_FILES:
             values[name] = read_text(_place(folder, str(value)))
         elif isinstance(value, list):

@@ -27,6 +27,8 @@ class Mark(StrEnum):
     FORKED = "forked"
     IMPORTED = "imported"
     GUIDE = "given a guide"
+    TUNED = "tuned"
+    TUNED_HERE = "tuned on this game"
     CODE = "given a code tool"
     WEB = "given the web"
     IMAGE_SEARCH = "given image search"

@@ -119,6 +119,8 @@ class Settings(BaseModel):
     prompt: Annotated[str | None, IDENTITY] = None
     tool_descriptions: Annotated[dict[str, Wording], IDENTITY, Added(before={})] = {}
     handoff_prompt: Annotated[Wording | None, IDENTITY, Added(before=None)] = None
+    tuned_on: Annotated[tuple[str, ...], IDENTITY, Added(before=[])] = ()
+    """The games on which a search chose these settings."""
     guide: Annotated[str | None, IDENTITY] = Field(default=None, max_length=GUIDE_CHARACTERS)
     frames_as: Annotated[Literal["image", "text"], IDENTITY] = "image"
     frames_shown: Annotated[int, IDENTITY] = Field(default=1, ge=1, le=16)
@@ -146,6 +148,8 @@ class Settings(BaseModel):
     closer_look: Annotated[bool, IDENTITY, Added(before=False)] = True
     map: Annotated[bool, IDENTITY, Added(before=False)] = True
     tools: Annotated[tuple[str, ...], IDENTITY] = ()
+    tool_sources: Annotated[tuple[str, ...], IDENTITY, Added(before=[])] = ()
+    """The text of each tool file. `make_settings` reads those that `tools` names."""
     toolbox: Annotated[dict[str, dict[str, Any]], IDENTITY] = {}
 
     # Its context

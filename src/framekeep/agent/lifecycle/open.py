@@ -100,6 +100,8 @@ def _begin(
             raise FramekeepError(f"{problem}.")
     implied = {
         Mark.GUIDE: bool(settings.guide),
+        Mark.TUNED: bool(settings.tuned_on),
+        Mark.TUNED_HERE: env in settings.tuned_on,
         Mark.ONLINE: isinstance(environment, Remote),
         Mark.REALTIME: isinstance(environment, RealTime) and environment.pace is not None,
     }

@@ -2,12 +2,13 @@
 
 import contextlib
 import pkgutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any
 
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
+from framekeep.inspect_tools.toolbox.python.tool_file import parse_tool
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.settings import Settings
 from framekeep.shared.validation import parse_options
@@ -50,7 +51,7 @@ def choose(settings: Settings, recorded: Iterable[str] | None = None) -> list[Ch
     Raises UsageError for a wrong setting, and for a tool that is asked for and cannot work.
     Under AUTO, giving a tool settings asks for it.
     """
-    targets = _targets()
+    targets = _targets() | _file_tools(settings)
     named = [name for name in settings.tools if name != AUTO]
     for name in (*named, *settings.toolbox):
         if name not in targets:
@@ -69,6 +70,11 @@ def choose(settings: Settings, recorded: Iterable[str] | None = None) -> list[Ch
             with contextlib.suppress(Unavailable):
                 chosen.append(_prepare(name, targets, settings))
     return chosen
+
+
+def prepare(name: str, settings: Settings) -> Choice:
+    """One tool, whether the run has it or not. Raises Unavailable if it cannot work."""
+    return _prepare(name, _targets() | _file_tools(settings), settings)
 
 
 def availability(settings: Settings) -> dict[str, str]:
@@ -94,11 +100,22 @@ def _targets() -> dict[str, str]:
     return built_in | {name: plugins[name] for name in sorted(plugins) if name not in built_in}
 
 
-def _prepare(name: str, targets: dict[str, str], settings: Settings) -> Choice:
+def _file_tools(settings: Settings) -> dict[str, type[Capability]]:
+    if not settings.tool_sources:
+        return {}
+    from framekeep.inspect_tools.toolbox.python.file_tools import capability_of
+
+    return {tool.name: capability_of(tool) for tool in map(parse_tool, settings.tool_sources)}
+
+
+def _prepare(
+    name: str, targets: Mapping[str, str | type[Capability]], settings: Settings
+) -> Choice:
     with _explaining(f"`{name}` has no working back end. "):
         if name not in targets:
             raise Unavailable("Install the plug-in that provides it.")
-        capability = _load(targets[name], Capability)
+        target = targets[name]
+        capability = _load(target, Capability) if isinstance(target, str) else target
         if missing := [key for key in ("description", "arguments") if not hasattr(capability, key)]:
             raise Unavailable(f"Give {targets[name]} its `{missing[0]}`.")
         values = dict(settings.toolbox.get(name, {}))

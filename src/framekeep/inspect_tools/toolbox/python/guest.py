@@ -92,6 +92,9 @@ class Host:
             return self.ask("save", value, name=name)
         return self.ask("save", name=name, value=value)
 
+    def call(self, tool: str, /, **arguments: Any) -> Any:
+        return self.ask("call", tool=tool, arguments=arguments)
+
     def ask(self, request: str, array: Any = None, **fields: Any) -> Any:
         if array is not None and (array.dtype.kind not in "biuf" or array.nbytes > MAX_ARRAY):
             raise ValueError(f"Give an array of numbers, of at most {MAX_ARRAY // 10**6} MB.")
@@ -139,6 +142,8 @@ def _namespace(host: Host) -> dict[str, Any]:
         os.environ.clear()
     for name in ("frame", "frame_count", "get", "to_original", "show", "save"):
         names[name] = getattr(host, name)
+    if "arguments" in host.job:  # The code is a tool file's.
+        names |= {"args": host.job["arguments"], "call": host.call}
     handles = {handle: host.get(handle) for handle in host.job["handles"]}
     return {**names, **handles, "last_turn": host.job["last_turn"]}
 

@@ -224,7 +224,7 @@ class Python(Capability):
         handles = [artifact.handle for artifact in _mentioned(code, artifacts)]
         job = {"code": code, "handles": handles, "last_turn": record.last_turn}
         requests = Requests(self.context, code)
-        outcome = self.backend.execute(job, requests.serve, self._secret_folders())
+        outcome = self.backend.execute(job, requests.serve, secret_folders(self.context))
         written = [f"```python\n{code[:_CODE_SHOWN]}\n```"] if objective else []
         if outcome.failure:
             ending = f"{outcome.failure} Nothing was kept."
@@ -253,9 +253,10 @@ class Python(Capability):
         scripts = [block for block in blocks if block[0].lower().startswith("py")] or blocks
         return str(scripts[-1][1]).rstrip()
 
-    def _secret_folders(self) -> list[Path]:
-        games = self.context.settings.games_dir
-        return [self.context.recorder.folder, Path.cwd(), *([games] if games else [])]
+
+def secret_folders(context: ToolContext) -> list[Path]:
+    games = context.settings.games_dir
+    return [context.recorder.folder, Path.cwd(), *([games] if games else [])]
 
 
 def _mentioned(text: str, artifacts: list[Artifact]) -> list[Artifact]:

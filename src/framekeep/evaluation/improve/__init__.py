@@ -1,0 +1,1 @@
+"""`framekeep improve`: a search for a better prompt, descriptions and tools. Start at search.py."""
