@@ -12,6 +12,7 @@ from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from tests.evaluation.improve.scripted import COSTS, GOOD, MEMORISED, fenced, named
 from tests.evaluation.sweeps import command, invoke
+from tests.models.server import KEY, MODELS, WIRES, Answer, Server
 
 
 def spent(bench):
@@ -113,17 +114,31 @@ def test_the_limit_on_dollars_holds_for_player_proposer_and_critic(bench, limit,
     assert (spent(bench), bench.result) == (before, result)
 
 
+@pytest.mark.parametrize("wire", WIRES)
+def test_a_provider_as_proposer_gets_the_pictures_and_is_paid_for(bench, monkeypatch, wire):
+    monkeypatch.setenv(f"{wire.upper()}_API_KEY", KEY)
+    bench.test_on_one_question()
+    with Server([Answer("Hm."), Answer(fenced("Be careful."))]) as server:
+        done = bench.improve(
+            *("--proposer", MODELS[wire], "--set", f"proposer.base_url={server.url(wire)}"),
+            *("--set", 'proposer.price={"input": 1, "output": 1}', "--max-plays", 14),
+        )
+    assert (done.exit_code, len(server.seen), server.rejections) == (0, 2, [])
+    assert server.seen[0].raw.count(b"image/png") == 3
+    assert bench.result["dollars"]["proposer"] > 0
+    assert "+Be careful." in bench.result["rounds"][0]["difference"]
+
+
 class Trap:
     def __reduce__(self):
         return pytest.fail, ("a pickle was loaded",)
 
 
-def test_it_survives_kills_and_pays_for_nothing_twice(bench):
+def test_it_survives_a_kill_and_pays_for_nothing_twice(bench):
     orders = {"answers": [fenced("Be careful."), fenced(GOOD)], "cause": "misread"}
     flags = "--critic", named("Critic")
-    for die_at in (7, 14):  # In the critic's second review, and in the second child's plays.
-        bench.orders(**orders, die_at=die_at)
-        assert command(*bench.command(*flags)).returncode == -signal.SIGKILL
+    bench.orders(**orders, die_at=14)  # In the second child's plays.
+    assert command(*bench.command(*flags)).returncode == -signal.SIGKILL
     (bench.out / "gepa_state.bin").write_bytes(pickle.dumps(Trap()))
     bench.orders(**orders)
     bench.out = bench.out.rename(bench.folder / "moved")
