@@ -24,9 +24,9 @@ class Cart(gymnasium.Env):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
-    def __init__(self, render_mode, low=-1.0, high=1.0):
+    def __init__(self, render_mode, low=-1.0, high=1.0, dtype="float32"):
         self.render_mode = render_mode
-        self.action_space = gymnasium.spaces.Box(np.float32(low), np.float32(high), (1,))
+        self.action_space = gymnasium.spaces.Box(low, high, (1,), dtype)
         self.observation_space = gymnasium.spaces.Discrete(1)
 
     def reset(self, seed=None, options=None):

@@ -165,20 +165,37 @@ calls = st.fixed_dictionaries({"steps": st.lists(steps, min_size=1, max_size=2),
 @settings(max_examples=20)
 @given(
     st.lists(st.tuples(st.floats(0, 0.6), calls), min_size=2, max_size=4),
-    st.sampled_from([(-1, 1), (0.25, 3), (-5, -4)]),
+    st.sampled_from(
+        [
+            *((-1, 1, "float32"), (0.25, 3, "float32"), (-5, -4, "float32")),
+            *((-3, 3, "int8"), (1, 10, "uint8")),
+        ]
+    ),
     st.floats(0.01, 1),
 )
 def test_no_command_passes_the_bounds_or_the_rate_limit(replies, bounds, max_change):
-    low, high = bounds
+    low, high, dtype = bounds
     options = {"max_change": max_change, "min_confidence": 0.7}
     plain = {"step_retries": 2, "reports": False}
     replies = [*replies, (0.1, {"plan": "set(1e300)"})]
     with tempfile.TemporaryDirectory() as folder:
-        kwargs = {"low": low, "high": high}
+        kwargs = {"low": low, "high": high, "dtype": dtype}
         play_slowly(Path(folder), replies, settings=plain, kwargs=kwargs, **options).close()
     assert low <= min(SENT) and max(SENT) <= high
     changes = np.abs(np.diff([np.clip(0, low, high), *SENT]))
-    assert changes.max() <= max_change * (high - low) + 1e-6
+    assert changes.max() <= max(max_change * (high - low), "int" in dtype) + 1e-6
+
+
+def test_an_integer_run_without_strict_controls_resumes_as_it_was_played(tmp_path):
+    env = {"kwargs": {"low": 0, "high": 10, "dtype": "int64"}}
+    with playing(CART, tmp_path / "new", env=env) as player:
+        player.play(plan="set(10,4)")
+    assert SENT == [2, 4, 6, 8]
+    with playing(CART, tmp_path / "old", env=env, strict_controls=False) as player:
+        player.play(plan="set(10,4)")
+    with playing(CART, tmp_path / "old", env=env):
+        assert SENT == [2, 5, 8, 10]
+    assert verify_run(tmp_path / "old").ok
 
 
 @pytest.mark.parametrize(
@@ -239,6 +256,13 @@ def test_an_unsure_action_is_scaled_down_and_stops_the_plan(tmp_path):
     assert SENT == [1, 0.5, 0.25]
     assert "scaled to 50%: control_0 0.5." in said
     assert "Stopped after step 2 of 3: its confidence is below 0.8" in said
+
+
+def test_an_unsure_action_cannot_be_queued(tmp_path):
+    replies = [(0, {"plan": "set(1)", "queue": "set(1,confidence=0.4)"})]
+    with play_slowly(tmp_path, replies, min_confidence=0.8) as record:
+        assert "cannot be played unseen" in results(record)[0]
+    assert SENT == []
 
 
 def test_retries_vary_are_seeded_and_end_the_plan(tmp_path):

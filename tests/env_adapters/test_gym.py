@@ -88,6 +88,33 @@ def test_commands_stay_within_bounds_and_rate(moves):
     assert np.abs(np.diff(sent, axis=0)).max() <= 0.06 + 1e-6
 
 
+@given(
+    st.lists(st.tuples(st.none() | st.floats(-40, 40), st.integers(1, 8)), min_size=1, max_size=6),
+    st.integers(1, 30),
+    st.floats(0.01, 1),
+)
+def test_integer_commands_stay_within_bounds_and_rate(moves, span, max_change):
+    space = spaces.Box(-3, span - 3, (1,), np.int16)
+    axes = controls(space, max_change=max_change)
+    sent = [np.clip([0], space.low, space.high)]
+    for target, hold in moves:
+        action = Action("set", {"control_0": target, "hold": hold})
+        commands = axes.idle(hold) if target is None else axes.commands(action)
+        assert target is None or commands.notes or commands.steps[-1][0] == target
+        sent += commands.steps
+    assert all(command in space for command in sent[1:])
+    assert np.abs(np.diff(sent, axis=0)).max() <= max(max_change * span, 1) + 1e-6
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float32, np.float64])
+def test_an_unbounded_control_does_not_overflow(dtype):
+    axes = controls(spaces.Box(-np.inf, np.inf, (1,), dtype))
+    for sign in (1, -1):
+        commands = axes.commands(Action("set", {"control_0": sign * 1.7e308, "hold": 4}))
+        assert commands.steps[-1].tolist() == [sign * 2**62]
+        assert "was clamped" in commands.notes[0]
+
+
 @pytest.mark.parametrize(
     ("space", "action", "expected"),
     [

@@ -98,6 +98,8 @@ class Settings(BaseModel):
     """Earlier runs of the same setup, whose wording a new run takes. A sweep sets it."""
     code_versions: Annotated[dict[str, str], CONTEXT, Added(before={})] = {}
     """The hash of the source of a `py:` model and context policy. `make_settings` sets it."""
+    strict_controls: Annotated[bool, PLUMBING, Added(before=False)] = True
+    """False replays the first release's Gymnasium commands, which could pass their rate limit."""
 
     # The model
     model: Annotated[str, IDENTITY] = "explorer"

@@ -184,10 +184,11 @@ class Play:
                 action = find_action(self._game.spec, written.pop("action"))
                 if action.restarts or "expect" in written:
                     raise Refused("It takes no expectation and no restart.")
-                if moves and (reason := self._game.reason_to_look(moves[-1].action)):
-                    raise Refused(f"Nothing can follow {moves[-1].label}: {reason}.")
-                moves.append(make_move(action, written, screen.coordinates))
-                self._game.validate(moves[-1].action)
+                move = make_move(action, written, screen.coordinates)
+                self._game.validate(move.action)
+                if reason := self._game.reason_to_look(move.action):
+                    raise Refused(f"{move.label} cannot be played unseen: {reason}.")
+                moves.append(move)
         except Refused as refusal:
             raise Refused(f"In `queue`: {refusal}", refusal.cause) from None
         return moves

@@ -68,7 +68,7 @@ def make(name: str, settings: Settings) -> "GymGame":
             )
     except Exception as error:
         raise UsageError(f"Gymnasium could not make {env_id}: {describe(error)}") from error
-    return GymGame(env, options)
+    return GymGame(env, options, strict=settings.strict_controls)
 
 
 def _register(name: str) -> str:

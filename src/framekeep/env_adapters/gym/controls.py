@@ -23,6 +23,8 @@ _KEYS = {
 _RESTING = ("noop", "no_torque", "coast", "done")
 """What Atari, MiniGrid and the built-in environments call the action that does nothing."""
 _JITTER_SHARE = 0.05
+_LARGEST = 2.0**62
+"""An unbounded control stops here, as a larger command may overflow its type."""
 
 
 @dataclass(frozen=True)
@@ -126,16 +128,29 @@ class Axes:
     A target is clamped to the bounds, scaled towards rest if the player is unsure, and then cut to
     what the rate limit allows within the hold. Each axis moves there in equal steps from where the
     last action left it. Rest is zero, or the bound nearest to it.
+
+    An integer control's target and rate limit are whole, so that no rounded step passes the limit.
+    `strict` is the setting `strict_controls`.
     """
 
     when_idle = "the controls slow to rest"
 
     def __init__(
-        self, space: spaces.Box, names: Sequence[str], hold: Param, options: GymOptions
+        self,
+        space: spaces.Box,
+        names: Sequence[str],
+        hold: Param,
+        options: GymOptions,
+        strict: bool,
     ) -> None:
         self._space, self._names = space, names
         self._low, self._high = space.low.ravel().astype(float), space.high.ravel().astype(float)
         self._rate = options.max_change * (self._high - self._low)
+        self._largest = _LARGEST if strict else np.inf
+        self._whole = strict and np.issubdtype(space.dtype, np.integer)
+        if self._whole:
+            # Rounded first, because 0.29 * 100 falls just short of 29.
+            self._rate = np.maximum(np.floor(self._rate.round(9)), 1)
         self._position = self._rest = np.clip(0.0, self._low, self._high)
         self._min_confidence = options.min_confidence
         # The bounds are not declared as limits: the controller would refuse what should be clamped.
@@ -162,17 +177,18 @@ class Axes:
         hold, start = action.args["hold"], self._position
         given = [action.args.get(name) for name in self._names]
         asked = np.array([start[axis] if v is None else v for axis, v in enumerate(given)], float)
-        bounded = np.clip(asked, self._low, self._high)
-        target, notes = bounded, []
+        target = np.clip(asked.clip(-self._largest, self._largest), self._low, self._high)
+        notes = self._changes("{} {:g} was clamped to its bound, {:g}.", asked, target)
         if self._min_confidence and action.args.get("confidence", 1) < self._min_confidence:
             share = action.args["confidence"] / self._min_confidence
-            target = self._rest + (bounded - self._rest) * share
+            target = self._rest + (target - self._rest) * share
             scaled = ", ".join(f"{n} {v:.3g}" for n, v in zip(self._names, target, strict=True))
             notes.append(f"For low confidence, the targets were scaled to {share:.0%}: {scaled}.")
+        if self._whole:
+            notes += self._changes("{} {:g} was rounded to {:g}.", target, target.round())
+            target = target.round()
         self._position = np.clip(target, start - self._rate * hold, start + self._rate * hold)
         for axis, name in enumerate(self._names):
-            if bounded[axis] != asked[axis]:
-                notes.append(f"{name} {asked[axis]:g} was clamped to its bound, {bounded[axis]:g}.")
             if not np.isclose(self._position[axis], target[axis]):
                 notes.append(
                     f"{name} changes by at most {self._rate[axis]:g} a step, so its ramp ends at "
@@ -185,12 +201,12 @@ class Axes:
         reach = np.outer(np.arange(1, steps + 1), self._rate)
         ramp = np.clip(self._rest, start - reach, start + reach)
         self._position = ramp[-1]
-        slowed = [
-            f"{name} slowed from {start[axis]:g} to {self._position[axis]:g}."
-            for axis, name in enumerate(self._names)
-            if self._position[axis] != start[axis]
-        ]
-        return self._sent(ramp, slowed)
+        return self._sent(ramp, self._changes("{} slowed from {:g} to {:g}.", start, ramp[-1]))
+
+    def _changes(self, wording: str, before: Any, after: Any) -> list[str]:
+        """A note for each control that differs. `wording` takes its name and its two values."""
+        values = zip(self._names, before, after, strict=True)
+        return [wording.format(name, old, new) for name, old, new in values if old != new]
 
     def _sent(self, ramp: Any, notes: Sequence[str]) -> Commands:
         if np.issubdtype(self._space.dtype, np.integer):
@@ -199,7 +215,8 @@ class Axes:
 
     def _jitter(self, axis: int) -> float | None:
         span = float(self._high[axis] - self._low[axis])
-        return float(f"{span * _JITTER_SHARE:.2g}") if np.isfinite(span) else None
+        jitter = max(span * _JITTER_SHARE, 1 if self._whole else 0)
+        return float(f"{jitter:.2g}") if np.isfinite(span) else None
 
     def _describe(self, axis: int) -> str:
         bounds = f"{self._low[axis]:g} to {self._high[axis]:g}, at first {self._position[axis]:g}"
@@ -208,7 +225,7 @@ class Axes:
 
 
 def controls_for(
-    space: spaces.Space[Any], known: Sequence[str], options: GymOptions
+    space: spaces.Space[Any], known: Sequence[str], options: GymOptions, *, strict: bool = True
 ) -> ActionMapping:
     """`known` are the environment's own names, which are used if they fit the space."""
     hold = Param(
@@ -225,7 +242,7 @@ def controls_for(
         )
     names = _names(int(np.prod(space.shape)), "control", known, options)
     if isinstance(space, spaces.Box):
-        return Axes(space, names, hold, options)
+        return Axes(space, names, hold, options, strict)
     return Switches(space, names, hold, options)
 
 

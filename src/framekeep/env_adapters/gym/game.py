@@ -79,14 +79,16 @@ class GymGame:
 
     spec: EnvSpec
 
-    def __init__(self, env: Env, options: GymOptions) -> None:
+    def __init__(self, env: Env, options: GymOptions, *, strict: bool = True) -> None:
         self._env = env
         self._options = options
+        self._strict = strict
         self.pace: Pace | None = None
 
     def reset(self, seed: int) -> Observation:
         env, options = self._env, self._options
-        self._controls = controls_for(env.action_space, control_names(env), options)
+        names = control_names(env)
+        self._controls = controls_for(env.action_space, names, options, strict=self._strict)
         self._return, self._steps, self._penalised = 0.0, 0, False
         if options.realtime:
             self.pace = options.pace(options.step_rate or step_rate(env))
