@@ -138,6 +138,17 @@ def test_an_outside_players_time_counts_but_not_the_time_until_it_resumes(tmp_pa
     assert SENT == [0, 0, 0, 0, 0, 0.5, 0.25, 0, -0.5]
 
 
+def test_the_time_to_make_a_briefing_is_not_the_players(tmp_path, monkeypatch):
+    monkeypatch.setattr(external, "time", clock := Clock())
+    with playing(CART, tmp_path, env={"realtime": True}) as session:
+        monkeypatch.setattr(session.controller, "briefing", lambda: clock.sleep(4) or ["Go on."])
+        player = external.ExternalPlayer(session.controller)
+        player.briefing()
+        clock.sleep(0.2)
+        player.call("play", '{"plan": "set(0.5)"}')
+    assert SENT == [0, 0, 0.5]
+
+
 def test_such_runs_are_marked_reported_and_kept_apart(tmp_path):
     replies = [(9, {"plan": "set(1)", "queue": "set(1,9)"}), (0.5, {"plan": "set(1)"})]
     with (

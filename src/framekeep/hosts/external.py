@@ -95,8 +95,11 @@ class ExternalPlayer:
 
     def briefing(self) -> Sequence[Part]:
         """The notes, the latest turns and the current frame, recorded as sent to the player."""
+        began = time.monotonic()
         parts = self.controller.briefing()
         self._recorder.add_event(MessageEvent("briefing", parts))
+        # After a resume this may take seconds, which are not the player's.
+        self._thinking_since += time.monotonic() - began
         return parts
 
     def _run(self, call: ToolCall, start: int | None) -> ToolResult:
