@@ -63,7 +63,9 @@ class Bench:
         return [
             *("improve", self.questions("train"), "--validate", self.questions("validation")),
             *("--test", self.questions("test"), "--model", named("Counter"), "--out", self.out),
-            *("--proposer", named("Proposer"), "--max-plays", 60, "--set", "jobs=null", *more),
+            *("--proposer", named("Proposer"), "--max-plays", 60, "--set", "jobs=null"),
+            # The player uses neither, and making their schemas is much of a short run's work.
+            *("--set", "inspect=false", "--set", "read_pixels=false", *more),
         ]
 
     def improve(self, *more):
