@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import genai_prices
-
 from framekeep.shared.messages import Usage
 from framekeep.shared.settings import Price
 
@@ -55,6 +53,9 @@ def cost_of(
 def _listed(
     usage: Usage, provider: str, model_id: str, base_url: str | None, hour_cache: bool
 ) -> float | None:
+    # Here, since it is a sixth of the time to start, and most players have no price.
+    import genai_prices
+
     tokens = genai_prices.Usage(
         input_tokens=max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens),
         output_tokens=usage.output_tokens,
