@@ -145,7 +145,7 @@ def test_a_game_that_keeps_failing_on_an_action_does_not_block_the_run(tmp_path)
 
 def test_a_run_cut_off_by_truncation_goes_on_with_more_room(tmp_path):
     record = run_loop(CORRIDOR, tmp_path, Scripted(lambda request: Reply(stop="truncated")))
-    assert "raise max_output_tokens" in record.last_event(EndEvent).message
+    assert "Raise max_output_tokens" in record.last_event(EndEvent).message
     assert needs_playing(record.header.env, tmp_path, make_settings({"max_output_tokens": 9}))
     model = Scripted(lambda request: calling("play", plan="RIGHT*11"))
     assert run_loop(CORRIDOR, tmp_path, model, max_output_tokens=9).end_reason == EndReason.WIN
