@@ -75,6 +75,12 @@ def gather(
         if in_file and name not in in_file:
             message = "warning: %s has no arm %r, so --set adds one, which is played too."
             logging.getLogger(__name__).warning(message, config, name)
+    for key in ("base_url", "request", "toolbox") if config else ():
+        if HIDDEN in str(values.get(key)):
+            raise UsageError(
+                f"{config} has {HIDDEN} in {key}, in place of what may be a key. "
+                "Give that value again, with --set."
+            )
     assigned = [assignment.partition("=")[0].strip() for assignment in assignments or ()]
     _warn_of_arms_own(values.get("arms"), [*flagged, *assigned])
     return values

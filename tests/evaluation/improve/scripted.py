@@ -51,9 +51,10 @@ class Bench:
     def orders(self, **orders):
         (self.folder / "orders.json").write_text(json.dumps(orders))
 
-    def test_on_one_question(self):
-        file = self.folder / "test.jsonl"
-        file.write_text(file.read_text().splitlines()[0])
+    def keep_one_question(self, *sets):
+        for name in sets:
+            file = self.folder / f"{name}.jsonl"
+            file.write_text(file.read_text().splitlines()[0])
 
     def questions(self, name):
         return f"questions:{self.folder / name}.jsonl"

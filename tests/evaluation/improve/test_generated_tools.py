@@ -27,7 +27,7 @@ def tool(code, more="", name="dots"):
 
 
 def propose(bench, code):
-    bench.test_on_one_question()
+    bench.keep_one_question("test")
     bench.orders(answers=[fenced(tool(code), "toml")], cause="a tool was missing")
     return bench.improve("--critic", named("Critic"), "--max-plays", 14)
 

@@ -6,13 +6,15 @@ import tomllib
 
 import pytest
 
+from framekeep.cli.options import gather
 from framekeep.evaluation.improve.proposer import read_texts
+from framekeep.evaluation.improve.request import read_search
 from framekeep.memory.database import find_runs
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
-from tests.evaluation.improve.scripted import COSTS, GOOD, MEMORISED, fenced, named
+from tests.evaluation.improve.scripted import COSTS, DOTS, GOOD, MEMORISED, fenced, named
 from tests.evaluation.sweeps import command, invoke
-from tests.models.server import KEY, MODELS, WIRES, Answer, Server
+from tests.models.server import KEY, MODELS, WIRES, Answer, Call, Server
 
 
 def spent(bench):
@@ -26,6 +28,7 @@ def test_it_finds_the_better_prompt_and_marks_runs_made_with_it(bench):
     assert (done.exit_code, result["best"]) == (0, "round-2")
     assert (result["test"]["start"], result["test"]["best"]) == (25, 100)
     assert result["test"]["interval"][0] > 0 and "A gain was shown." in done.stdout
+    assert "With fewer than 20 games" in done.stdout
     assert "pointed to rewording (model-labelled: misread 2)" in done.stdout
     assert f"+{GOOD}\n" in (bench.out / "best.diff").read_text()
     assert result["plays"] == len(bench.runs) == len(bench.requests("player")) == 23
@@ -117,16 +120,71 @@ def test_the_limit_on_dollars_holds_for_player_proposer_and_critic(bench, limit,
 @pytest.mark.parametrize("wire", WIRES)
 def test_a_provider_as_proposer_gets_the_pictures_and_is_paid_for(bench, monkeypatch, wire):
     monkeypatch.setenv(f"{wire.upper()}_API_KEY", KEY)
-    bench.test_on_one_question()
+    bench.keep_one_question(*DOTS)
     with Server([Answer("Hm."), Answer(fenced("Be careful."))]) as server:
         done = bench.improve(
             *("--proposer", MODELS[wire], "--set", f"proposer.base_url={server.url(wire)}"),
-            *("--set", 'proposer.price={"input": 1, "output": 1}', "--max-plays", 14),
+            *("--set", 'proposer.price={"input": 1, "output": 1}', "--max-plays", 6),
         )
     assert (done.exit_code, len(server.seen), server.rejections) == (0, 2, [])
-    assert server.seen[0].raw.count(b"image/png") == 3
+    assert server.seen[0].raw.count(b"image/png") == 1
     assert bench.result["dollars"]["proposer"] > 0
     assert "+Be careful." in bench.result["rounds"][0]["difference"]
+
+
+def test_the_players_secrets_reach_neither_another_server_nor_the_disk(bench, monkeypatch):
+    monkeypatch.setenv("CHAT_API_KEY", KEY)
+    bench.keep_one_question(*DOTS)
+    label = Call("label", {"cause": "misread", "turns": [0], "reason": "It guessed."})
+    with (
+        Server(lambda seen: Answer(r"\boxed{1}")) as players,
+        Server(lambda seen: Answer(calls=[label]) if seen.tools else Answer(fenced(GOOD))) as other,
+    ):
+        chat, url = MODELS["chat"], players.url("chat") + "?key=private-query"
+        done = bench.improve(
+            *("--model", chat, "--base-url", url, "--set", "headers.x-team=private-header"),
+            *("--proposer", chat, "--set", f"proposer.base_url={other.url('chat')}"),
+            *("--critic", chat, "--set", f"critic.base_url={other.url('chat')}", "--max-plays", 6),
+        )
+    assert (done.exit_code, len(other.seen)) == (0, 2)
+    assert all(seen.headers["x-team"] == "private-header" for seen in players.seen)
+    sent = [seen.raw + str(seen.headers).encode() for seen in other.seen]
+    written = [file.read_bytes() for file in bench.out.rglob("*") if file.is_file()]
+    assert not any(b"private-" in data for data in sent + written)
+    with pytest.raises(UsageError, match=r"has \[hidden\] in base_url"):
+        gather(bench.out / "best.toml", None)
+    assert gather(bench.out / "best.toml", None, base_url=url)["base_url"] == url
+
+
+@pytest.mark.parametrize(
+    ("player", "proposer", "taken"),
+    [
+        ("chat/small", "chat/small", {"base_url", "headers", "price"}),
+        ("chat/small", "chat/large", {"base_url", "headers"}),
+        ("chat/small", named("Proposer"), set()),
+        (named("Counter"), named("Proposer"), set()),
+    ],
+)
+def test_a_proposer_takes_only_what_is_its_own_of_the_players(bench, player, proposer, taken):
+    own = {
+        "base_url": "http://127.0.0.1:9/v1",  # Never contacted.
+        "headers": {"x-team": "1"},
+        "price": {"input": 1, "output": 1},
+    }
+    request = read_search(
+        {"envs": named("Short"), "model": player, "out": bench.out, **own},
+        validate=[named("Longer")],
+        test=[named("Longest")],
+        proposer=proposer,
+        critic=None,
+        max_plays=3,
+    )
+    assert {key for key in own if getattr(request.proposer, key)} == taken
+
+
+def test_a_handoffs_wording_never_becomes_the_prompt_of_a_player_without_handoffs():
+    with pytest.raises(UsageError, match="Unknown text 'handoff'"):
+        read_texts(fenced("Write notes.", "handoff"), {"prompt": "old"}, "prompt")
 
 
 class Trap:
@@ -150,8 +208,8 @@ def test_it_survives_a_kill_and_pays_for_nothing_twice(bench):
         assert bench.result["dollars"]["total"] == pytest.approx(spent(bench))
 
 
-def test_faults_stop_the_search_and_are_never_scored(bench):
-    bench.test_on_one_question()
+def test_faults_stop_the_search_and_are_never_scored(bench, monkeypatch):
+    bench.keep_one_question("test")
     bench.orders(answers=["I have no idea."], player_fails_on="train-1")
     done = bench.improve()
     assert done.exit_code == 1 and "no route" in done.stderr and not bench.requests("proposer")
@@ -160,8 +218,10 @@ def test_faults_stop_the_search_and_are_never_scored(bench):
     assert done.exit_code == 1 and "nothing usable in 3 replies" in done.stderr
     assert "no fenced block. Answer again." in bench.requests("proposer")[-1]["text"]
     assert (len(bench.runs), bench.result["test"]) == (6, None)
+    monkeypatch.setenv("SOME_API_KEY", "list index")  # As if the proposer's error quoted a key.
     bench.orders(answers=[])
     assert "The proposer failed" in bench.improve().stderr
+    assert "[hidden] out of range" in bench.result["ended"]
     bench.orders(answers=[fenced(GOOD)])
     assert bench.improve().exit_code == 0 and bench.result["test"]["best"] == 100
     with pytest.raises(UsageError, match="holds another search: seed was 0, not 1"):
@@ -169,7 +229,7 @@ def test_faults_stop_the_search_and_are_never_scored(bench):
 
 
 def test_a_proposer_that_repeats_itself_ends_the_search(bench):
-    bench.test_on_one_question()
+    bench.keep_one_question(*DOTS)
     bench.orders(answers=[fenced("Be careful.")])
     assert bench.improve().exit_code == 0
     assert "nothing new" in bench.result["ended"] and len(bench.requests("proposer")) == 6

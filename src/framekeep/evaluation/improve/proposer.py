@@ -8,7 +8,7 @@ from pathlib import Path
 
 from framekeep.agent.context.ask import Budget, ask
 from framekeep.agent.toolset import check_tools
-from framekeep.evaluation.improve.candidates import PROMPT, Candidate, Edit
+from framekeep.evaluation.improve.candidates import HANDOFF, PROMPT, Candidate, Edit
 from framekeep.evaluation.improve.evidence import Evidence
 from framekeep.inspect_tools.toolbox.python.file_tools import callable_tools
 from framekeep.inspect_tools.toolbox.python.tool_file import parse_tool
@@ -145,7 +145,7 @@ def read_texts(answer: str, current: Mapping[str, str], usual: str) -> Edit:
     """The blocks that name a text, or else the last block, as the text `usual`."""
     blocks = _blocks(answer)
     for name, _ in blocks:
-        if ":" in name and name not in current:
+        if (":" in name or name == HANDOFF) and name not in current:
             raise UsageError(unknown("text", name, current))
     texts = {name: text for name, text in blocks if name in current} or {usual: blocks[-1][1]}
     if not all(0 < len(text) <= GUIDE_CHARACTERS for text in texts.values()):

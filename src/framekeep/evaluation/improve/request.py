@@ -15,10 +15,9 @@ from framekeep.memory.database import DATABASE
 from framekeep.models.kinds import make_model, require_provider
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.settings import Settings
+from framekeep.shared.user_code import PY, anchored
 
 TRAIN, VALIDATION, TEST = SETS = ("train", "validation", "test")
-_OF_ANY_MODEL = ("retries", "retry_seconds", "stall_seconds")
-_OF_ONE_PROVIDER = ("base_url", "headers", "price")
 
 
 @dataclass(frozen=True)
@@ -102,19 +101,30 @@ def _check_apart(games: Mapping[str, Sequence[str]], tuned_on: Sequence[str]) ->
 def _adviser(
     role: str, model: str, values: Mapping[str, Any], player: Settings, limit: float | None
 ) -> Settings:
-    """The proposer's or critic's settings. Only the player's provider gets its server and price."""
+    """The proposer's or critic's settings."""
     own = values.get(role, {})
     if not isinstance(own, Mapping):
         raise UsageError(f"Name the {role} with --{role}, and set it with --set {role}.KEY=VALUE.")
-    shared = [*_OF_ANY_MODEL]
-    if provider_of(model) == provider_of(player.model) and "base_url" not in own:
-        shared += _OF_ONE_PROVIDER
     try:
-        settings = make_settings(
-            {key: getattr(player, key) for key in shared} | {**own, "model": model}
-        )
+        taken = _taken_from(player, anchored(model), own_server="base_url" in own)
+        settings = make_settings({**taken, **own, "model": model})
         require_provider(settings, f"be a {role}", f"--{role}")
         make_model(settings.model_copy(update={"max_cost": settings.max_cost or limit})).close()
     except UsageError as error:
         raise UsageError(f"The {role}: {str(error).replace('--set ', f'--set {role}.')}") from None
     return settings
+
+
+def _taken_from(player: Settings, model: str, *, own_server: bool) -> dict[str, Any]:
+    """The player's settings that also hold for `model`.
+
+    A server and its headers are one provider's, and a price is one model's. Two `py:` classes
+    have no provider in common.
+    """
+    keys = ["retries", "retry_seconds", "stall_seconds"]
+    if not own_server:
+        if model == player.model:
+            keys += ["base_url", "headers", "price"]
+        elif provider_of(model) == provider_of(player.model) and not model.startswith(PY):
+            keys += ["base_url", "headers"]
+    return {key: getattr(player, key) for key in keys}

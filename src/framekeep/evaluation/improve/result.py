@@ -18,6 +18,7 @@ from framekeep.shared.files import replace_file
 
 BEST, RESULT, DIFFERENCE = "best.toml", "result.json", "best.diff"
 REWORDING, NEW_TOOL = "rewording", "a new tool"
+ENOUGH_TEST_GAMES = 20
 _NOT_IN_BEST = ("arm", "code_versions", "headers", "tool_sources")
 
 
@@ -125,6 +126,8 @@ class Result:
             f"Test games ({len(test.games)}): start {test.start:.2f}, best {test.best:.2f}, "
             f"difference {test.best - test.start:+.2f} ({spread}). {verdict}"
         ]
+        if test.gain_shown and len(test.games) < ENOUGH_TEST_GAMES:
+            lines.append(f"With fewer than {ENOUGH_TEST_GAMES} games, the interval is too narrow.")
         if len(self.tested) > 1:
             lines.append(
                 f"The search went on after a test: these games have now judged {len(self.tested)} "

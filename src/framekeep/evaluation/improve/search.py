@@ -52,6 +52,7 @@ from framekeep.memory.record import Record
 from framekeep.models.kinds import make_model
 from framekeep.shared.errors import FramekeepError, RunStopped, UsageError
 from framekeep.shared.files import replace_file
+from framekeep.shared.secrets import without_secrets
 
 GAMES_IN_A_ROUND = 3
 MAX_FRUITLESS = 5
@@ -119,7 +120,7 @@ class Search:
         except UsageError:
             raise  # The folder does not fit the command, so its result is left as it is.
         except FramekeepError as error:
-            self._finish(str(error), None)
+            self._finish(without_secrets(str(error)), None)
             raise
 
     def _search(self) -> str:

@@ -42,7 +42,7 @@ _RESHAPING = re.compile(r"resize|rotate|rot90|transpose|flip|warp")
 class Requests:
     """Serves one run of code."""
 
-    def __init__(self, context: ToolContext, code: str = "") -> None:
+    def __init__(self, context: ToolContext, code: str) -> None:
         self._keeps_places = not _RESHAPING.search(code)
         self.pictures: list[Picture] = []
         self._context = context
