@@ -3,6 +3,8 @@
 import numpy as np
 
 from framekeep import ActionSpec, EnvSpec, Observation
+from tests.inspect_tools.report_check import check_run
+from tests.inspect_tools.test_change_properties import random_run
 from tests.inspect_tools.test_changes import BLUE, GREEN, GREY, RED, WHITE, YELLOW, scene
 from tests.inspect_tools.test_objects_that_last import block, play, report
 from tests.players import playing
@@ -114,3 +116,17 @@ def test_a_new_sequence_of_flashes_comes_as_one_sheet(tmp_path):
     with playing(f"py:{__name__}:Chimes", tmp_path) as player:
         text = player.play(action="RING").text
     assert "Seen only during the animation:\n[t1 f1 to t1 f5]" in text
+
+
+def test_no_new_kind_of_change_is_left_out():
+    pairs = [(old, new) for old in range(1, 7) for new in range(1, 7) if old < new]
+    before, after = scene(), scene()
+    for n, (old, new) in enumerate(pairs):
+        before[2:5, 4 * n : 4 * n + 2] = old
+        after[2:5, 4 * n : 4 * n + 2] = new
+    change = play(before, after)[-1]
+    assert {patch.new for patch in change.account.patches} == {(new,) for _, new in pairs}
+
+
+def test_faint_changes_beside_a_scroll_are_accounted_for():
+    assert any(change.scroll for change in check_run(random_run(212, True)))

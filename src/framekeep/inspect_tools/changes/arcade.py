@@ -103,9 +103,8 @@ def notice(step: Step, scroll: Scroll | None, earlier: Sequence[Grid], habits: H
     patches = [_patch(old, new, box, mask) for box, mask in rest]
     alike = group_by(patches, lambda p: p if p.kind == "changed" else (p.kind, p.old, p.new))
     joined = (replace(same[0], boxes=tuple(p.boxes[0] for p in same)) for same in alike.values())
-    groups = tuple((habits.marked(move),) for move in moves)
-    marked = tuple(map(habits.marked, joined))
-    return Diff(scroll, groups, marked, pulsing=tuple(pulsing), faint=faint)
+    groups = tuple((move,) for move in habits.marked(moves))
+    return Diff(scroll, groups, habits.marked(joined), pulsing=tuple(pulsing), faint=faint)
 
 
 def without_faint(step: Step) -> Step:

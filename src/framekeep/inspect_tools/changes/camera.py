@@ -146,7 +146,16 @@ def _checked(pan: Pan, before: Grid, after: Grid) -> Pan:
         whole = replace(whole, box=view)
         if whole != pan.scroll and _agreement(before, after, whole) > agreement:
             return Pan(whole, views=pan.views)
+    if not pan.stops and not _is_simpler(before, after, pan.scroll):
+        return Pan()
     return pan if agreement else Pan()
+
+
+def _is_simpler(before: Grid, after: Grid, scroll: Scroll) -> bool:
+    """Whether the shift leaves at most half as many pixels to explain as a still camera would."""
+    old, new = before[scroll.box.slices], after[scroll.box.slices]
+    source, target = overlap(new.shape, scroll.dx, scroll.dy)
+    return bool(2 * (old[source] != new[target]).sum() <= (old[target] != new[target]).sum())
 
 
 def _agreement(before: Grid, after: Grid, scroll: Scroll) -> float:

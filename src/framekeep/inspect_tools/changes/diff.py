@@ -1,6 +1,6 @@
 """Puts the differences between two frames into an account short enough to read."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from framekeep.inspect_tools.changes.facts import (
@@ -20,8 +20,6 @@ from framekeep.shared.grouping import group_by
 
 MAX_FACTS = 5
 MAX_BESIDE_SCROLL = 4
-MAX_EXTRA = 6
-"""Facts that are new, or answer to the player, may lengthen a report by this many phrases."""
 CROWD = 7
 """Up to this many kinds of object that moved are each named."""
 
@@ -38,8 +36,7 @@ def explain(
     if not step.changed.any():
         return Diff(), objects
     moves, patches, objects = follow(step, objects)
-    groups = _grouped([habits.marked(move) for move in moves])
-    return Diff(moves=groups, patches=tuple(map(habits.marked, patches))), objects
+    return Diff(moves=_grouped(habits.marked(moves)), patches=habits.marked(patches)), objects
 
 
 def shortened(diff: Diff, most: int = MAX_FACTS) -> Diff:
@@ -50,7 +47,7 @@ def shortened(diff: Diff, most: int = MAX_FACTS) -> Diff:
     facts = diff.facts
     most = min(most, MAX_BESIDE_SCROLL) if diff.scroll else most
     leading = sum(answers(fact) or is_first(fact) for fact in facts)
-    most = min(max(most, leading), most + MAX_EXTRA)
+    most = max(most, leading)
     if len(facts) + len(diff.left_out) <= most + 1 or len(facts) <= most:
         return diff
     left_out = [
@@ -65,7 +62,7 @@ def shortened(diff: Diff, most: int = MAX_FACTS) -> Diff:
     )
 
 
-def _grouped(moves: list[Move]) -> tuple[tuple[Move, ...], ...]:
+def _grouped(moves: Sequence[Move]) -> tuple[tuple[Move, ...], ...]:
     """Lookalikes that moved alike share a phrase. In a crowd, so do unlike things.
 
     Two things of one colouring and of different sizes are not lookalikes.

@@ -1,6 +1,6 @@
 """What a level's actions have done so far, by which the new is told from the usual."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from framekeep.inspect_tools.changes.facts import Colours, Diff, Move, Patch, Step
@@ -33,9 +33,16 @@ class Habits:
     uses: Mapping[str, tuple[Use, ...]] = field(default_factory=dict)
     """The latest of each action, oldest first."""
 
-    def marked[F: (Move, Patch)](self, fact: F) -> F:
-        """The fact, with `first` set if nothing like it has happened."""
-        return fact if _event(fact) in self.events else replace(fact, first=True)
+    def marked[F: (Move, Patch)](self, facts: Iterable[F]) -> tuple[F, ...]:
+        """The facts, with `first` set on the foremost of each kind that has not happened before."""
+        marked, new = [], set()
+        for fact in facts:
+            if (event := _event(fact)) in self.events or event in new:
+                marked.append(fact)
+            else:
+                marked.append(replace(fact, first=True))
+                new.add(event)
+        return tuple(marked)
 
     def unseen(self, colours: Colours, step: Step) -> Colours:
         """Those of these colours that the level had not shown before the step."""

@@ -25,8 +25,9 @@ def steadied(step: Step, scroll: Scroll) -> Step:
     overlay = stayed_put(before, after, scroll)
     inner = inside_border(after.shape)
     overlay[inner.slices if scroll.dx else inner.slices[0]] = False
-    unchanged = ~differ(before, after)
-    if shaded := is_shaded(after):
+    shaded = is_shaded(after)
+    unchanged = ~differ(before, after) if shaded else before == after
+    if shaded:
         overlay = widened(overlay, round(OVERLAY_MARGIN * max(after.shape)))
     behind = carried(overlay, scroll, np.zeros_like(overlay))
     ticked = (before != after) & ~step.changed
