@@ -119,14 +119,20 @@ def test_a_new_sequence_of_flashes_comes_as_one_sheet(tmp_path):
 
 
 def test_no_new_kind_of_change_is_left_out():
-    pairs = [(old, new) for old in range(1, 7) for new in range(1, 7) if old < new]
-    before, after = scene(), scene()
-    for n, (old, new) in enumerate(pairs):
-        before[2:5, 4 * n : 4 * n + 2] = old
-        after[2:5, 4 * n : 4 * n + 2] = new
-    change = play(before, after)[-1]
-    assert {patch.new for patch in change.account.patches} == {(new,) for _, new in pairs}
+    before = scene(*((colour, 8 * colour, 2, 2, 3) for colour in range(1, 7)))
+    after = scene(*((colour, 8 * colour, 40, 5, 1) for colour in range(1, 7)))
+    text = report(before, after, brief=True)
+    assert (text.count("vanished"), text.count("appeared")) == (6, 6)
 
 
 def test_faint_changes_beside_a_scroll_are_accounted_for():
     assert any(change.scroll for change in check_run(random_run(212, True)))
+
+
+def test_a_bar_whose_rows_take_turns_is_one_counter():
+    turns = [scene((YELLOW, 20, 0, 44, 2)) for _ in range(10)]
+    for spent, frame in enumerate(turns):
+        frame[1, 20 : 20 + (spent + 1) // 2] = frame[0, 20 : 20 + spent // 2] = GREY
+    for change in play(*turns)[-4:]:
+        assert [counter.box for counter in change.counters] == [(20, 0, 44, 2)]
+        assert not change.effective

@@ -123,7 +123,7 @@ class CounterFinder:
         return next(filter(None, (trail.joined(tick) for trail in self._trails)), tick)
 
     def _try(self, trail: Trail, flat: Grid) -> None:
-        strip = _whole_strip(trail, flat)
+        strip = _with_other_lanes(trail, _whole_strip(trail, flat), flat)
         if _is_gauge(trail, strip, flat):
             self._proven[trail.lane] = trail, strip
             box = _swapped(strip) if trail.upright else strip
@@ -162,6 +162,21 @@ def _whole_strip(trail: Trail, flat: Grid) -> Box:
     start = box.x - _leading(lane[:, : box.x][:, ::-1], left)
     end = box.right + _leading(lane[:, box.right :], right)
     return Box(start, box.y, end - start, box.height)
+
+
+def _with_other_lanes(trail: Trail, strip: Box, flat: Grid) -> Box:
+    """The whole thickness of a bar whose rows take turns to tick, and so keep within a tick."""
+    columns = flat[:, strip.x : strip.right]
+    tick = -(-trail.box.width // trail.ticks)
+    in_step = np.count_nonzero(columns != columns[strip.y], axis=1) <= tick
+    in_step &= np.isin(columns, (trail.fresh, trail.spent)).all(axis=1)
+    top, bottom = strip.y, strip.bottom
+    while top > 0 and in_step[top - 1]:
+        top -= 1
+    while bottom < len(flat) and in_step[bottom]:
+        bottom += 1
+    thin = bottom - top <= THICKEST * len(flat)
+    return Box(strip.x, top, strip.width, bottom - top) if thin else strip
 
 
 def _leading(lane: Grid, colour: int) -> int:
