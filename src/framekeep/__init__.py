@@ -115,6 +115,10 @@ _HOMES = (
 )
 
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
 def __getattr__(name: str) -> Any:
     for home in _HOMES if name in __all__ else ():
         module = importlib.import_module(f"framekeep.{home}")

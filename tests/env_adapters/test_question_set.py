@@ -123,6 +123,7 @@ def test_a_set_is_one_pool_with_categories_near_misses_and_the_answers_given():
     [
         ([r"There are three. \boxed{3}"], "3"),
         (["3."], "3."),
+        ([r"<think>Is it \boxed{4}? No.</think> 3"], "3"),
         (["Let me think about it.", "It is 3"], "It is 3"),
         (["", r"\boxed{}", "3"], "3"),
     ],

@@ -125,5 +125,5 @@ def test_the_command_warns_first_and_prints_the_settings(wire, keys):
         data = json.loads(CliRunner().invoke(app, [*given, "--json"]).stdout)
     assert text.exit_code == 0 and text.output.startswith("This sends chat/local-model 3 requests")
     assert text.output.endswith("--set coordinates=thousandths\n")
-    assert "our-secret" not in text.output
+    assert "our-secret" not in text.output and "your own value for each [hidden]" in text.output
     assert data["ok"] and data["model"]["settings"] == {"coordinates": "thousandths"}

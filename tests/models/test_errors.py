@@ -190,6 +190,38 @@ def test_claude_gets_its_full_output_limit_or_the_most_that_is_taken(play, words
     assert [seen.body["max_tokens"] for seen in server.seen] == [*limits, 32_000]
 
 
+def crowded(seen):
+    """The refusal of a server that leaves 32,000 tokens for a reply after the first exchange."""
+    asked = seen.body["max_tokens"]
+    if asked > 32_000 and not is_fresh(seen):
+        return error(400, f"input and `max_tokens` exceed context limit: {seen.tokens} + {asked}")
+    return None
+
+
+@claude
+def test_an_output_limit_that_a_long_prompt_lowered_is_whole_in_the_next_context(play):
+    with Server(lambda seen: crowded(seen) or player(seen)) as server:
+        record = play(server, steps=6, context_images=3)
+    assert record.end_reason is EndReason.WIN
+    fresh = [seen.body["max_tokens"] for seen in server.seen if is_fresh(seen)]
+    assert len(fresh) > 1 and set(fresh) == {128_000}
+    assert sum("Replies may now" in topic for topic in notices(record)) == 2
+
+
+@claude
+def test_a_reply_that_a_long_prompt_crowds_out_is_a_full_context(start):
+    cut = with_usage(input_tokens=150_000, output_tokens=32_000)
+    _, talk = start(
+        lambda seen: (
+            GO if is_fresh(seen) else crowded(seen) or Edited(replace(GO, stop="truncated"), cut)
+        )
+    )
+    talk.turn()
+    faults = [fault_of(talk) for _ in range(3)]
+    assert [each.fault for each in faults] == [Fault.ADAPTED, Fault.ADAPTED, Fault.CONTEXT_LIMIT]
+    assert faults[-1].usage.output_tokens == 32_000
+
+
 @claude
 def test_an_output_limit_that_the_user_set_is_kept(start):
     _, talk = start([error(400, "max_tokens: 64000 > 32000")], max_output_tokens=64_000)

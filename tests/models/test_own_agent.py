@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,64 @@ def test_a_price_keeps_an_agents_dollar_limit():
     price = {"input": 1000, "output": 0}
     [run] = framekeep.run(Corridor, model=Walker(), out="out", price=price, max_cost=3)["runs"]
     assert (run["end_reason"], run["actions"], run["usage"]["cost"]) == ("max_cost", 3, 3)
+
+
+@pytest.mark.parametrize(
+    ("usages", "options", "cost", "estimated"),
+    [
+        ([Usage(1000, 0, cost=2)] * 2, {"price": {"input": 1000, "output": 0}}, 4, 0),
+        ([Usage(1000, 0, cost=0.5)] * 2, {"price": {"input": 1000, "output": 0}}, 2, 0),
+        ([Usage(1000, 0)] * 2, {"max_cost": 5}, 0.02, 2),
+        ([Usage(1000, 0, cost=1), Usage(1000, 0)], {"max_total_cost": 5}, 1.01, 1),
+    ],
+)
+def test_an_agent_is_charged_at_least_what_it_reports(usages, options, cost, estimated):
+    class Spender(Walker):
+        def reply(self, request):
+            return replace(super().reply(request), usage=usages[request.status.turn])
+
+    [run] = framekeep.run(Corridor, model=Spender(), out="out", max_actions=2, **options)["runs"]
+    assert (run["end_reason"], run["usage"]["estimated_requests"]) == ("max_actions", estimated)
+    assert run["usage"]["cost"] == pytest.approx(cost)
+
+
+def test_an_agent_that_reports_nothing_plays_under_a_dollar_limit():
+    options = {"model": f"py:{EXAMPLE}:Cycle", "max_actions": 2, "max_cost": 5}
+    [run] = framekeep.run(Corridor, out="out", **options)["runs"]
+    assert (run["end_reason"], run["usage"]["estimated_requests"]) == ("max_actions", 2)
+
+
+def test_an_agents_failed_request_is_priced():
+    faults = [framekeep.ModelFault(framekeep.Fault.SERVER, "cut", usage=Usage(1000, 0))]
+
+    class Unlucky(Walker):
+        def reply(self, request):
+            if faults:
+                raise faults.pop()
+            return super().reply(request)
+
+    options = {"price": {"input": 1000, "output": 0}, "max_cost": 3, "retry_seconds": 0}
+    [run] = framekeep.run(Corridor, model=Unlucky(), out="out", **options)["runs"]
+    assert (run["end_reason"], run["actions"], run["usage"]["cost"]) == ("max_cost", 2, 3)
+
+
+def test_a_run_of_unknown_cost_goes_on_under_a_limit_once_it_has_a_price():
+    framekeep.run(Corridor, model=Walker(), out="out", max_actions=2)
+    options = {"price": {"input": 1000, "output": 0}, "max_cost": 3}
+    [run] = framekeep.run(Corridor, model=Walker(), out="out", **options)["runs"]
+    assert (run["end_reason"], run["actions"]) == ("max_cost", 3)
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_an_agent_decides_whether_a_call_in_its_text_is_run(allowed):
+    class Talker(framekeep.Model):
+        calls_in_text = allowed
+
+        def reply(self, request):
+            return Reply('<tool_call>{"name": "play", "arguments": {"action": "RIGHT"}}')
+
+    [run] = framekeep.run(Corridor, model=Talker(), out="out", max_actions=1)["runs"]
+    assert run["end_reason"] == ("max_actions" if allowed else "no_tool_calls")
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,7 @@ def plain_answer(spec: EnvSpec, text: str, *, nudged: bool) -> ToolCall | None:
     """
     if [action.name for action in spec.actions] != [ANSWER.name]:
         return None
+    text = text.rpartition("</think>")[2]  # A server with no reasoning parser leaves it in.
     answer = extract_answer(text)[-MAX_ANSWER:]
     if not answer or not (nudged or is_boxed(text) or len(answer.split()) == 1):
         return None

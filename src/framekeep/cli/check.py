@@ -10,6 +10,7 @@ import typer
 
 from framekeep.cli import options
 from framekeep.shared.errors import UsageError
+from framekeep.shared.secrets import HIDDEN
 
 if TYPE_CHECKING:
     from framekeep.shared.settings import Settings
@@ -121,7 +122,9 @@ def _check_model(settings: "Settings", as_json: bool) -> dict[str, Any]:
         dollars = f", {cost(report.usage)}" if report.usage.cost else ""
         print(f"Used: {counted(report.requests, 'request')}, {tokens:,} tokens{dollars}.")
         if report.ok or report.settings:
-            print(f"Settings to use: {_as_flags(settings, report.settings)}")
+            flags = _as_flags(settings, report.settings)
+            hint = f", with your own value for each {HIDDEN}" if HIDDEN in flags else ""
+            print(f"Settings to use{hint}: {flags}")
     return {"model": settings.model, "ok": report.ok, **vars(report)}
 
 

@@ -27,7 +27,7 @@ from framekeep.memory.schema import (
     TrimEvent,
 )
 from framekeep.models.kinds import kind_of
-from framekeep.models.wire import NOTHING, JsonDict, json_bytes, replayable
+from framekeep.models.wire import NOTHING, JsonDict, json_bytes, replayable, since_compaction
 from framekeep.shared.errors import UsageError
 from framekeep.shared.messages import Message, Part, Picture, Reply, ToolCall, ToolSpec, UserMessage
 
@@ -123,9 +123,9 @@ def _contexts(record: Record, transcript: Transcript) -> Iterator[_Conversation]
             yield _conversation(messages, new_replies)
             new_replies = 0
         transcript.apply(event)
-        if isinstance(event, ReplyEvent) and event.reply.stop in ("done", "paused"):
+        if isinstance(event, ReplyEvent) and event.reply.whole:
             messages, new_replies = transcript.messages, new_replies + 1
-            if _compacts(event.reply):
+            if event.reply.compacted:
                 yield _conversation(messages, new_replies)
                 new_replies = 0
         elif external and new_replies:
@@ -136,14 +136,9 @@ def _contexts(record: Record, transcript: Transcript) -> Iterator[_Conversation]
 
 def _conversation(messages: Sequence[Message], new_replies: int) -> _Conversation:
     """After a provider's own compaction, it is sent only what follows."""
-    first = max((i for i, message in enumerate(messages[:-1]) if _compacts(message)), default=0)
-    replies = sum(isinstance(message, Reply) for message in messages[first:])
-    return _Conversation(messages[first:], replies - new_replies)
-
-
-def _compacts(message: Message) -> bool:
-    native = message.native if isinstance(message, Reply) else None
-    return isinstance(native, dict) and bool(native.get("compacted"))
+    sent = [*since_compaction(messages[:-1]), messages[-1]]
+    replies = sum(isinstance(message, Reply) for message in sent)
+    return _Conversation(sent, replies - new_replies)
 
 
 def _with_replies(events: Iterable[Event]) -> Iterator[Event]:

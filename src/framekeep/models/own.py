@@ -10,7 +10,7 @@ from importlib.metadata import EntryPoint
 from pydantic import ValidationError
 
 from framekeep.memory.schema import read_as
-from framekeep.models.pricing import cost_of
+from framekeep.models.pricing import at_price, charged
 from framekeep.shared import user_code
 from framekeep.shared.errors import EndReason, RunStopped, UsageError
 from framekeep.shared.jsonable import to_json
@@ -61,17 +61,22 @@ class OwnModel(Model):
         self._closes = closes
         self.max_images = model.max_images
         self.max_request_bytes = model.max_request_bytes
+        self.calls_in_text = model.calls_in_text
         self.priced = model.priced or settings.price is not None
 
     def reply(self, request: Request) -> Reply:
-        with self._own_errors("reply"):
-            reply = self._model.reply(request)
+        try:
+            with self._own_errors("reply"):
+                reply = self._model.reply(request)
+        except KeyboardInterrupt:
+            self.interrupted_usage = self._model.interrupted_usage
+            raise
         self.request_bytes = self._model.request_bytes
         reply = self._checked(reply)
-        if self._price is None or not (reply.usage.input_tokens or reply.usage.output_tokens):
-            return reply
-        cost = cost_of(reply.usage, "", "", self._price)
-        return replace(reply, usage=replace(reply.usage, cost=cost))
+        usage = reply.usage
+        if self._price and usage.cost is not None and at_price(usage, self._price) > usage.cost:
+            return replace(reply, usage=charged(usage, at_price(usage, self._price)))
+        return reply
 
     def restore(self, replies: Iterable[Reply]) -> None:
         with self._own_errors("restore"):

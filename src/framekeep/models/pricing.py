@@ -97,6 +97,13 @@ def at_price(
     ) / 1_000_000
 
 
+def known_cost(total: Usage, price: Price | None) -> float | None:
+    """A run that was played before its model had a price counts at the one that it has now."""
+    if total.cost is None and price and (total.input_tokens or not (price.input or price.output)):
+        return at_price(total, price)
+    return total.cost
+
+
 def charged(usage: Usage, cost: float | None) -> Usage:
     """`usage` at this cost, which is labelled as an estimate if its tokens are."""
     return replace(usage, cost=cost, estimated_cost=(cost or 0.0) * usage.estimated_requests)

@@ -26,6 +26,7 @@ from framekeep.models.wire import (
     is_object,
     json_bytes,
     merged,
+    since_compaction,
     with_unique_ids,
 )
 from framekeep.shared.errors import UsageError, unknown
@@ -83,6 +84,10 @@ class Provider(Model):
         self.priced = self.cost(Usage()) is not None
         self.output_limit = settings.max_output_tokens
         """The one that requests name. Unless the user set it, it follows what the server takes."""
+        self._limit_with_room: int | None = None
+        """What `output_limit` was, if it has been lowered only to fit beside a long prompt."""
+        self._lowered_at = 0
+        """How many messages that prompt had."""
         self.has_answered = False
         self._stall_factor = 1
         self._cost_share: float | None = None
@@ -130,7 +135,7 @@ class Provider(Model):
 
     def adapt(self, fault: ModelFault, request: Request) -> str | None:
         """Change how requests are made, if that may mend the fault, and say what has changed."""
-        return self._lower_output_limit(fault)
+        return self._lower_output_limit(fault, request)
 
     def remember(self, reply: Reply) -> None:
         """Take note of a reply, be it new or from an earlier process."""
@@ -141,6 +146,8 @@ class Provider(Model):
     # What is the same for all
 
     def reply(self, request: Request) -> Reply:
+        if self._limit_with_room and request.tools and len(request.messages) < self._lowered_at:
+            self.output_limit, self._limit_with_room = self._limit_with_room, None
         body = self._body(request)
         self.request_bytes = len(body)
         meter = Meter()
@@ -163,7 +170,7 @@ class Provider(Model):
         reply = replace(
             reply,
             calls=calls,
-            native=reply.native if reply.stop in ("done", "paused") else None,
+            native=reply.native if reply.whole else None,
             explanation=self._one_line(reply.explanation),
         )
         self.remember(reply)
@@ -178,7 +185,7 @@ class Provider(Model):
 
     def conversation(self, request: Request) -> list[bytes]:
         """The JSON of each message to send. A message is encoded once, and kept while in use."""
-        messages = _since_compaction(request.messages)
+        messages = since_compaction(request.messages)
         # An entry holds on to its message, so that no other object can take its id.
         entries = [
             self._encoded.get(id(message)) or (message, self._encode(message, request.png))
@@ -295,19 +302,30 @@ class Provider(Model):
         return in_doubt and reply.usage.output_tokens >= self.output_limit
 
     def _check_window(self, reply: Reply) -> None:
-        """Replies that are cut at the same total, but not the same length, met the window's end."""
+        """Raise a fault for a reply that was cut for want of room, which a fresh context has.
+
+        That is one cut at the same total as the one before, but not at the same length, or one cut
+        at a limit that a prompt of over half the window had made lower.
+        """
         before, usage = self._last_cut, reply.usage
         self._last_cut = usage if reply.stop == "truncated" and usage.counted else None
-        if not before or not self._last_cut or before.output_tokens == usage.output_tokens:
+        if not self._last_cut:
             return
         total = usage.input_tokens + usage.output_tokens
-        if total == before.input_tokens + before.output_tokens:
+        same_end = (
+            before is not None
+            and before.output_tokens != usage.output_tokens
+            and before.input_tokens + before.output_tokens == total
+        )
+        limit = self.output_limit if self._limit_with_room else None
+        crowded_out = limit and usage.output_tokens >= limit and usage.input_tokens >= 2 * limit
+        if same_end or crowded_out:
             message = (
-                f"{self.endpoint.name}: the reply filled the context window of {total} tokens."
+                f"{self.endpoint.name}: the reply filled the context window at {total} tokens."
             )
             raise ModelFault(Fault.CONTEXT_LIMIT, message, limit=total, usage=usage)
 
-    def _lower_output_limit(self, fault: ModelFault) -> str | None:
+    def _lower_output_limit(self, fault: ModelFault, request: Request) -> str | None:
         limit = self.output_limit
         chosen = self.settings.max_output_tokens or "max_tokens" in self.extra_fields
         if chosen or not limit or limit <= LOWEST_OUTPUT_LIMIT:
@@ -317,6 +335,9 @@ class Provider(Model):
             lower = [n for n in fault.numbers if LOWEST_OUTPUT_LIMIT <= n < limit]
         elif fault.fault is Fault.CONTEXT_LIMIT and named and re.search(OUTPUT_LIMIT_WORDS, words):
             lower = []  # The prompt and the limit do not fit together.
+            if len(request.messages) > 1:  # A fresh context will have more room.
+                self._limit_with_room = self._limit_with_room or limit
+                self._lowered_at = len(request.messages)
         else:
             return None
         self.output_limit = max(lower, default=max(limit // 2, LOWEST_OUTPUT_LIMIT))
@@ -331,14 +352,6 @@ def _drain_briefly(events: EventStream) -> None:
     draining = threading.Thread(target=events.drain, daemon=True)
     draining.start()
     draining.join(DRAIN_SECONDS)
-
-
-def _since_compaction(messages: Sequence[Message]) -> Sequence[Message]:
-    for index in reversed(range(len(messages))):
-        message = messages[index]
-        if isinstance(message, Reply) and message.native and message.native.get("compacted"):
-            return messages[index:]
-    return messages
 
 
 def _check_request_setting(extra: Mapping[str, Any]) -> None:

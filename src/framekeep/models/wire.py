@@ -83,6 +83,15 @@ def replayable(call: ToolCall) -> ToolCall:
     return ToolCall(call.id, name, arguments)
 
 
+def since_compaction(messages: Sequence[Message]) -> Sequence[Message]:
+    """The messages that are sent: those from the provider's last summary on."""
+    for index in reversed(range(len(messages))):
+        message = messages[index]
+        if isinstance(message, Reply) and message.compacted:
+            return messages[index:]
+    return messages
+
+
 def with_unique_ids(calls: Sequence[ToolCall], history: Iterable[Message]) -> list[ToolCall]:
     """The calls, with a new id in place of one that is missing or was used before."""
     used = {call.id for said in history if isinstance(said, Reply) for call in said.calls}

@@ -129,6 +129,16 @@ class Reply:
     explanation: str = ""
     """What the provider said of a reply that it cut or refused."""
 
+    @property
+    def whole(self) -> bool:
+        """Whether it joins the conversation: it was neither cut nor refused."""
+        return self.stop in ("done", "paused")
+
+    @property
+    def compacted(self) -> bool:
+        """Whether it holds the provider's summary of everything before it."""
+        return isinstance(self.native, dict) and bool(self.native.get("compacted"))
+
 
 @dataclass(frozen=True)
 class UserMessage:

@@ -11,7 +11,7 @@ from framekeep.agent.context.notices import notify
 from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import RetryEvent
-from framekeep.models.pricing import CAUTIOUS_PRICE, at_price, charged
+from framekeep.models.pricing import CAUTIOUS_PRICE, at_price, charged, known_cost
 from framekeep.models.text_calls import with_calls_from_text
 from framekeep.models.usage import characters_in, completed_usage
 from framekeep.shared.errors import EndReason, RunStopped
@@ -79,10 +79,14 @@ class Budget:
         usage = self.usage()
         if settings.max_tokens and usage.input_tokens + usage.output_tokens >= settings.max_tokens:
             raise RunStopped(EndReason.MAX_TOKENS, f"max_tokens={settings.max_tokens}")
-        if settings.max_cost and usage.cost is None:
-            message = "A reply has no known cost, so max_cost cannot be kept. Go on without it."
+        cost = known_cost(usage, settings.price)
+        if settings.max_cost and cost is None:
+            message = (
+                "A reply has no known cost, so max_cost cannot be kept. Give its model a price, "
+                "or go on without the limit."
+            )
             raise RunStopped(EndReason.MODEL_ERROR, message)
-        if settings.max_cost and (usage.cost or 0) >= settings.max_cost:
+        if settings.max_cost and (cost or 0) >= settings.max_cost:
             raise RunStopped(EndReason.MAX_COST, f"max_cost={settings.max_cost:g}")
 
     def admit_request(self) -> None:
@@ -128,7 +132,8 @@ class RecordingBudget(Budget):
     def count_retry(self, fault: ModelFault, wait: float) -> None:
         self._recorder.add_event(RetryEvent(fault.fault, str(fault), wait))
         if fault.fault is Fault.ADAPTED:
-            notify(self._recorder, str(fault), str(fault))
+            change = str(fault).rpartition(". ")[2]  # The server's words before it may vary.
+            notify(self._recorder, change, str(fault))
 
 
 def ask(model: Model, request: Request, budget: Budget) -> Reply:
@@ -146,8 +151,9 @@ def ask(model: Model, request: Request, budget: Budget) -> Reply:
             reply = model.reply(request)
         except ModelFault as fault:
             if fault.usage:
-                budget.count_usage(fault.usage, time.monotonic() - began)
-                budget.share_usage(fault.usage)
+                used = _with_cost(fault.usage, budget)
+                budget.count_usage(used, time.monotonic() - began)
+                budget.share_usage(used)
             has_history = any(isinstance(message, Reply) for message in request.messages)
             unexplained = fault.fault is Fault.REJECTED and fault.unexplained
             if fault.fault in _NEEDS_NEW_CONTEXT or (unexplained and has_history):
@@ -162,7 +168,7 @@ def ask(model: Model, request: Request, budget: Budget) -> Reply:
         except KeyboardInterrupt:
             if usage := model.interrupted_usage:
                 model.interrupted_usage = None
-                budget.count_usage(usage, time.monotonic() - began)
+                budget.count_usage(_with_cost(usage, budget), time.monotonic() - began)
             raise
         else:
             seconds = time.monotonic() - began
@@ -180,14 +186,23 @@ def _with_usage(reply: Reply, request: Request, budget: Budget, seconds: float) 
     The providers make their own estimates. A scripted player has no tokens to count.
     """
     usage, settings = reply.usage, budget.settings
-    if usage.input_tokens or usage.cost is not None:
-        return reply
-    earlier = budget.usage()
-    if not (settings.max_tokens or settings.price or earlier.input_tokens):
-        return reply
-    usage = completed_usage(usage, request, characters_in(reply), seconds, whole=True)
-    price = settings.price or (CAUTIOUS_PRICE if earlier.cost else None)
-    return replace(reply, usage=charged(usage, at_price(usage, price) if price else None))
+    if usage.cost is None and not usage.input_tokens:
+        limited = settings.max_tokens or settings.max_cost
+        if not (limited or settings.price or budget.usage().input_tokens):
+            return reply
+        usage = completed_usage(usage, request, characters_in(reply), seconds, whole=True)
+    return replace(reply, usage=_with_cost(usage, budget))
+
+
+def _with_cost(usage: Usage, budget: Budget) -> Usage:
+    """One unknown cost would leave the whole run's unknown, and no dollar limit could be kept."""
+    if usage.cost is not None:
+        return usage
+    if price := budget.settings.price:
+        return charged(usage, at_price(usage, price))
+    if budget.settings.max_cost or budget.usage().cost:
+        return charged(replace(usage, estimated_requests=1), at_price(usage, CAUTIOUS_PRICE))
+    return usage
 
 
 def _pause(fault: ModelFault, faults: Counter[Fault], settings: Settings) -> float:

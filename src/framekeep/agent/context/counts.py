@@ -10,6 +10,7 @@ from framekeep.memory.schema import (
     StartEvent,
     TrimEvent,
 )
+from framekeep.models.usage import MOST_CHARACTERS_A_TOKEN
 from framekeep.shared.messages import Reply
 
 SMALLEST_WINDOW = 2_000
@@ -19,7 +20,6 @@ _STEPS_TO_BELIEVE = 3
 _NEAR_THE_PEAK = 0.7
 _WINDOW_UNIT = 1_024
 _SPECIAL_TOKENS = 8
-_MOST_CHARACTERS_A_TOKEN = 12
 _FEWEST_TOKENS_A_PICTURE = 4
 
 
@@ -52,7 +52,7 @@ class PromptCounts:
             case ReplyEvent(reply=Reply(stop="done") as reply) if reply.usage.counted:
                 self._after_reply(reply)
             case CallEvent():
-                self._least_growth += len(event.result.text) // _MOST_CHARACTERS_A_TOKEN
+                self._least_growth += len(event.result.text) // MOST_CHARACTERS_A_TOKEN
                 self._least_growth += len(event.result.pictures) * _FEWEST_TOKENS_A_PICTURE
             case MessageEvent():
                 self._harness_spoke = True
@@ -67,7 +67,7 @@ class PromptCounts:
             self.cache_misses = 0
         elif self._last >= SMALLEST_CACHED_PROMPT:
             self.cache_misses += 1
-        if isinstance(reply.native, dict) and reply.native.get("compacted"):
+        if reply.compacted:
             self._begin()
             return
         growth = count - self._last

@@ -114,7 +114,7 @@ class Transcript:
                 self._rewind()
 
     def _take_reply(self, reply: Reply, request_bytes: int) -> None:
-        if reply.stop not in ("done", "paused"):
+        if not reply.whole:
             return
         estimate = _grown(self.size, reply)
         reported = reply.usage.counted and reply.usage.input_tokens + reply.usage.output_tokens

@@ -20,11 +20,10 @@ from framekeep.evaluation.sweep.plan import Job, SweepPlan
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.models.kinds import kind_of
-from framekeep.models.pricing import at_price
+from framekeep.models.pricing import known_cost
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped
 from framekeep.shared.messages import Usage
 from framekeep.shared.model import Fault, ModelFault
-from framekeep.shared.settings import Price
 
 _STOPS_ALL = (EndReason.AUTH, EndReason.QUOTA)
 _PAUSES_ALL = (Fault.RATE_LIMIT, Fault.OVERLOADED)
@@ -182,7 +181,7 @@ class SweepThrottle:
             return
         try:
             with Record(job.folder) as record:
-                cost = _cost_of(record.usage(), job.settings.price)
+                cost = known_cost(record.usage(), job.settings.price)
         except (sqlite3.Error, FramekeepError) as error:
             self._cannot_read(job.folder, str(error))
             return
@@ -212,13 +211,6 @@ class SweepThrottle:
             return same and (self._out / MANIFEST).exists()
         except OSError:
             return False
-
-
-def _cost_of(usage: Usage, price: Price | None) -> float | None:
-    """A run that was played before its model had a price counts at the one that it has now."""
-    if usage.cost is None and price and (usage.input_tokens or not (price.input or price.output)):
-        return at_price(usage, price)
-    return usage.cost
 
 
 def _provider(job: Job) -> _Provider:
