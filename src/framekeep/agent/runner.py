@@ -20,7 +20,14 @@ def check_player(env: str, settings: Settings) -> None:
     make_model(settings, env).close()
 
 
-def play_run(env: str, folder: Path, settings: Settings, throttle: Throttle | None = None) -> None:
+def play_run(
+    env: str,
+    folder: Path,
+    settings: Settings,
+    throttle: Throttle | None = None,
+    *,
+    make_parents: bool = True,
+) -> None:
     """Begin or resume the run in `folder`, and leave it alone if it is finished.
 
     Returns when the game or a limit has ended it. A fault is recorded, and raised as RunStopped.
@@ -37,6 +44,7 @@ def play_run(env: str, folder: Path, settings: Settings, throttle: Throttle | No
                 marks=kind_of(settings.model).marks,
                 model=model,
                 throttle=throttle,
+                make_parents=make_parents,
             ) as controller,
         ):
             Loop(controller, model).run()

@@ -14,11 +14,14 @@ class RunInUse(FramekeepError):
 
 
 @contextlib.contextmanager
-def write_lock(folder: Path) -> Iterator[None]:
-    """Make the run's folder and hold its lock. The system frees it when the process dies."""
+def write_lock(folder: Path, *, make_parents: bool = True) -> Iterator[None]:
+    """Make the run's folder and hold its lock. The system frees it when the process dies.
+
+    Without `make_parents` it raises UsageError if the folder above has gone.
+    """
     lock = filelock.FileLock(folder / ".lock", blocking=False, thread_local=False)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=make_parents, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
         raise RunInUse(

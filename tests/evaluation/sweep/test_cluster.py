@@ -122,6 +122,8 @@ def test_a_silent_workers_run_goes_on_elsewhere_within_the_dollar_limit(tmp_path
             wait_for(lambda: self._incoming.qsize())  # The command has closed the channel.
             monkeypatch.setattr(channel, "LOST_SECONDS", 60)
             back.wait()
+            # Its task is cancelled by now, which would end any send that is slow.
+            self._give_up = lambda: False
             send(self, message)
             returned.set()
         else:

@@ -143,6 +143,23 @@ def test_a_sweep_stops_when_its_folder_is_renamed(sweep, tmp_path, jobs):
         assert len(server.seen) == 12
 
 
+@pytest.mark.parametrize("parts", [{}, {"model": ["chat/a", "chat/b"]}])
+def test_a_run_admitted_just_before_a_rename_makes_no_folder(sweep, tmp_path, monkeypatch, parts):
+    out, renamed = tmp_path / "out", tmp_path / "renamed"
+    permit = SweepThrottle.permit
+
+    def permit_then_rename(*arguments):
+        given = permit(*arguments)
+        if not renamed.exists():
+            out.rename(renamed)
+        return given
+
+    monkeypatch.setattr(SweepThrottle, "permit", permit_then_rename)
+    with Server([]) as server, pytest.raises(SweepLost, match="new name as --out"):
+        sweep(server, out=out, **parts)
+    assert not out.exists() and not server.seen
+
+
 def test_a_sweep_with_a_dollar_limit_stops_when_a_runs_spending_is_gone(sweep, tmp_path):
     def answer(seen):
         [database] = tmp_path.glob("*/run.sqlite")

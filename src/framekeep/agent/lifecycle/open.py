@@ -52,6 +52,7 @@ def open_session(
     marks: Sequence[Mark] = (),
     model: Model | None = None,
     throttle: Throttle | None = None,
+    make_parents: bool = True,
 ) -> Iterator[Controller]:
     """The controller of the run in `folder`, which is begun if there is none.
 
@@ -59,7 +60,11 @@ def open_session(
     on), else the controller's, else `interrupted`.
     """
     check_tools(settings)
-    with _disk_errors(), write_lock(folder), contextlib.ExitStack() as stack:
+    with (
+        _disk_errors(),
+        write_lock(folder, make_parents=make_parents),
+        contextlib.ExitStack() as stack,
+    ):
         changed, landed = {}, None
         if _holds_run(folder):
             with Record(folder) as record:

@@ -22,7 +22,7 @@ def store(folder: Path, key: MetaKey[Finding], value: object, at: str) -> None:
     """Keep something that can be worked out again. A run in use or read-only goes without."""
     with (
         contextlib.suppress(FramekeepError, sqlite3.Error),
-        write_lock(folder),
+        write_lock(folder, make_parents=False),
         Recorder.open(folder) as recorder,
     ):
         recorder.set(key, Finding(at, value))

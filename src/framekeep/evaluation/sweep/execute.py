@@ -14,7 +14,7 @@ from pathlib import Path
 from framekeep.evaluation.benchmarks import sweep_setup
 from framekeep.evaluation.scoring.collect import score_runs
 from framekeep.evaluation.scoring.scores import RunScore
-from framekeep.evaluation.sweep.folders import clear_false_start, update_manifest
+from framekeep.evaluation.sweep.folders import clear_false_start, make_parts, update_manifest
 from framekeep.evaluation.sweep.plan import Job, SweepPlan
 from framekeep.evaluation.sweep.schedule import Schedule
 from framekeep.evaluation.sweep.throttle import RunFailure, SweepThrottle
@@ -63,6 +63,7 @@ def play_sweep(
         for name in [*plan.withdrawn, *(job.name for job in plan.unfinished)]:
             clear_false_start(plan.out / name)
         update_manifest(plan.out, stored, remove=set(plan.withdrawn))
+        make_parts([job.folder for job in plan.unfinished])
         throttle = SweepThrottle(plan)
         schedule = Schedule(_ready_jobs(plan, settings.scorecard), throttle)
         with contextlib.closing(pool(schedule)) as playing:

@@ -88,6 +88,15 @@ def update_manifest(out: Path, jobs: Mapping[str, StoredJob], remove: Collection
         raise unwritable(out, error) from error
 
 
+def make_parts(run_folders: Collection[Path]) -> None:
+    """Make the folders that hold these. No run does, lest it remake a sweep's that has gone."""
+    for part in {folder.parent for folder in run_folders}:
+        try:
+            part.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise unwritable(part, error) from error
+
+
 def has_begun(folder: Path) -> bool:
     """Whether it holds a run with something to lose."""
     if not (folder / DATABASE).exists():
@@ -102,7 +111,7 @@ def has_begun(folder: Path) -> bool:
 def clear_false_start(folder: Path) -> None:
     """Remove the record of a run that failed before its first reply, lest it be scored."""
     if (folder / DATABASE).exists():
-        with write_lock(folder):
+        with write_lock(folder, make_parents=False):
             if not has_begun(folder):
                 for file in folder.glob(f"{DATABASE}*"):
                     file.unlink()
@@ -113,7 +122,7 @@ def wait_until_free(folder: Path, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while folder.exists():
         try:
-            with write_lock(folder):
+            with write_lock(folder, make_parents=False):
                 return
         except RunInUse:
             if time.monotonic() > deadline:

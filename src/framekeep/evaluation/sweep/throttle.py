@@ -205,7 +205,7 @@ class SweepThrottle:
         return self._lost
 
     def _out_in_place(self) -> bool:
-        """A run that begins would make a folder of the old name, which is another folder."""
+        """A new folder of the old name is another folder."""
         try:
             same = os.path.samestat(self._out.stat(), self._out_stat)
             return same and (self._out / MANIFEST).exists()

@@ -88,7 +88,7 @@ def play_job(job: Job, ask: AskPermit) -> RunFailure | None:
         throttle.admit_request()  # The sweep may have stopped while this process started.
         wait_until_free(job.folder, _HANDOVER_SECONDS)
         with _reporting_each_action(ask) if job.settings.scorecard else contextlib.nullcontext():
-            play_run(job.env, job.folder, job.settings, throttle)
+            play_run(job.env, job.folder, job.settings, throttle, make_parents=False)
         store_diagnosis(job.folder)
     except RunStopped as stop:
         return RunFailure(stop.reason, without_secrets(str(stop)))
@@ -295,7 +295,7 @@ def record_failure(job: Job, failure: RunFailure) -> RunFailure:
     if (job.folder / DATABASE).exists():
         with (
             contextlib.suppress(FramekeepError, sqlite3.Error),
-            write_lock(job.folder),
+            write_lock(job.folder, make_parents=False),
             Recorder.open(job.folder) as recorder,
         ):
             if recorder.end_reason in (None, EndReason.INTERRUPTED):

@@ -260,7 +260,7 @@ class Cluster:
 def _play_remotely(job: Job, schedule: Schedule, channel: Channel) -> RunFailure | None:
     """Have a slot play the run, and store what it records. Raises ChannelClosed if it is lost."""
     clear_false_start(job.folder)
-    with write_lock(job.folder), RowWriter(job.folder) as writer:
+    with write_lock(job.folder, make_parents=False), RowWriter(job.folder) as writer:
         if (job.folder / DATABASE).exists():
             with Record(job.folder) as record:
                 record.warn_of_missing_log()
