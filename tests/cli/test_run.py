@@ -80,7 +80,8 @@ def test_the_command_that_goes_on_holds_no_key(tmp_path, monkeypatch):
         line = ["run", game("CannotStart"), "--out", str(tmp_path), "--model", "chat/m"]
         line += ["--base-url", f"{server.url('chat')}/{secret}", "--set", "max_tokens=500"]
         line += ["--set", f"request.api_key={secret}", f"--set=request.password={secret}"]
-        line += ["--set", f'request.headers={{"Authorization": "Bearer {secret}", "a": 1}}']
+        line += ["--set", f'request.extra={{"Authorization": "Bearer {secret}", "a": 1}}']
+        line += ["--set", f'headers={{"X-Team": "{secret}"}}']
         line += ["--set", "request.auth_token=4242424242", "--set", f"request.note=sk-{secret}"]
         monkeypatch.setattr(sys, "argv", ["framekeep", *line])
         said = invoke(*line).stderr.partition("To go on: ")[2]

@@ -83,7 +83,7 @@ def test_a_game_is_won_without_its_name_being_shown(shell, tmp_path):
     assert not (shell.run / ADDRESS).exists()
     assert "The run has ended (win)" in shell.command("stop", shell.out)
     answer = json.loads(shell.call("inspect", '{"views": [{"turn": 1}]}', "--json"))
-    assert list(answer) == ["ok", "text", "images"] and answer["ok"]
+    assert answer["ok"] and answer["text"] and "prism" not in json.dumps(answer)
     assert Image.open(answer["images"][0]).size == (512, 512)
     assert_same_as_the_api_loop(shell.out, tmp_path / "api")
     assert (shell.score.model, shell.score.marks) == ("shell", ["not isolated"])
