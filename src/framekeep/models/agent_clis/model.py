@@ -101,7 +101,7 @@ class CliSession:
     def can_answer(self, request: Request) -> bool:
         """Whether the request only adds to what this CLI has heard and said."""
         added = len(request.messages) - len(self._told)
-        return added in (0, 1) and request.messages[: len(self._told)] == self._told
+        return added in (0, 1) and all(map(_same_words, request.messages, self._told))
 
     def reply(self, request: Request) -> Reply:
         if not self._told:
@@ -181,6 +181,13 @@ class CliSession:
         self.bytes_sent += sum(
             len(request.png(p)) * 4 // 3 if isinstance(p, Picture) else len(p) for p in parts
         )
+
+
+def _same_words(one: Message, other: Message) -> bool:
+    """The loop's copy of a reply has been through the record, and may have been given a cost."""
+    if isinstance(one, Reply) and isinstance(other, Reply):
+        return one.text == other.text and list(one.calls) == list(other.calls)
+    return one == other
 
 
 def as_one_message(messages: Sequence[Message]) -> list[Part]:
