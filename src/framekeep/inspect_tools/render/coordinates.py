@@ -81,10 +81,7 @@ class Coordinates:
         """The frame's pixels under a player's rectangle, which must lie on the picture."""
         if self.units != "thousandths":
             return self._of_frame.to_frame(box)
-        # A thousandth is rarely a whole pixel, so each edge goes to the nearest.
-        left, width = _nearest(box.x, box.width, self.geometry.frame_width)
-        top, height = _nearest(box.y, box.height, self.geometry.frame_height)
-        return Box(left, top, width, height)
+        return _nearest_box(box, self.geometry.frame_width, self.geometry.frame_height)
 
     def to_picture(self, box: Box) -> Box:
         """The picture's pixels under a player's rectangle, which must lie on the picture."""
@@ -99,7 +96,10 @@ class Coordinates:
         picture = self._of_picture
         if len(mark) == 2:
             return [picture.column(mark[0]), picture.row(mark[1])]
-        return list(picture.to_frame(Box(*mark)))
+        box = Box(*mark)
+        if self.units == "thousandths":
+            return list(_nearest_box(box, self.geometry.width, self.geometry.height))
+        return list(picture.to_frame(box))
 
     def arguments(self, action: Action, params: Sequence[Param]) -> dict[str, Any]:
         """The arguments that a player gives for this action, whose points are the frame's."""
@@ -142,6 +142,13 @@ def _scaled(length: int, target: int, source: int) -> int:
         return 0
     size = max(1, round(abs(length) * target / source))
     return size if length > 0 else -size
+
+
+def _nearest_box(box: Box, columns: int, rows: int) -> Box:
+    """A thousandth is rarely a whole pixel, so each edge goes to the nearest."""
+    left, width = _nearest(box.x, box.width, columns)
+    top, height = _nearest(box.y, box.height, rows)
+    return Box(left, top, width, height)
 
 
 def _nearest(start: int, length: int, pixels: int) -> tuple[int, int]:
