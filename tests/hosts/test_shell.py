@@ -184,8 +184,8 @@ def test_a_run_whose_start_was_cut_off_can_be_picked_up(shell):
 def test_games_started_at_once_get_a_folder_each(shell, monkeypatch):
     settings, place_run = make_settings({"model": "shell"}), opening.place_run
 
-    def overtaken(*arguments):
-        place = place_run(*arguments)
+    def overtaken(*arguments, **options):
+        place = place_run(*arguments, **options)
         if not shell.run.exists():
             shell.start(HELD)
         return place

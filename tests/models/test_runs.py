@@ -93,7 +93,7 @@ def test_a_lasting_fault_stops_the_run_and_it_resumes_with_the_same_request(
     assert not server.rejections
 
 
-@pytest.mark.parametrize("limit", [{"max_tokens": 4_000}, {"max_images": 6}, {"max_bytes": 40_000}])
+@pytest.mark.parametrize("limit", [{"max_tokens": 6_000}, {"max_images": 6}, {"max_bytes": 40_000}])
 def test_an_unexpected_limit_is_kept_from_then_on(play, limit):
     def script(seen):
         answer = player(seen)
