@@ -12,6 +12,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+GC_THRESHOLD = 20_000
+"""For Framekeep's own processes. At Python's default, importing an SDK is slowed by collections."""
+
 
 def take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
     """This process's input and output, moved out of a game's reach for good.

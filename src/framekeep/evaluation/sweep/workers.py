@@ -35,6 +35,7 @@ from framekeep.memory.schema import EndEvent
 from framekeep.shared import game_clock, notices
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.processes import (
+    GC_THRESHOLD,
     ChildProcess,
     ending_descendants,
     received,
@@ -52,7 +53,8 @@ _HANDOVER_SECONDS = 10
 """How long the last holder of a run, whose supervisor was killed, may need to let go."""
 _POLL_SECONDS = 0.05
 _START = (
-    "import json, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+    "import gc, json, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+    f"gc.set_threshold({GC_THRESHOLD}); "
     f"sys.path[:] = json.loads(sys.argv[1]); import {__name__} as worker; worker.serve()"
 )
 
