@@ -1,5 +1,6 @@
 """Fixtures for all tests."""
 
+import gc
 import os
 import signal
 from pathlib import Path
@@ -19,6 +20,14 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and the commands that tests start would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Each of the hundreds of processes would start threads for numpy, which spin while they wait.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    """The SDKs' classes live to the end, so no collection need search them again."""
+    gc.freeze()
+
 
 KEY_VARIABLES = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "CHAT_API_KEY", "ARC_")
 KEY_VARIABLES += ("AWS_", "AZURE_", "GOOGLE_", "CLOUD_ML_", "CLOUDSDK_")

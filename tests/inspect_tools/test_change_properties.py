@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from framekeep.inspect_tools.changes import Box, Diff, Transient, describe
@@ -67,7 +67,6 @@ def disturb(rng, sprites, camera, world):
             world[rng.random(world.shape) < rng.choice([0.001, 0.001, 0.01, 0.2])] = 2
 
 
-@settings(max_examples=80)
 @given(seed=st.integers(0, 2**32), rgb=st.booleans())
 def test_reports_on_random_scenes_are_true_and_complete(seed, rgb):
     for change in list(check_run(random_run(seed, rgb)))[1:]:
