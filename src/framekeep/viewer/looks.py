@@ -42,7 +42,8 @@ def _pictured(call: CallEvent) -> Iterator[tuple[int, int | None]]:
 def _named(call: CallEvent) -> Iterator[tuple[int, int | None]]:
     """The frames that the arguments name, for a tool that answers in words or its own picture."""
     arguments = json.loads(call.arguments.strip() or "{}")
-    for view in arguments.get("views") or [arguments]:
+    views = arguments.get("views")
+    for view in views if isinstance(views, list) and views else [arguments]:
         if isinstance(view, Mapping) and view.get("show") != "map":
             turn, frame = (_number(view.get(key)) for key in ("turn", "frame"))
             if turn is not None:

@@ -41,7 +41,7 @@ export function stateOf(run) {
 export function failureOf(run) {
   if (!run.failed) return run.error ?? "";
   const worth = run.counts_as ? figure(run.counts_as) : "zero";
-  const counted = run.counts_as === null ? "Not counted." : `Counts as ${worth}.`;
+  const counted = run.counts_as == null ? "Not counted." : `Counts as ${worth}.`;
   return `${counted} ${run.end_message}`.trim();
 }
 
