@@ -8,14 +8,14 @@ import pytest
 from framekeep.agent.lifecycle.open import open_session
 from framekeep.evaluation.scoring.scores import score_run
 from framekeep.memory.record import Record
-from framekeep.shared.errors import EndReason, RunStopped
+from framekeep.shared.errors import EndReason, RunStopped, UsageError
 from framekeep.shared.messages import ToolCall
 from framekeep.shared.settings import Settings
 
 GAME = """
 import sys
 import numpy as np
-from framekeep import ActionSpec, EnvSpec, Observation, State
+from framekeep import ActionSpec, EnvSpec, Observation, State, UsageError
 
 class Sound:
     spec = EnvSpec("Walk.", [ActionSpec("go"), ActionSpec("wait")], {spec})
@@ -67,6 +67,8 @@ def test_baselines_give_the_levels_that_are_scored(levels, start, tmp_path):
         ({"member": "def validate(self, action): 1 / 0"}, "in `validate`: ZeroDivisionError"),
         ({"member": "def validate(self, action): sys.exit(3)"}, "in `validate`: SystemExit"),
         ({"member": "def step(self, action): sys.exit(3)"}, "failed: SystemExit"),
+        ({"member": "def step(self, action): raise UsageError('No.')"}, "failed: No."),
+        ({"member": "def validate(self, action): raise UsageError('No.')"}, "in `validate`: No."),
         ({"member": "spec = property(lambda self: 1 / 0)"}, "ZeroDivisionError"),
         ({"spec": "details={'seen': {1}}"}, "`spec.details` cannot be recorded"),
         ({"observation": "info={'seen': {1}}"}, "`info` cannot be recorded"),
@@ -94,3 +96,10 @@ def test_an_action_that_twice_broke_validate_is_refused_and_play_goes_on(start, 
     with start(member=member) as controller:
         assert not play(controller, "go").ok
         assert play(controller, "wait").ok
+
+
+def test_a_wrong_setting_that_reset_finds_is_the_users_and_begins_no_run(start, tmp_path):
+    member = "def reset(self, seed): raise UsageError('Set env.size.')"
+    with pytest.raises(UsageError, match=r"^Set env\.size"), start(member=member):
+        pass
+    assert not (tmp_path / "run" / "run.sqlite").exists()

@@ -17,6 +17,8 @@ from framekeep.shared.settings import Settings
 
 
 class Game:
+    """A run's environment, with the turn that it has reached."""
+
     def __init__(
         self, env: Environment, recorder: Recorder, notebook: Notebook, settings: Settings
     ) -> None:
@@ -120,9 +122,15 @@ def _failed_twice(recorder: Recorder) -> bool:
     return twice and Mark.ONLINE not in recorder.header.marks
 
 
+def reset_game(env: Environment, seed: int) -> Observation:
+    """The opening screen. A UsageError stays one, as a game may check its settings only now."""
+    with environment_errors(passing=UsageError):
+        return env.reset(seed)
+
+
 def spec_of(env: Environment) -> EnvSpec:
     """The spec of an environment that has been reset. A faulty one ends the run."""
-    with environment_errors("spec"):
+    with environment_errors("spec", passing=UsageError):
         spec = env.spec
         if problem := spec_problem(spec):
             raise FramekeepError(f"{problem}.")
@@ -144,13 +152,13 @@ def checked(spec: EnvSpec, observation: Observation) -> Observation:
 def environment_errors(hook: str = "", passing: type[Exception] = RunStopped) -> Iterator[None]:
     """End the run as `environment_error` if the block, which calls the game's `hook`, raises.
 
-    RunStopped, UsageError and errors of the type `passing` are raised as they are. The block is
-    timed as one question to the game.
+    RunStopped and errors of the type `passing` are raised as they are. The block is timed as one
+    question to the game.
     """
     try:
         with game_time():
             yield
-    except (RunStopped, UsageError, passing):
+    except (RunStopped, passing):
         raise
     except (Exception, SystemExit) as error:
         cause = str(error) if isinstance(error, FramekeepError) else repr(error)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from framekeep.agent.game import environment_errors
+from framekeep.agent.game import reset_game
 from framekeep.agent.lifecycle.rebuild import Difference, opened, replay
 from framekeep.agent.lifecycle.recorded import recorded_settings
 from framekeep.agent.lifecycle.resume import played_elsewhere
@@ -98,8 +98,7 @@ def _compare(
 ) -> tuple[list[Difference], list[Difference]]:
     tolerated: list[Difference] = []
     with opened(record.header.env, settings) as env:
-        with environment_errors():
-            opening = env.reset(settings.seed)
+        opening = reset_game(env, settings.seed)
         for found in replay(env, record, opening, last):
             if found.turn in unseen:
                 continue

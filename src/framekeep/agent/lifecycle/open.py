@@ -12,13 +12,12 @@ from typing import Any
 
 from framekeep.agent.context.ask import Throttle
 from framekeep.agent.controller import Controller
-from framekeep.agent.game import checked, environment_errors
+from framekeep.agent.game import checked, reset_game, spec_of
 from framekeep.agent.lifecycle import resume
 from framekeep.agent.lifecycle.rebuild import opened
 from framekeep.agent.lifecycle.recorded import as_recorded, continuing
 from framekeep.agent.play.actions import LabelledAction
 from framekeep.agent.toolset import check_tools
-from framekeep.env_adapters.contract import spec_problem
 from framekeep.env_adapters.protocol import Environment, Remote
 from framekeep.env_adapters.realtime import RealTime
 from framekeep.memory.database import DATABASE
@@ -27,7 +26,7 @@ from framekeep.memory.record import Record
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import EndEvent, Header, Mark, ReplyEvent, StartEvent
 from framekeep.notes.notebook import GUIDE, Notebook
-from framekeep.shared.errors import EndReason, FramekeepError, RunStopped
+from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.model import Model
 from framekeep.shared.secrets import without_secrets
 from framekeep.shared.settings import CONTEXT, Settings, settings_of_kind
@@ -99,10 +98,8 @@ def _holds_run(folder: Path) -> bool:
 def _begin(
     environment: Environment, env: str, folder: Path, settings: Settings, marks: Sequence[Mark]
 ) -> None:
-    with environment_errors():
-        opening = environment.reset(settings.seed)
-        if problem := spec_problem(environment.spec):
-            raise FramekeepError(f"{problem}.")
+    opening = reset_game(environment, settings.seed)
+    spec = spec_of(environment)
     implied = {
         Mark.GUIDE: bool(settings.guide),
         Mark.TUNED: bool(settings.tuned_on),
@@ -116,9 +113,9 @@ def _begin(
         # The two pool only if their records hide the same values.
         with Record(settings.follows[0]) as earlier:
             recorded["env"] = earlier.header.settings["env"]
-    header = Header(env, environment.spec, recorded, marks)
+    header = Header(env, spec, recorded, marks)
     with Recorder.creating(folder, header) as recorder:
-        recorder.add_turn(None, "", checked(environment.spec, opening))
+        recorder.add_turn(None, "", checked(spec, opening))
         Notebook(recorder).write(GUIDE, settings.guide or "")
 
 

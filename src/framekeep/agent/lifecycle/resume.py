@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from framekeep.agent.game import environment_errors, spec_of
+from framekeep.agent.game import environment_errors, reset_game, spec_of
 from framekeep.agent.lifecycle.rebuild import replay
 from framekeep.agent.lifecycle.recorded import as_recorded, differences, recorded_settings
 from framekeep.env_adapters.protocol import Environment, Remote
@@ -85,7 +85,7 @@ def restore_game(env: Environment, record: Record, seed: int) -> Observation | N
     spec, latest = record.header.spec, record.latest
     if isinstance(env, Remote):
         pending = record.pending
-        with environment_errors():
+        with environment_errors(passing=UsageError):
             return env.reattach(
                 latest, record.frame(latest.number), pending[0] if pending else None
             )
@@ -95,8 +95,7 @@ def restore_game(env: Environment, record: Record, seed: int) -> Observation | N
             "kept, and can be scored and viewed. Start again in another --out; --guide takes "
             "this run's GUIDE.md."
         )
-    with environment_errors():
-        opening = env.reset(seed)
+    opening = reset_game(env, seed)
     version = spec_of(env).version
     if version != spec.version:
         raise UsageError(

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-from framekeep.agent.game import checked, environment_errors
+from framekeep.agent.game import checked, reset_game
 from framekeep.agent.lifecycle.recorded import as_recorded
 from framekeep.agent.play.actions import label_of
 from framekeep.agent.presets import make_settings
@@ -95,8 +95,7 @@ def _opening(play: RecordedPlay, game: Environment | None) -> Observation:
     if play.opening:
         return _observed(play.opening, level_untouched=True)
     if game:
-        with environment_errors():
-            return game.reset(0)
+        return reset_game(game, 0)
     first = play.steps[0]
     return replace(
         observe(first.frames[:1], State.PLAYING, 0, first.offered, level_untouched=True),
