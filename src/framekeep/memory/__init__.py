@@ -1,1 +1,1 @@
-"""What is kept: the run's database, the frame codec and artifacts."""
+"""What is kept: the run's database, with its turns, frames, events and artifacts."""

@@ -20,6 +20,7 @@ from framekeep.shared.jsonable import to_json
 
 MAX_BYTES = 100_000_000
 _COLUMNS_NAMED = 12
+_URL_SHOWN = 120
 
 
 class ArtifactKind(StrEnum):
@@ -163,7 +164,7 @@ def _encode(kind: ArtifactKind, value: Any) -> bytes:
 
 def _shape(kind: ArtifactKind, value: Any) -> str:
     if kind == ArtifactKind.URL:
-        return str(value[:120]) + "..." * (len(value) > 120)
+        return f"{value[:_URL_SHOWN]}..." if len(value) > _URL_SHOWN else str(value)
     if kind == ArtifactKind.TABLE:
         return _table_shape(value)
     return f"{value.dtype}{list(value.shape)}"

@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from framekeep.shared.errors import FramekeepError, UsageError
@@ -57,6 +58,15 @@ class DamagedRun(FramekeepError):
             f"The run's database is damaged ({cause}). It was left as it is: "
             "restore it from a copy, or use another --out."
         )
+
+
+@contextlib.contextmanager
+def decoding() -> Iterator[None]:
+    """Raise DamagedRun if the block cannot decode a value, within which SQLite sees no damage."""
+    try:
+        yield
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise DamagedRun(f"a value cannot be read: {error!r:.100}") from error
 
 
 def create(path: Path) -> sqlite3.Connection:

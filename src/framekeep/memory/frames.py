@@ -9,9 +9,9 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import zstandard
 
-from framekeep.memory.codec import Codec
 from framekeep.memory.database import DamagedRun
 from framekeep.shared.game import Frame
 
@@ -35,10 +35,37 @@ class _Chunk(NamedTuple):
 _SELECT = f"SELECT {', '.join(_Chunk._fields)} FROM frames"
 
 
+class _Codec:
+    """Packs frames of one shape: each is XORed with the one before it, then all go to zstd."""
+
+    def __init__(self) -> None:
+        self._compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
+        self._decompressor = zstandard.ZstdDecompressor()
+
+    def pack(self, frames: Sequence[Frame], base: Frame | None) -> bytes:
+        """Compress `frames`. The first is XORed with `base`, or stands alone without one."""
+        deltas = np.empty((len(frames), *frames[0].shape), np.uint8)
+        for delta, frame, before in zip(deltas, frames, [base, *frames], strict=False):
+            np.bitwise_xor(frame, 0 if before is None else before, out=delta)
+        return self._compressor.compress(deltas.data)
+
+    def unpack(self, data: bytes, shape: tuple[int, ...], base: Frame | None) -> list[Frame]:
+        """The frames that `pack` was given, read-only."""
+        deltas = np.frombuffer(self._decompressor.decompress(data), np.uint8).reshape(-1, *shape)
+        frames: list[Frame] = []
+        for delta in deltas:
+            base = delta if base is None else delta ^ base
+            base.flags.writeable = False
+            frames.append(base)
+        return frames
+
+
 class FrameTable:
+    """Writes and reads a run's frames without loss. One thread may use it at a time."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._codec = Codec()
+        self._codec = _Codec()
         self._recent: dict[int, Frame] = {}
 
     def add(self, turn: int, frames: Sequence[Frame]) -> None:

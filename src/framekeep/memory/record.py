@@ -1,12 +1,11 @@
 """Reading a run. Any number of readers may do so while it is being played."""
 
-import contextlib
 import functools
 import itertools
 import json
 import logging
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, cast
@@ -27,10 +26,10 @@ from framekeep.memory.schema import (
     StartEvent,
     read_as,
     upgrade,
-    upgrade_turn,
 )
+from framekeep.memory.turns import read_turn
 from framekeep.shared.errors import EndReason
-from framekeep.shared.game import Action, Frame, Gap, State, Turn
+from framekeep.shared.game import Action, Frame, State, Turn
 from framekeep.shared.messages import Usage, total_usage
 
 _NO_END = 2**62
@@ -126,7 +125,7 @@ class Record:
     def get[T](self, key: MetaKey[T]) -> T | None:
         """A value of the `meta` table, or None."""
         rows = self._query("SELECT value FROM meta WHERE key = ?", key.name)
-        with _decoding():
+        with database.decoding():
             stored = json.loads(rows[0][0]) if rows else None
             return None if stored is None else read_as(key.type, stored)
 
@@ -159,14 +158,14 @@ class Record:
             rows = self._query("SELECT * FROM turns WHERE turn = ?", number)
             if not rows:
                 raise IndexError(f"The run has turns 0 to {self.last_turn}, not {number}.")
-            self._turn = _read_turn(rows[0], self.header)
+            self._turn = read_turn(rows[0], self.header)
         return self._turn
 
     def turns(self, first: int = 0, last: int = _NO_END) -> Iterator[Turn]:
         """The turns from `first` to `last`, both included."""
         sql = "SELECT * FROM turns WHERE turn BETWEEN ? AND ? ORDER BY turn LIMIT ?"
         while rows := self._query(sql, first, last, _PAGE):
-            yield from (_read_turn(row, self.header) for row in rows)
+            yield from (read_turn(row, self.header) for row in rows)
             if len(rows) < _PAGE:
                 return
             first = rows[-1][0] + 1
@@ -305,7 +304,7 @@ class Record:
 
     def _events(self, clause: str, *values: object) -> list[Event]:
         rows = self._query(f"SELECT id, turn, kind, time, data FROM events {clause}", *values)
-        with _decoding():
+        with database.decoding():
             return [
                 EVENT_TYPES[kind].from_stored(id, turn, time, json.loads(data))
                 for id, turn, kind, time, data in rows
@@ -373,34 +372,3 @@ class Record:
 
 def _marks(values: Collection[object]) -> str:
     return ", ".join("?" * len(values))
-
-
-@contextlib.contextmanager
-def _decoding() -> Iterator[None]:
-    """SQLite does not notice damage within a value."""
-    try:
-        yield
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise database.DamagedRun(f"a value cannot be read: {error!r:.100}") from error
-
-
-@_decoding()
-def _read_turn(row: Sequence[Any], header: Header) -> Turn:
-    number, action, frame_count, state, levels_completed, score, time, rest = row
-    data = upgrade_turn(json.loads(rest), header)
-    return Turn(
-        number=number,
-        action=None if action is None else Action(action, data.get("args", {})),
-        label=data.get("label", ""),
-        frame_count=frame_count,
-        state=State(state),
-        levels_completed=levels_completed,
-        available=data.get("available", []),
-        text=data.get("text", ""),
-        role=data.get("role", ""),
-        score=score,
-        info=data.get("info", {}),
-        time=time,
-        gap=Gap(data["gap"]) if "gap" in data else None,
-        server=data.get("server", {}),
-    )

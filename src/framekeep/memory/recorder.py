@@ -22,6 +22,7 @@ from framekeep.memory.schema import (
     PendingAction,
     ReplyEvent,
 )
+from framekeep.memory.turns import turn_row
 from framekeep.shared.game import Action, Observation, Turn
 from framekeep.shared.jsonable import to_json
 from framekeep.shared.messages import Reply, Usage
@@ -111,31 +112,10 @@ class Recorder(Record):
         self, action: Action | None, label: str, observation: Observation, at: float | None = None
     ) -> Turn:
         """Record an action's result with all its frames. `at` is its time, if that is not now."""
-        rest = {
-            "args": action.args if action else None,
-            "label": label,
-            "available": observation.available,
-            "text": observation.text,
-            "role": observation.role,
-            "info": observation.info,
-            "gap": observation.gap,
-            "server": observation.server,
-        }
         with self.transaction():
             number = self.last_turn + 1
-            self._write(
-                "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    number,
-                    action.name if action else None,
-                    len(observation.frames),
-                    observation.state,
-                    int(observation.levels_completed),
-                    None if observation.score is None else float(observation.score),
-                    at or time.time(),
-                    to_json({key: value for key, value in rest.items() if value}),
-                ),
-            )
+            row = turn_row(number, action, label, observation, at or time.time())
+            self._write("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
             self._frames.add(number, observation.frames)
         return self.turn(number)
 

@@ -14,7 +14,13 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, ConfigDict, PlainValidator, TypeAdapter
 
 from framekeep.shared.errors import EndReason
-from framekeep.shared.game import Action, ActionSpec, Colour, EnvSpec, Gap, Param
+from framekeep.shared.game import (
+    Action,
+    ActionSpec,
+    Colour,
+    EnvSpec,
+    Param,
+)
 from framekeep.shared.messages import Part, Reply, ToolResult, ToolSpec
 from framekeep.shared.settings import with_added_settings
 
@@ -303,25 +309,6 @@ def upgrade(header: Header) -> Header:
     if Mark.GAP in header.marks and Mark.ONLINE not in header.marks:
         return replace(header, marks=[mark for mark in header.marks if mark != Mark.GAP])
     return header
-
-
-def upgrade_turn(stored: dict[str, Any], header: Header) -> dict[str, Any]:
-    """A turn's JSON with `gap` and `server` as keys of its own.
-
-    Release 0.1.0 kept them in `info`: in each turn played on a scorecard, and in the opening of an
-    imported recording that had none. Any other `info` is the game's own.
-    """
-    info = stored.get("info", {})
-    if Mark.IMPORTED in header.marks and info == {"gap": True} and not stored.get("label"):
-        return stored | {"gap": Gap.UNCONFIRMED}
-    if Mark.ONLINE not in header.marks:
-        return stored
-    server = info.get("server")
-    if not (isinstance(server, dict) and {"card_id", "guid"} <= server.keys()):
-        return stored
-    if not info.get("gap"):
-        return stored | {"server": server}
-    return stored | {"server": server, "gap": Gap.LANDED if info.get("landed") else Gap.UNCONFIRMED}
 
 
 def read_as[T](kind: type[T], stored: object) -> T:
