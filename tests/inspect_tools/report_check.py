@@ -232,7 +232,7 @@ class Ledger:
         for x, y, width, height in boxes:
             box = x, y, width, height
             self.open[at(box)] = False
-            if "moved" in part or spin:
+            if "moved" in part or "jumped" in part or spin:
                 size = (height, width) if "cw" in spin else (width, height)
                 if "within" in part and spin:
                     size = (max(size),) * 2

@@ -136,3 +136,19 @@ def test_a_bar_whose_rows_take_turns_is_one_counter():
     for change in play(*turns)[-4:]:
         assert [counter.box for counter in change.counters] == [(20, 0, 44, 2)]
         assert not change.effective
+
+
+def test_a_jump_to_where_the_level_began_is_told_as_one():
+    walk = [scene(block(RED, x)) for x in (10, 14, 18, 22, 10, 14)]
+    assert report(*walk[:5], actions="RRRR") == (
+        "red 4x4 jumped left 12, back to its start at 10,10; same as t0"
+    )
+    changes = play(*walk, actions="RRRRR")
+    assert [len(change.back_at_start) for change in changes[-3:]] == [0, 1, 0]
+    assert changes[-1].moves[0].answers
+
+
+def test_walking_or_sliding_back_to_the_start_is_no_jump():
+    for places, actions in ((10, 14, 18, 14, 10), "RRLL"), ((10, 18, 30, 26, 10), "RRLL"):
+        changes = play(*(scene(block(RED, x)) for x in places), actions=actions)
+        assert changes[-1].moves and not changes[-1].back_at_start

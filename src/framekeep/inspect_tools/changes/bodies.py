@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from framekeep.inspect_tools.changes.matching import EVERYWHERE, SPECK, Match, Motion
 from framekeep.inspect_tools.changes.pieces import Piece, Scene, Thing, union
-from framekeep.inspect_tools.changes.pixels import Pixels
+from framekeep.inspect_tools.changes.pixels import Parts, Pixels
 from framekeep.inspect_tools.changes.regions import MAX_COLOURS
 from framekeep.shared.grouping import group_by
 
@@ -14,8 +14,6 @@ OUTLINE = 2
 DETAIL = 3
 """What touches something this many times its size, and goes with it, is part of it."""
 
-type Parts = dict[int, Pixels]
-"""Pixels by colour, the most used first."""
 type Share = tuple[Pixels, Thing | None]
 
 
@@ -129,7 +127,7 @@ def _is_cut_by_a_speck(scene: Scene, one: Pixels, other: Pixels) -> bool:
 
 
 def _parts(pieces: list[Piece], within: Pixels) -> Parts:
-    parts: Parts = {}
+    parts: dict[int, Pixels] = {}
     for piece in pieces:
         if pixels := piece.pixels & within:
             parts[piece.colour] = parts.get(piece.colour, 0) | pixels

@@ -79,6 +79,11 @@ class Change:
         return tuple(move for group in groups for move in group)
 
     @property
+    def back_at_start(self) -> tuple[Move, ...]:
+        """The moves by which something jumped back to where it began the level."""
+        return tuple(move for move in self.moves if move.back_at_start)
+
+    @property
     def scroll(self) -> Scroll | None:
         return self.account.scroll
 
@@ -150,7 +155,7 @@ class Change:
             return self.memory
         diff, objects = self._explained
         if self.restarted:
-            return Memory(objects.cleared(), self.memory.habits, self.memory.camera)
+            return Memory(objects.cleared(self.after), self.memory.habits, self.memory.camera)
         return Memory(
             objects,
             self.memory.habits.after(self._step, diff, self._animated[1]),

@@ -69,7 +69,7 @@ def _grouped(moves: Sequence[Move]) -> tuple[tuple[Move, ...], ...]:
     """
 
     def way(move: Move) -> Hashable:
-        return move.offset, move.spin, move.partly_hidden, move.count
+        return move.offset, move.spin, move.partly_hidden, move.count, move.back_at_start
 
     alike = group_by(moves, lambda move: (way(move), frozenset(move.colours)))
     if len(alike) > CROWD:

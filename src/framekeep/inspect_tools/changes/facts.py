@@ -83,6 +83,8 @@ class Move:
     """It was pointed at, or has so far gone one way for each action."""
     first: bool = False
     """Nothing of these colours has moved before in this level."""
+    back_at_start: bool = False
+    """It is where it began the level, and no ordinary step of its own took it there."""
 
     @property
     def dx(self) -> int:

@@ -252,7 +252,7 @@ def usual_steps(scene: Scene) -> list[Match]:
     """
     matches = []
     for thing in scene.things:
-        if any(pixels & ~scene.before[colour] for colour, pixels in thing.parts.items()):
+        if not scene.before.shows(thing.parts):
             continue
         box = scene.canvas.box(thing.pixels)
         found = list(_steps_of(scene, thing, box, "", scene.usual_offsets))

@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from framekeep.inspect_tools.changes.bodies import Body, Parts, bodies, completed
+from framekeep.inspect_tools.changes.bodies import Body, bodies, completed
 from framekeep.inspect_tools.changes.evidence import GROUND_RATIO
-from framekeep.inspect_tools.changes.facts import Colours, Move, Patch, Step
+from framekeep.inspect_tools.changes.facts import Colours, Move, Patch, Step, hull
 from framekeep.inspect_tools.changes.hidden import gone_under
 from framekeep.inspect_tools.changes.matching import SPECK, Match
 from framekeep.inspect_tools.changes.moves import choose_matches
 from framekeep.inspect_tools.changes.patches import find_patches
 from framekeep.inspect_tools.changes.pieces import Offset, Scene, Thing, union
-from framekeep.inspect_tools.changes.pixels import Canvas, Pixels, planes_of
+from framekeep.inspect_tools.changes.pixels import Canvas, Parts, Pixels, Planes, planes_of
 from framekeep.inspect_tools.changes.trails import Trails
+from framekeep.inspect_tools.render.colours import Grid
 from framekeep.inspect_tools.render.geometry import Box
 
 MAX_THINGS = 64
@@ -32,6 +33,8 @@ class Objects:
     lengths: Mapping[int, int] = field(default_factory=dict)
     """On how many turns something made a straight move of each length."""
     canvas: Canvas | None = None
+    opening: Planes | None = None
+    """The picture with which the level began, until the view scrolls."""
 
     @cached_property
     def strides(self) -> tuple[int, ...]:
@@ -41,13 +44,13 @@ class Objects:
     def shifted(self, dx: int, dy: int) -> "Objects":
         """After the whole scene has shifted."""
         if (canvas := self.canvas) is None:
-            return self
+            return replace(self, opening=None)
         things = (
             replace(thing, parts={c: canvas.shifted(p, dx, dy) for c, p in thing.parts.items()})
             for thing in self.things
             if thing.under is None
         )
-        return replace(self, things=tuple(t for t in things if all(t.parts.values())))
+        return replace(self, things=tuple(t for t in things if all(t.parts.values())), opening=None)
 
     def unmoved(self, step: Step) -> Colours:
         """The colours of the thing that answers to the player, if this action has moved it before
@@ -61,14 +64,14 @@ class Objects:
         in_place = not any(pixels & ~after[colour] for colour, pixels in thing.parts.items())
         return tuple(thing.parts) if in_place else ()
 
-    def cleared(self) -> "Objects":
-        """After a restart, which leaves only the ways in which things move."""
-        return replace(self, things=())
+    def cleared(self, opening: Grid | None = None) -> "Objects":
+        """With no thing known, but still the lengths of their moves."""
+        return replace(self, things=(), opening=None if opening is None else Planes(opening))
 
 
 def follow(step: Step, objects: Objects) -> tuple[list[Move], tuple[Patch, ...], Objects]:
     """Moves and patches that hold all of the step's changed pixels, and the objects after it."""
-    scene = Scene(step, objects.things, objects.strides)
+    scene = Scene(step, objects.things, objects.strides, objects.opening)
     trails = Trails(scene)
     matches = completed(scene, choose_matches(scene, trails))
     ledger = _Ledger(scene, objects, matches)
@@ -108,9 +111,14 @@ class _Ledger:
         colours = tuple(c for c in parts if c not in met[:1] or c not in shown[:1]) or tuple(parts)
         covers, uncovers = ((), ()) if hidden else self._news(met, shown, colours)
         if thing is None or thing.id in self._updated:
-            thing, self._next_id = Thing(self._next_id, {}), self._next_id + 1
+            thing, self._next_id = Thing(self._next_id, {}, start=source), self._next_id + 1
         offset = target.x - source.x, target.y - source.y
-        thing = _moved(thing, placed, offset, scene.step.action)
+        back = self._is_at_start(thing, placed, target) and self._is_a_jump(thing, source, offset)
+        if back or offset == (0, 0):
+            thing = replace(thing, parts=placed)
+        else:
+            led = _heads_for(scene.step, source, offset)
+            thing = _moved(thing, placed, offset, scene.step.action, led)
         self._updated[thing.id] = replace(thing, turns=True) if motion.spin else thing
         pointed = scene.step.points_at(source) or scene.step.points_at(target)
         return Move(
@@ -125,7 +133,28 @@ class _Ledger:
             count,
             thing.id,
             answers=pointed or thing.obedience >= 0,
+            back_at_start=back,
         )
+
+    def _is_at_start(self, thing: Thing, parts: Parts, box: Box) -> bool:
+        """Whether the level's first picture shows it in this box, and not a lookalike."""
+        opening = self._scene.opening
+        if opening is None or not opening.shows(parts):
+            return False
+        return thing.start == box or not opening.copies(parts, box)
+
+    def _is_a_jump(self, thing: Thing, source: Box, offset: Offset) -> bool:
+        """Whether the move is neither a usual step nor one in the way that the player sent it."""
+        step = self._scene.step
+        if offset == (0, 0) or _heads_for(step, source, offset):
+            return False
+        if step.point is None and (sent := thing.responses.get(step.action)):
+            if _direction(*sent) == _direction(*offset):
+                return False
+            if thing.obedience > 0:
+                return True
+        retraced = (-offset[0], -offset[1]) == thing.last
+        return not retraced and offset not in self._scene.usual_offsets
 
     def _news(self, met: Colours, shown: Colours, own: Colours) -> tuple[Colours, Colours]:
         """What an object covered and uncovered, where those differ and are not just the floor."""
@@ -188,9 +217,10 @@ class _Ledger:
             if thing.id not in self._updated and (kept := self._stayed(thing, rest)):
                 things.append(kept)
         lengths = Counter(self._objects.lengths)
-        straight = (move for move in moves if not move.spin and 0 in move.offset)
+        straight = (m for m in moves if 0 in m.offset and not (m.spin or m.back_at_start))
         lengths.update(sorted({abs(move.dx + move.dy) for move in straight if move.size > SPECK}))
-        return Objects(self._next_id, tuple(things[:MAX_THINGS]), lengths, self._scene.canvas)
+        canvas, opening = self._scene.canvas, self._scene.opening
+        return Objects(self._next_id, tuple(things[:MAX_THINGS]), lengths, canvas, opening)
 
     def _stayed(self, thing: Thing, rest: Pixels) -> Thing | None:
         """A thing that was not seen to move: as it was, perhaps covered; recoloured; or gone."""
@@ -211,17 +241,21 @@ class _Ledger:
         return replace(thing, parts={c: scene.after[c] & thing.pixels for c in colours})
 
 
-def _moved(thing: Thing, parts: Parts, offset: Offset, action: str) -> Thing:
-    if offset == (0, 0):
-        return replace(thing, parts=parts)
+def _moved(thing: Thing, parts: Parts, offset: Offset, action: str, led: bool) -> Thing:
+    """The thing after a move. `led` says that it went towards the point of a click."""
     ways = {name: _direction(*way) for name, way in thing.responses.items()}
     way = _direction(*offset)
     obeyed = ways[action] == way if action in ways else way not in ways.values()
-    obedience = thing.obedience + (1 if obeyed else -2) if ways else 0
+    obedience = thing.obedience + (1 if obeyed or led else -2) if ways else 0
     obedience = max(-MAX_OBEDIENCE, min(obedience, MAX_OBEDIENCE))
-    return Thing(
-        thing.id, parts, offset, {**thing.responses, action: offset}, obedience, thing.turns
-    )
+    responses = {**thing.responses, action: offset}
+    return Thing(thing.id, parts, offset, responses, obedience, thing.turns, start=thing.start)
+
+
+def _heads_for(step: Step, source: Box, offset: Offset) -> bool:
+    """Whether the action pointed at where a move ends, or at the way of a straight one."""
+    target = source.shifted(*offset)
+    return step.points_at(hull((source, target)) if 0 in offset else target)
 
 
 def _direction(dx: int, dy: int) -> Offset:

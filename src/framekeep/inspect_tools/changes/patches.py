@@ -160,12 +160,8 @@ def _lookalike(scene: Scene, box: Box) -> Box | None:
     rows, columns = (len({line.tobytes() for line in lines}) for lines in (pattern, pattern.T))
     if min(rows, columns) < LEAST_GLYPH:
         return None
-    corners = canvas.whole & ~canvas.filled(box._replace(width=1, height=1))
-    for (y, x), colour in np.ndenumerate(pattern):
-        corners &= scene.after[int(colour)] >> y * canvas.stride + x
-        if not corners:
-            return None
-    return Box(*canvas.first(corners), *box[2:]) if corners.bit_count() <= MAX_KINDS else None
+    corners = scene.after.copies(scene.after.parts(canvas.filled(box)), box)
+    return Box(*canvas.first(corners), *box[2:]) if 0 < corners.bit_count() <= MAX_KINDS else None
 
 
 def _grouped(patches: list[Patch]) -> list[Patch]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from framekeep.inspect_tools.changes.facts import Colours, Step
-from framekeep.inspect_tools.changes.pixels import Pixels, Planes, planes_of
+from framekeep.inspect_tools.changes.pixels import Parts, Pixels, Planes, planes_of
 from framekeep.inspect_tools.changes.regions import FLOOR_SHARE
 from framekeep.inspect_tools.render.geometry import Box
 
@@ -22,7 +22,7 @@ class Thing:
     """An object that has been seen to move."""
 
     id: int
-    parts: Mapping[int, Pixels]
+    parts: Parts
     """Its pixels by colour, those that are out of sight included."""
     last: Offset = (0, 0)
     """Its latest move."""
@@ -34,6 +34,8 @@ class Thing:
     """It has been seen to rotate or to be mirrored."""
     under: Box | None = None
     """The cover beneath which it was lost from sight."""
+    start: Box | None = None
+    """Where it was before its first move."""
 
     @cached_property
     def pixels(self) -> Pixels:
@@ -63,11 +65,14 @@ def union(sets: Iterable[Pixels]) -> Pixels:
 class Scene:
     """A step, with its changed pieces and what is known of its objects.
 
-    `strides` are the lengths of the level's usual moves, the commonest first.
+    `strides` are the lengths of the level's usual moves, the commonest first. `opening` is the
+    level's first frame, if it is remembered and the view has not scrolled.
     """
 
-    def __init__(self, step: Step, things: Iterable[Thing], strides: tuple[int, ...]) -> None:
-        self.step, self.strides = step, strides
+    def __init__(
+        self, step: Step, things: Iterable[Thing], strides: tuple[int, ...], opening: Planes | None
+    ) -> None:
+        self.step, self.strides, self.opening = step, strides, opening
         self.before, self.after = planes_of(step.before), planes_of(step.after)
         self.canvas = self.before.canvas
         self.changed = self.canvas.pack(step.changed)

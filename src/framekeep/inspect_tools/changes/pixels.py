@@ -4,7 +4,7 @@ Matching tries hundreds of shifts a turn. On integers, `&`, `|` and a shift each
 fraction of the time of a numpy call.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -19,6 +19,8 @@ FEW = 4
 
 type Pixels = int
 """Bit `y * Canvas.stride + x` is set if the pixel at x, y is in the set."""
+type Parts = Mapping[int, Pixels]
+"""Pixels by colour, the most used first."""
 
 
 class Canvas:
@@ -134,6 +136,25 @@ class Planes(dict[int, Pixels]):
             return tuple(sorted(counts, key=lambda colour: (-counts[colour], colour)))
         box = self.canvas.box(pixels)
         return colours_of(self.grid[box.slices][self.canvas.unpack(pixels, box)])
+
+    def parts(self, pixels: Pixels) -> Parts:
+        """These pixels by colour."""
+        return {colour: pixels & self[colour] for colour in self.colours(pixels)}
+
+    def shows(self, parts: Parts) -> bool:
+        """Whether each set of pixels has the colour that is its key."""
+        return not any(pixels & ~self[colour] for colour, pixels in parts.items())
+
+    def copies(self, parts: Parts, box: Box) -> Pixels:
+        """The top left corners of the other places that show a figure which lies in the box."""
+        canvas = self.canvas
+        corners = canvas.whole & ~canvas.filled(Box(box.x, box.y, 1, 1))
+        for colour, pixels in parts.items():
+            for x, y in canvas.points(pixels):
+                corners &= self[colour] >> (y - box.y) * canvas.stride + x - box.x
+                if not corners:
+                    return 0
+        return corners
 
     def among(self, colours: Colours) -> Pixels:
         """The pixels that have one of these colours."""

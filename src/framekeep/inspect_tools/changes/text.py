@@ -120,6 +120,8 @@ class Writer:
         what = self.names(_merged(each.colours for each in group))
         shift = self.shift(move.dx, move.dy)
         went = f"moved {shift}" if shift and not self.brief else shift
+        if move.back_at_start:
+            went = f"jumped {shift}, back to {'its start' if len(group) == 1 else 'their starts'}"
         how = ", ".join(filter(None, (move.spin, went)))
         if move.count > 1:
             what = f"row of {move.count} {what}"
@@ -128,7 +130,7 @@ class Writer:
         if not self.can_list(targets):
             return f"{len(group)} {what} pieces {how} now within {self.place(hull(targets))}"
         size = self.size(move.target)
-        where = f"{'to' if shift else 'at'} {self.corners(targets)}"
+        where = f"{'to' if shift and not move.back_at_start else 'at'} {self.corners(targets)}"
         return _words(what, size, how, where, self.ground(move) if len(group) == 1 else "")
 
     def ground(self, move: Move) -> str:

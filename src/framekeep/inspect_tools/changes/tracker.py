@@ -64,7 +64,8 @@ class Tracker:
         if before is None or new_level or resized:
             self._begin(after)
             self._remember(turn, after)
-            self._last = Change(None, after, resized=resized and not new_level, memory=_blank(turn))
+            memory = Memory(_blank(turn).objects.cleared(after if new_level else None))
+            self._last = Change(None, after, resized=resized and not new_level, memory=memory)
             return self._last
         newly = () if restarted else self._new_counters(before, after)
         same_as, exactly = self._remember(turn, after)
