@@ -9,7 +9,8 @@ from contextlib import closing
 import pytest
 
 from framekeep.agent.presets import make_settings
-from framekeep.cli.options import assignment_without_keys, gather
+from framekeep.cli.going_on import assignment_without_keys
+from framekeep.cli.options import gather
 from framekeep.evaluation.fork import make_fork
 from framekeep.evaluation.sweep.request import read_request
 from framekeep.shared.errors import UsageError

@@ -1,12 +1,11 @@
 """`framekeep baselines`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from framekeep.cli import options
+from framekeep.cli.output import say, writing
 from framekeep.shared.errors import UsageError
 
 
@@ -30,23 +29,16 @@ def command(
         )
     for game, plays in sorted(games.items()):
         completions = ", ".join(str(len(actions)) for actions in plays.by_level) or "no levels"
-        _say(f"{game}: runs: {plays.runs}; completions of each level: {completions}")
+        say(f"{game}: runs: {plays.runs}; completions of each level: {completions}")
         if not all(plays.by_level):
             level = len(plays.baselines) + 1
             outcome = "level scores, but no game score" if plays.baselines else "no row"
-            _say(f"  Nobody completed level {level}, so this game gets {outcome}.")
+            say(f"  Nobody completed level {level}, so this game gets {outcome}.")
     if skipped := len(folders) - sum(plays.runs for plays in games.values()):
-        _say(f"Runs left out, as copies or not played by a person: {skipped}")
+        say(f"Runs left out, as copies or not played by a person: {skipped}")
     if to is None:
         print(text, end="")
         return
-    with options.writing(to):
-        to.parent.mkdir(parents=True, exist_ok=True)
+    with writing(to):
         to.write_text(text, encoding="utf-8")
     print(to)
-
-
-def _say(line: str) -> None:
-    from framekeep.evaluation.report.words import printable
-
-    print(printable(line), file=sys.stderr)

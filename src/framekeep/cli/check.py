@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from framekeep.cli import options
+from framekeep.cli.output import print_json
 from framekeep.shared.errors import UsageError
 from framekeep.shared.secrets import HIDDEN
 
@@ -70,7 +71,7 @@ def command(
         found["model"] = _check_model(settings, as_json)
         found["ok"] = found["ok"] and found["model"]["ok"]
     if as_json:
-        options.print_json(found)
+        print_json(found)
     raise typer.Exit(0 if found["ok"] else 1)
 
 

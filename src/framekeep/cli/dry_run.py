@@ -1,17 +1,18 @@
-"""What `framekeep run --dry-run` prints: the runs, and each arm's prices and range of cost."""
+"""What `--dry-run` prints: the runs, and each arm's prices and range of cost."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 
-from framekeep.cli import options
+from framekeep.cli.output import print_json
 from framekeep.cli.sweep import opening
 from framekeep.evaluation.report import words
 from framekeep.evaluation.report.tables import Section, Table
 from framekeep.evaluation.report.text import as_text
 from framekeep.evaluation.scoring.collect import collect
 from framekeep.evaluation.sweep.estimate import ArmEstimate, Range, assumptions, estimate_arms
+from framekeep.evaluation.sweep.execute import open_pool
 from framekeep.evaluation.sweep.plan import SweepPlan
 from framekeep.evaluation.sweep.throttle import SweepThrottle
 from framekeep.models.kinds import kind_of
@@ -19,7 +20,8 @@ from framekeep.models.kinds import kind_of
 
 def print_plan(plan: SweepPlan, earlier: Path | None, *, as_json: bool) -> None:
     """`earlier` is the sweep from which the cost is estimated."""
-    estimates = estimate_arms(plan, collect([earlier]) if earlier else None)
+    with open_pool(plan):  # Opening it checks a cluster's workers.
+        estimates = estimate_arms(plan, collect([earlier]) if earlier else None)
     assumed = assumptions(from_earlier=earlier is not None)
     unfinished = {job.name for job in plan.unfinished}
     runs = [
@@ -37,7 +39,7 @@ def print_plan(plan: SweepPlan, earlier: Path | None, *, as_json: bool) -> None:
     if as_json:
         arms = [asdict(each) | {"price": each.price and dict(each.price)} for each in estimates]
         about = {"arms": arms, "assumptions": assumed, "deadline": plan.deadline}
-        options.print_json({"out": str(plan.out), "runs": runs, **about})
+        print_json({"out": str(plan.out), "runs": runs, **about})
         return
     header = ["Arm", "Game", "Model", "Preset", "Seed", "State", "Folder"]
     rows = [["" if cell is None else str(cell) for cell in run.values()] for run in runs]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framekeep.cli import options
+from framekeep.cli.output import writing
 from framekeep.cli.turn_counter import turn_counter
 from framekeep.shared.errors import UsageError
 
@@ -62,8 +62,7 @@ def command(
         raise UsageError("--min-score chooses among runs, which only --format messages does.")
     with Record(find_run(run)) as record:
         chosen = _chosen_turns(turns, record.last_turn)
-        with options.writing(to):
-            to.parent.mkdir(parents=True, exist_ok=True)
+        with writing(to):
             _write(record, kind, to, chosen)
     print(to)
 
@@ -75,7 +74,7 @@ def _write_messages(path: Path, to: Path, min_score: float | None) -> None:
     if to.suffix.lower() == ".jsonl":
         raise UsageError(f"Give a folder as --to. It will hold {FILE} and the pictures.")
     runs = find_runs(path) or [find_run(path)]
-    with options.writing(to):
+    with writing(to):
         count = export_conversations(runs, to, min_score)
     print(f"Conversations: {count:,}", file=sys.stderr)
     print(to / FILE)

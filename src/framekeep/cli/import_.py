@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from framekeep.cli import options
+from framekeep.cli.output import print_json
 
 
 def command(
@@ -24,4 +25,4 @@ def command(
             if not as_json:
                 print(folder)
     if as_json:
-        options.print_json({"runs": folders})
+        print_json({"runs": folders})

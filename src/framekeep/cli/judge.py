@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from framekeep.cli import options
+from framekeep.cli.output import print_json
 
 
 def command(
@@ -32,7 +33,7 @@ def command(
         verdicts = [judge_run(folder, judge, budget) for folder in folders]
     summary = summarise(verdicts, settings.model)
     if as_json:
-        options.print_json(summary)
+        print_json(summary)
     else:
         _print(summary)
 

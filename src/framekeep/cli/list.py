@@ -1,6 +1,7 @@
 """`framekeep list`."""
 
 from framekeep.cli import options
+from framekeep.cli.output import print_json
 
 
 def command(games_dir: options.GamesDir = None, as_json: options.Json = False) -> None:
@@ -14,9 +15,7 @@ def command(games_dir: options.GamesDir = None, as_json: options.Json = False) -
     tools = {name: fix or "ready" for name, fix in availability(Settings()).items()}
     presets = all_presets()
     if as_json:
-        options.print_json(
-            {"games": games, "other_kinds": other_kinds, "presets": presets, "tools": tools}
-        )
+        print_json({"games": games, "other_kinds": other_kinds, "presets": presets, "tools": tools})
         return
     for title, rows in (("Games", games), ("Also", other_kinds), ("Optional tools", tools)):
         print(f"{title}:")

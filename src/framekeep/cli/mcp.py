@@ -6,21 +6,15 @@ from typing import Annotated
 import typer
 
 from framekeep.cli import options
-from framekeep.cli.start import New, Player
+from framekeep.cli.start import New, Player, with_player_flags
 
 
+@with_player_flags
 def command(
     env: Annotated[str, typer.Argument(metavar="ENV")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of runs.")],
-    games_dir: options.GamesDir = None,
-    preset: options.Preset = None,
-    max_actions: options.MaxActions = None,
-    tools: options.Tools = None,
-    prompt: options.Prompt = None,
-    guide: options.Guide = None,
-    seed: options.Seed = None,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    flags: options.Flags,
     http: Annotated[
         bool, typer.Option("--http", help="Serve streamable HTTP on loopback, not stdio.")
     ] = False,
@@ -35,18 +29,7 @@ def command(
     from framekeep.hosts.mcp import serve_http, serve_stdio
     from framekeep.models.kinds import MCP
 
-    values = options.gather(
-        config,
-        assignments,
-        games_dir=games_dir,
-        preset=preset,
-        max_actions=max_actions,
-        tools=tools,
-        prompt=prompt,
-        guide=guide,
-        seed=seed,
-    )
-    settings = player_settings(MCP, player, values)
+    settings = player_settings(MCP, player, options.gather(**flags))
     if http or port is not None:
         serve_http(env, out, settings, port or 0, new=new)
     else:

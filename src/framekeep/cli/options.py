@@ -1,9 +1,10 @@
 """The options that several commands share, and how they become settings."""
 
-import contextlib
+import functools
+import inspect
 import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,38 +12,11 @@ import typer
 
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import read_text
-from framekeep.shared.secrets import HIDDEN, game_settings_without_keys, plain_url, without_secrets
+from framekeep.shared.secrets import HIDDEN
 
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 RunPath = Annotated[
     Path, typer.Argument(metavar="RUN", help="A run's folder, or a folder with one run in it.")
-]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of runs.")]
-GamesDir = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Where the games are. Nothing is downloaded.")
-]
-Preset = Annotated[
-    str | None, typer.Option(metavar="NAME", help="default, paper, toolbox; see `list`.")
-]
-MaxActions = Annotated[int | None, typer.Option(metavar="N", help="For each game (default 2000).")]
-ContextTokens = Annotated[
-    int | None, typer.Option(metavar="N", help="Hand off near this size (default 100000).")
-]
-BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The provider's endpoint.")]
-Effort = Annotated[str | None, typer.Option(metavar="LEVEL", help="The model's reasoning effort.")]
-Tools = Annotated[str | None, typer.Option(metavar="NAME,...", help="Optional tools to add.")]
-Prompt = Annotated[Path | None, typer.Option(metavar="FILE", help="Replaces the general prompt.")]
-Guide = Annotated[Path | None, typer.Option(metavar="FILE", help="The GUIDE.md to start with.")]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="The game's seed (default 0).")]
-Deadline = Annotated[
-    str | None, typer.Option(metavar="WHEN", help="Stop after 8h, 90m, or at a date and time.")
-]
-Jobs = Annotated[int | None, typer.Option(metavar="N", help="Games at a time (default 1).")]
-Repeats = Annotated[
-    int | None, typer.Option(metavar="N", help="Runs of each game, with rising seeds.")
-]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Play on this Dask cluster.")
 ]
 Events = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Append what happens, as JSON lines.")
@@ -50,14 +24,86 @@ Events = Annotated[
 EstimateFrom = Annotated[
     Path | None, typer.Option(metavar="DIR", help="With --dry-run: an earlier sweep to go by.")
 ]
+
+
+def flag(kind: Any, metavar: str, help: str) -> Any:
+    """The annotation of an option that may be left out."""
+    return Annotated[kind | None, typer.Option(metavar=metavar, help=help)]
+
+
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder of runs.")]
+GamesDir = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where the games are. Nothing is downloaded.")
+]
+BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The provider's endpoint.")]
+Effort = Annotated[str | None, typer.Option(metavar="LEVEL", help="The model's reasoning effort.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="The game's seed (default 0).")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings in a file.")]
 Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting. Repeatable.")
 ]
 
+SETTING_FLAGS = {
+    "out": Out,
+    "games_dir": GamesDir,
+    "preset": flag(str, "NAME", "default, paper, toolbox; see `list`."),
+    "max_actions": flag(int, "N", "For each game (default 2000)."),
+    "max_total_cost": flag(float, "DOLLARS", "For all the runs together."),
+    "deadline": flag(str, "WHEN", "Stop after 8h, 90m, or at a date and time."),
+    "context_tokens": flag(int, "N", "Hand off near this size (default 100000)."),
+    "base_url": BaseUrl,
+    "effort": Effort,
+    "tools": flag(str, "NAME,...", "Optional tools to add."),
+    "prompt": flag(Path, "FILE", "Replaces the general prompt."),
+    "guide": flag(Path, "FILE", "The GUIDE.md to start with."),
+    "seed": Seed,
+    "jobs": flag(int, "N", "Games at a time (default 1)."),
+    "repeats": flag(int, "N", "Runs of each game, with rising seeds."),
+    "scheduler": flag(str, "ADDRESS", "Play on this Dask cluster."),
+    "config": Config,
+    "assignments": Assignments,
+}
+"""The options of a command that plays a sweep, in the order of its help. See `gather`."""
+
+type Flags = Mapping[str, Any]
+"""The value of each option that `with_flags` adds. None where it was left out."""
+type Command = Callable[..., None]
+
+
+def with_flags(*names: str, **own: Any) -> Callable[[Command], Command]:
+    """Give a command these of SETTING_FLAGS as options, in the place of its parameter `flags`.
+
+    That parameter gets their values. `own` has the annotations in which the command differs.
+    """
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in (SETTING_FLAGS | own).items()
+        if name in names
+    ]
+
+    def decorate(command: Command) -> Command:
+        parameters = []
+        for parameter in inspect.signature(command).parameters.values():
+            parameters += added if parameter.name == "flags" else [parameter]
+
+        @functools.wraps(command)
+        def with_options(*arguments: Any, **given: Any) -> None:
+            flags = {name: given.pop(name, None) for name in names}
+            command(*arguments, **given, flags=flags)
+
+        with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_options
+
+    return decorate
+
 
 def gather(
-    config: Path | None, assignments: Sequence[str] | None, *, sweep: bool = False, **flags: Any
+    config: Path | None = None,
+    assignments: Sequence[str] | None = None,
+    *,
+    sweep: bool = False,
+    **flags: Any,
 ) -> dict[str, Any]:
     """Values for `make_settings`. `--set` overrides the flags, and they override the file."""
     values: dict[str, Any] = {}
@@ -65,7 +111,7 @@ def gather(
         from framekeep.cli.config_file import read_config
 
         values = read_config(config, sweep=sweep)
-    flagged = [name for name, value in flags.items() if value is not None]
+    flagged = [name for name, value in flags.items() if value not in (None, [])]
     for name in flagged:
         values[name] = read_text(flags[name]) if name in ("prompt", "guide") else flags[name]
     in_file = _arm_names(values)
@@ -75,7 +121,7 @@ def gather(
         if in_file and name not in in_file:
             message = "warning: %s has no arm %r, so --set adds one, which is played too."
             logging.getLogger(__name__).warning(message, config, name)
-    for key in ("base_url", "request", "toolbox") if config else ():
+    for key in ("base_url", "request", "toolbox", "env") if config else ():
         if HIDDEN in str(values.get(key)):
             raise UsageError(
                 f"{config} has {HIDDEN} in {key}, in place of what may be a key. "
@@ -102,41 +148,6 @@ def _warn_of_arms_own(arms: Any, keys: Sequence[str]) -> None:
                 logging.getLogger(__name__).warning(message, name, key, name, key)
 
 
-def assignment_without_keys(assignment: str) -> str:
-    """The argument of a `--set`, with HIDDEN for what its name or its form shows to be a key."""
-    key, _, text = assignment.partition("=")
-    if "headers" in key.strip().split("."):
-        return f"{key}={HIDDEN}"
-    value, name = _value_of(text), key.strip().rpartition(".")[2]
-    shown = _hidden(name, value if isinstance(value, dict | list | str) else text)
-    if shown in (value, text):
-        return assignment
-    return f"{key}={shown if isinstance(shown, str) else json.dumps(shown)}"
-
-
-def _hidden(name: str, value: Any) -> Any:
-    if name == "headers":
-        return HIDDEN
-    if isinstance(value, dict):
-        return {key: _hidden(key, item) for key, item in value.items()}
-    if name == "base_url" and isinstance(value, str):
-        return without_secrets(plain_url(value))
-    return game_settings_without_keys(without_secrets({name: value}))[name]
-
-
-def print_json(data: Mapping[str, Any]) -> None:
-    print(json.dumps(data, indent=2, default=vars))
-
-
-@contextlib.contextmanager
-def writing(path: Path, flag: str = "--to") -> Iterator[None]:
-    """Turn a failure to write the file that `flag` names into one line."""
-    try:
-        yield
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}. Give another {flag}.") from error
-
-
 def _assign(values: dict[str, Any], assignment: str) -> None:
     key, equals, text = assignment.partition("=")
     if not equals or not key.strip():
@@ -146,7 +157,7 @@ def _assign(values: dict[str, Any], assignment: str) -> None:
         values = values.setdefault(table, {})
         if not isinstance(values, dict):
             raise UsageError(f"Cannot set {key}: {table} is already set to a single value.")
-    value = _value_of(text)
+    value = value_of(text)
     values[name] = text if tables[-1:] == ["headers"] and not isinstance(value, str) else value
 
 
@@ -158,7 +169,8 @@ def _steps(key: str, arms: Sequence[str]) -> list[str]:
     return key.split(".")
 
 
-def _value_of(text: str) -> Any:
+def value_of(text: str) -> Any:
+    """The value in a `--set`: JSON if it reads as that, and else the text itself."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

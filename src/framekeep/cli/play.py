@@ -9,14 +9,12 @@ from framekeep.cli import options, view
 from framekeep.shared.errors import UsageError
 
 
+@options.with_flags("games_dir", "max_actions", "seed", "config", "assignments")
 def command(
     env: Annotated[str, typer.Argument(metavar="ENV")],
     out: options.Out = None,
-    games_dir: options.GamesDir = None,
-    max_actions: options.MaxActions = None,
-    seed: options.Seed = None,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    flags: options.Flags,
     host: view.Host = "127.0.0.1",
     port: view.Port = None,
     browser: view.Open = True,
@@ -26,16 +24,13 @@ def command(
     from framekeep.agent.presets import make_settings
     from framekeep.env_adapters.registry import resolve_environments, short_name
     from framekeep.evaluation.scoring.baselines import HUMAN
-    from framekeep.evaluation.sweep.plan import new_out
+    from framekeep.evaluation.sweep.request import new_out
     from framekeep.hosts.external import open_player, serve_until_over
     from framekeep.shared.calls import CallQueue
     from framekeep.viewer.app import PlayCalls
     from framekeep.viewer.server import serving
 
-    values = options.gather(
-        config, assignments, games_dir=games_dir, max_actions=max_actions, seed=seed
-    )
-    settings = make_settings(values | {"model": HUMAN})
+    settings = make_settings(options.gather(**flags) | {"model": HUMAN})
     name, *others = resolve_environments([env], settings)
     if others:
         raise UsageError(f"{env} is {len(others) + 1} games. Name one, such as {name}.")

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
+from framekeep.cli.output import say
 from framekeep.evaluation.report import words
 from framekeep.evaluation.sweep.execute import SweepStatus
 from framekeep.evaluation.sweep.plan import SweepPlan
@@ -13,10 +14,6 @@ from framekeep.memory.schema import EndEvent, RetryEvent
 
 _HEARTBEAT_SECONDS = 30
 _COLUMNS = ("levels", "actions", "context", "tokens", "cost", "retries")
-
-
-def say(text: str) -> None:
-    print(words.printable(text), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

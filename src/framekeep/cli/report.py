@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from framekeep.cli import options
+from framekeep.cli.output import say, writing
 from framekeep.cli.score import Baselines, Paths
 from framekeep.shared.errors import UsageError, unknown
 
@@ -74,8 +75,7 @@ def command(
     if to is None:
         print(text)
         return
-    with options.writing(to):
-        to.parent.mkdir(parents=True, exist_ok=True)
+    with writing(to):
         to.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace", newline="\n")
     print(to, file=sys.stderr if as_json else sys.stdout)
 
@@ -108,7 +108,6 @@ def _written(findings: "Findings", kind: str) -> str:
 
 def _criticise(findings: "Findings", values: dict[str, Any]) -> None:
     from framekeep.agent.presets import make_settings
-    from framekeep.evaluation.report.words import printable
     from framekeep.evaluation.review.critic import criticise
     from framekeep.models.kinds import make_model, require_provider
 
@@ -117,7 +116,7 @@ def _criticise(findings: "Findings", values: dict[str, Any]) -> None:
     lost = findings.lost
     with closing(make_model(settings)) as model:
         for number, run in enumerate(lost, 1):
-            print(printable(f"[{number}/{len(lost)}] reviewing {run.path}"), file=sys.stderr)
+            say(f"[{number}/{len(lost)}] reviewing {run.path}")
             findings.critiques[run.path] = criticise(Path(run.path), model, settings)
     if not lost:
-        print("No run ended on an unfinished level, so the critic was not asked.", file=sys.stderr)
+        say("No run ended on an unfinished level, so the critic was not asked.")

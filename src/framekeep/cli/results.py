@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from framekeep.cli import options
+from framekeep.cli.output import print_json
 from framekeep.evaluation.benchmarks import benchmarks_of
 from framekeep.evaluation.report.arms import arms_section
 from framekeep.evaluation.report.tables import score_section
@@ -32,7 +32,7 @@ def print_scores(runs: Sequence[RunScore], folders: Iterable[Path], *, as_json: 
     official = scorecard_lines(runs, folders)
     if as_json:
         summary = summarise(runs)
-        options.print_json(summary)
+        print_json(summary)
         if (pools := sum(group["measure"] == RHAE for group in summary["groups"])) > 1:
             print(_NOT_POOLED.format(pools), file=sys.stderr)
     else:

@@ -14,20 +14,25 @@ Player = Annotated[
     str | None,
     typer.Option("--player", "--model", metavar="NAME", help="Who plays, for the record."),
 ]
+with_player_flags = options.with_flags(
+    "games_dir",
+    "preset",
+    "max_actions",
+    "tools",
+    "prompt",
+    "guide",
+    "seed",
+    "config",
+    "assignments",
+)
 
 
+@with_player_flags
 def command(
     env: Annotated[str, typer.Argument(metavar="ENV")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of runs.")],
-    games_dir: options.GamesDir = None,
-    preset: options.Preset = None,
-    max_actions: options.MaxActions = None,
-    tools: options.Tools = None,
-    prompt: options.Prompt = None,
-    guide: options.Guide = None,
-    seed: options.Seed = None,
-    config: options.Config = None,
-    assignments: options.Assignments = None,
+    *,
+    flags: options.Flags,
     idle_seconds: Annotated[
         float | None,
         typer.Option(metavar="N", min=0.1, max=1e6, help="Release the game after this silence."),
@@ -42,16 +47,6 @@ def command(
     from framekeep.hosts.shell.opening import start_run
     from framekeep.models.kinds import SHELL
 
-    values = options.gather(
-        config,
-        assignments,
-        games_dir=games_dir,
-        preset=preset,
-        max_actions=max_actions,
-        tools=tools,
-        prompt=prompt,
-        guide=guide,
-        seed=seed,
-    )
-    run = start_run(env, out, player_settings(SHELL, player, values), idle_seconds, new=new)
+    settings = player_settings(SHELL, player, options.gather(**flags))
+    run = start_run(env, out, settings, idle_seconds, new=new)
     call(run, BRIEFING.name, "{}", as_json=as_json)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from framekeep.cli import options
+from framekeep.cli.output import print_json
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.secrets import without_secrets
 
@@ -48,7 +49,7 @@ def command(
                 _print(verifications[-1])
     ok = not errors and all(verification.ok for verification in verifications)
     if as_json:
-        options.print_json({"ok": ok, "runs": verifications, "errors": errors})
+        print_json({"ok": ok, "runs": verifications, "errors": errors})
     raise typer.Exit(0 if ok else 1)
 
 
