@@ -178,3 +178,11 @@ def test_the_inspect_example_plays_a_new_run_in_each_epoch(tmp_path, monkeypatch
     assert log.status == "success", log.error
     assert [sample.scores["run_score"].value for sample in log.samples] == [6, 6]
     assert len({sample.store["run"] for sample in log.samples}) == 2
+
+
+def test_a_run_opens_by_the_path_that_started_it(tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path))
+    framekeep.start(Corridor, out="~/runs").close()
+    with framekeep.open_run("~/runs") as run:
+        assert run.path == tmp_path / "runs" / "run-1"

@@ -18,13 +18,14 @@ from framekeep.live_game import LiveGame
 from framekeep.memory.database import find_run
 from framekeep.memory.record import NoteVersion, Record
 from framekeep.models.kinds import PYTHON
+from framekeep.notes.notebook import GUIDE, WORKING
 from framekeep.shared import user_code
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded
 from framekeep.shared.game import Frame, Turn
 
 type PathLike = str | os.PathLike[str]
-type Env = str | type
+type GameOrName = str | type
 """A game's name, or its class."""
 
 _METHOD_OF = {"envs": "step", "model": "reply", "context_policy": "make_room"}
@@ -100,11 +101,11 @@ class Run:
 
     @property
     def guide(self) -> str:
-        return self._record.note("GUIDE.md")
+        return self._record.note(GUIDE.name)
 
     @property
     def working(self) -> str:
-        return self._record.note("WORKING.md")
+        return self._record.note(WORKING.name)
 
     @property
     def note_versions(self) -> list[NoteVersion]:
@@ -117,11 +118,14 @@ class Run:
 
 def open_run(path: PathLike) -> Run:
     """Open a run's folder, or a folder with exactly one run in it."""
-    return Run(find_run(Path(path)))
+    return Run(find_run(expanded(Path(path))))
 
 
 def run(
-    envs: Env | Sequence[Env] = "demo:all", *, out: PathLike | None = None, **settings: Any
+    envs: GameOrName | Sequence[GameOrName] = "demo:all",
+    *,
+    out: PathLike | None = None,
+    **settings: Any,
 ) -> dict[str, Any]:
     """Do what `framekeep run` does, and return what `framekeep score --json` prints.
 
@@ -148,7 +152,7 @@ def run(
 
 
 def start(
-    game: Env,
+    game: GameOrName,
     /,
     *,
     out: PathLike | None = None,
