@@ -11,7 +11,7 @@ from framekeep.agent.context.notices import REPAIRS, notify
 from framekeep.agent.game import Game
 from framekeep.agent.instructions import record_instructions
 from framekeep.agent.play.narration import Narrator
-from framekeep.agent.play.tool import PLAY, Play
+from framekeep.agent.play.tool import Play
 from framekeep.agent.play.waiting import Waits
 from framekeep.agent.toolset import make_tools
 from framekeep.env_adapters.protocol import Environment
@@ -27,7 +27,7 @@ from framekeep.shared.game import Turn
 from framekeep.shared.messages import Part, Repair, ToolCall, ToolResult
 from framekeep.shared.model import Model, Status
 from framekeep.shared.settings import Settings
-from framekeep.shared.tools import Arguments, Tool, parse_arguments
+from framekeep.shared.tools import PLAY, Arguments, Tool, parse_arguments
 
 _FOR_GAMES_ONLY = {"notes": False, "plans": False, "reports": False, "tiles": False}
 _ARGUMENTS_KEPT = 1000

@@ -21,6 +21,8 @@ _GAVE_UP = {"no_call": EndReason.NO_TOOL_CALLS, "too_large": EndReason.MAX_ARGUM
 
 
 class Loop:
+    """Lets one model play one run."""
+
     def __init__(self, controller: Controller, model: Model) -> None:
         self._controller = controller
         self._model = model
@@ -38,7 +40,7 @@ class Loop:
         self._run_calls()
         self._take_plain_answer()
         while not self._controller.ended:
-            self._check_set_up()
+            self._check_provider()
             self._keep_on_track()
             self._policy.make_room(self._context)
             self._ask()
@@ -73,14 +75,14 @@ class Loop:
             if call := plain_answer(controller.game.spec, reply.text, nudged=nudged):
                 controller.call(call)
 
-    def _check_set_up(self) -> None:
-        """What the provider does to a model is a failure that can be resumed, and not a loss."""
+    def _check_provider(self) -> None:
+        """Act on cut or refused replies and cut prompts. They are faults, not the model's loss."""
         context, state = self._context, self._context.state
         if len(state.unfinished_replies) >= MAX_UNFINISHED_REPLIES and not state.handing_off:
             raise RunStopped(EndReason.MODEL_ERROR, _why_unfinished(state.unfinished_replies))
         if state.refused_context and context.transcript.exchanges:
             context.renew("refused")
-        context.heed_cut_prompt()
+        context.learn_from_cut_prompt()
 
     def _keep_on_track(self) -> None:
         """A model that gets nothing done is nudged, then given a fresh context, then stopped."""

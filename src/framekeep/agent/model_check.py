@@ -65,13 +65,13 @@ _PADDING = "This sentence only makes the prompt long enough to be kept in a cach
 _PADDING_TOKENS = 15
 _CACHES_LONG_PROMPTS_ONLY = re.compile("claude|gemini", re.IGNORECASE)
 
-type Verdict = Literal["ok", "warning", "failed", "unknown"]
+type Severity = Literal["ok", "warning", "failed", "unknown"]
 
 
 @dataclass(frozen=True)
 class Finding:
     name: str
-    verdict: Verdict
+    verdict: Severity
     """"failed" means that a run would not get far."""
     text: str
 

@@ -17,14 +17,15 @@ from framekeep.shared.validation import parse_options, split_commas
 
 PRESET_PLUGINS = "framekeep.presets"
 
-_NO_EXTRAS = dict.fromkeys(
-    ("plans", "reports", "tiles", "key_frames", "rich_views", "note_edits"), False
+_EXTRAS = (
+    *("reports", "tiles", "key_frames", "arcade", "recall"),
+    *("plans", "fold_plans", "stops", "note_edits"),
+    *("rich_views", "objects", "grids", "closer_look", "map"),
 )
-_NO_EXTRAS |= dict.fromkeys(("fold_plans", "stops", "objects", "grids", "closer_look"), False)
-_NO_EXTRAS |= dict.fromkeys(("map", "arcade", "recall"), False)
+"""What Framekeep adds to the paper's harness."""
 
 # Each rung adds one thing to the rung before it.
-_OFFICIAL: dict[str, Any] = _NO_EXTRAS | {
+_OFFICIAL: dict[str, Any] = dict.fromkeys(_EXTRAS, False) | {
     "frames_as": "text",
     "scale": 1,
     "frames_shown": 7,

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from framekeep.agent.context.ask import Budget, Throttle, ask
-from framekeep.agent.play.tool import PLAY
 from framekeep.inspect_tools.grids import GRID, grid_tool
 from framekeep.inspect_tools.history import history_tool
 from framekeep.inspect_tools.inspect import inspect_tool
@@ -20,7 +19,7 @@ from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.messages import Reply, Usage, UserMessage
 from framekeep.shared.model import Model, Request
 from framekeep.shared.settings import Settings
-from framekeep.shared.tools import Tool
+from framekeep.shared.tools import PLAY, Tool
 
 _BUILT_IN = (
     *(PLAY, "inspect", "read_pixels", "history", GRID, "briefing"),

@@ -1,1 +1,1 @@
-"""Players that bring their own loop: a shell, MCP clients, Claude Code and Codex."""
+"""Players that bring their own loop: Python code, a shell, MCP clients and a person."""

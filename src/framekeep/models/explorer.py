@@ -62,7 +62,7 @@ def find_targets(screen: Grid, coordinates: Coordinates) -> list[Target]:
     return sorted(targets, key=lambda target: (alike[target.look], -target.look[1]))[:MAX_TARGETS]
 
 
-class Candidate(NamedTuple):
+class PlayCall(NamedTuple):
     """A call of `play`. Moves of one `kind`, such as clicks on look-alikes, are judged together."""
 
     action: str
@@ -74,7 +74,7 @@ def takes_a_point(action: ActionSpec) -> bool:
     return any(param.kind == "x" for param in _required(action))
 
 
-def moves_for(action: ActionSpec, targets: Sequence[Target]) -> list[Candidate]:
+def moves_for(action: ActionSpec, targets: Sequence[Target]) -> list[PlayCall]:
     """Calls in which each value of each required argument appears, though not each combination.
 
     There are none for an action that needs free text and gives no example of it.
@@ -97,7 +97,7 @@ def moves_for(action: ActionSpec, targets: Sequence[Target]) -> list[Candidate]:
         chosen = {name: values[index % len(values)] for name, values in columns.items()}
         call = json.dumps({"action": action.name, **chosen})
         kind = (action.name, targets[index % len(targets)].look) if points["x"] else call
-        moves.append(Candidate(action.name, call, kind))
+        moves.append(PlayCall(action.name, call, kind))
     return list(dict.fromkeys(moves))
 
 
@@ -142,11 +142,11 @@ class Node:
 
     lost: bool = False
     available: Collection[str] = ()
-    untried: list[Candidate] = field(default_factory=list)
-    edges: dict[Candidate, "Node"] = field(default_factory=dict)
+    untried: list[PlayCall] = field(default_factory=list)
+    edges: dict[PlayCall, "Node"] = field(default_factory=dict)
 
 
-type Route = list[tuple[Node, Candidate]]
+type Route = list[tuple[Node, PlayCall]]
 """Moves, each with the screen on which it is to be played."""
 
 
@@ -160,7 +160,7 @@ class Navigator:
         self._route: Route = []
         self._repeats = 0
 
-    def learn(self, node: Node, move: Candidate, result: Node, *, new: bool) -> None:
+    def learn(self, node: Node, move: PlayCall, result: Node, *, new: bool) -> None:
         """Note where a move led. Where the same move has led to two screens, the latest counts."""
         if move not in node.edges:
             node.untried.remove(move)
@@ -171,7 +171,7 @@ class Navigator:
             self._repeats = 0
         node.edges[move] = result
 
-    def choose(self, here: Node) -> Candidate | None:
+    def choose(self, here: Node) -> PlayCall | None:
         """The next move, or None if no untried move can be reached and repeats find nothing."""
         if not self._on_route(here):
             self._route = (
@@ -199,10 +199,10 @@ class Navigator:
         self._repeats += 1
         return [(here, self._chance.choice(safe))] if safe and self._repeats <= REPEATS else []
 
-    def _is_dull(self, move: Candidate) -> bool:
+    def _is_dull(self, move: PlayCall) -> bool:
         return self._tries[move.kind] >= PATIENCE and not self._finds[move.kind]
 
-    def _appeal(self, move: Candidate) -> float:
+    def _appeal(self, move: PlayCall) -> float:
         """A random draw, weighted by how often this kind of move has found a new screen."""
         return self._chance.random() * (self._finds[move.kind] + 1) / (self._tries[move.kind] + 1)
 
@@ -233,9 +233,9 @@ class LevelSearch:
         self._finder = CounterFinder()
         self._nodes: dict[bytes, Node] = {}
         self._level: tuple[int, tuple[int, ...]] | None = None
-        self._last: tuple[Grid, Node, Candidate] | None = None
+        self._last: tuple[Grid, Node, PlayCall] | None = None
 
-    def next_move(self, status: Status, screen: Grid) -> Candidate | None:
+    def next_move(self, status: Status, screen: Grid) -> PlayCall | None:
         """Take in the result of the last move. None means that nothing is left to try."""
         self._forget_if_changed(status, screen)
         lost = status.state is State.GAME_OVER
@@ -264,7 +264,7 @@ class LevelSearch:
         if level != self._level or counters != self._finder.counters:
             self._level, self._nodes = level, {}
 
-    def _moves(self, status: Status, screen: Grid) -> list[Candidate]:
+    def _moves(self, status: Status, screen: Grid) -> list[PlayCall]:
         actions = [action for action in status.actions if action.name in status.available]
         coordinates = Coordinates.of_status(status)
         targets = find_targets(screen, coordinates) if any(map(takes_a_point, actions)) else []
@@ -303,7 +303,7 @@ class Explorer(Model):
             if reply.native is not None:
                 self._to_review.append(reply.native)
 
-    def _move(self, request: Request, status: Status) -> Candidate | None:
+    def _move(self, request: Request, status: Status) -> PlayCall | None:
         screen = read_screen(request.png(status.picture), status.frame_size)
         return self._search.next_move(status, screen)
 

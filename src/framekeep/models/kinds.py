@@ -181,7 +181,9 @@ def require_provider(settings: Settings, job: str, flag: str) -> None:
     """Refuse a model that only plays games, for a `job` such as "judge". `flag` named it."""
     if not kind_of(settings.model).answers_questions:
         forms = ", ".join(kind.form for kind in KINDS if kind.answers_questions)
-        raise UsageError(f"{settings.model} cannot {job}. Give {flag} one of {forms}.")
+        raise UsageError(
+            f"{settings.model} cannot {job}. Give {flag} one of {forms} or {PY}FILE.py:CLASS."
+        )
 
 
 def _model_forms() -> str:

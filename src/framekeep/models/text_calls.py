@@ -182,7 +182,7 @@ def with_calls_from_text(reply: Reply, request: Request) -> Reply:
 
 
 def _closing_markups(text: str) -> list[_Markup]:
-    """The calls with which the text ends. None if it also has others, or one that is not whole."""
+    """The calls with which the text ends. Empty if it also has others, or one that is not whole."""
     if len(text) > MAX_CHARACTERS:
         return []
     thought, _, said = text.rpartition("</think>")

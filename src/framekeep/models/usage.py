@@ -17,7 +17,7 @@ TOKENS_A_SECOND = 80
 MAX_OUTPUT_TOKENS = 128_000
 TEMPLATE_TOKENS = 400
 """What a server's own words about tools may add to a prompt."""
-MOST_CHARACTERS_A_TOKEN = 12
+MAX_CHARACTERS_A_TOKEN = 12
 _TOKENS_AROUND_A_MESSAGE = 16
 _TICKS_A_DOLLAR = 1e10
 _USAGE_HOLDERS = ("message", "response", "x_groq")
@@ -137,7 +137,7 @@ def completed_usage(
     `characters` were streamed in `seconds`. Unless the reply was `whole`, its count of output
     tokens may be the one with which its stream began.
     """
-    fewest = 1 if whole else max(2, characters // MOST_CHARACTERS_A_TOKEN)
+    fewest = 1 if whole else max(2, characters // MAX_CHARACTERS_A_TOKEN)
     if reported.input_tokens and reported.output_tokens >= fewest:
         return reported
     output = reported.output_tokens

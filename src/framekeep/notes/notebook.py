@@ -23,12 +23,19 @@ WORKING = Note("WORKING.md", 16_384)
 
 
 class Notebook:
+    """A run's notes. A write that would pass a note's limit raises Refused."""
+
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._unpublished = {GUIDE, WORKING}
 
     def read(self, note: Note) -> str:
         return self._recorder.note(note.name)
+
+    def tagged(self) -> list[str]:
+        """Each note that is not empty, between tags with its name, as a briefing holds it."""
+        texts = {note.name: self.read(note) for note in (GUIDE, WORKING)}
+        return [f"<{name}>\n{text}\n</{name}>" for name, text in texts.items() if text]
 
     def write(self, note: Note, content: str) -> None:
         if len(content) > note.limit:

@@ -12,17 +12,17 @@ CHECKPOINT = "save_compact_checkpoint"
 WRITERS = ("write_guide", "write_working", "edit_note")
 
 
-class Write(Arguments):
+class WriteArguments(Arguments):
     content: str
 
 
-class Edit(Arguments):
+class EditArguments(Arguments):
     note: Literal["guide", "working"]
     old: str = ""
     new: str
 
 
-class Checkpoint(Arguments):
+class CheckpointArguments(Arguments):
     guide: str | None = Field(None, description="Replaces GUIDE.md; omit to keep it")
     working_memory: str = Field(min_length=1, description="Replaces WORKING.md")
 
@@ -31,16 +31,16 @@ def note_tools(notebook: Notebook, *, edits: bool) -> list[Tool[Any]]:
     def read(note: Note, _: Arguments) -> list[str]:
         return [notebook.read(note) or f"{note.name} is empty."]
 
-    def write(note: Note, args: Write) -> list[str]:
+    def write(note: Note, args: WriteArguments) -> list[str]:
         notebook.write(note, args.content)
         return [f"Saved {note.name}."]
 
-    def edit(args: Edit) -> list[str]:
+    def edit(args: EditArguments) -> list[str]:
         note = GUIDE if args.note == "guide" else WORKING
         notebook.edit(note, args.old, args.new)
         return [f"Saved {note.name}."]
 
-    def checkpoint(args: Checkpoint) -> list[str]:
+    def checkpoint(args: CheckpointArguments) -> list[str]:
         notebook.write(WORKING, args.working_memory)
         # Models say "keep it" in these ways too, and the context is gone straight afterwards.
         if args.guide and args.guide.strip().lower() not in ("", "null", "none"):
@@ -50,7 +50,7 @@ def note_tools(notebook: Notebook, *, edits: bool) -> list[Tool[Any]]:
     edit_tool = Tool(
         "edit_note",
         "Replace the text `old` with `new` in a note. Without `old`, append `new`.",
-        Edit,
+        EditArguments,
         edit,
         {"note": "guide", "new": "Red tiles end the attempt."},
         read_only=False,
@@ -61,7 +61,7 @@ def note_tools(notebook: Notebook, *, edits: bool) -> list[Tool[Any]]:
         Tool(
             "write_guide",
             "Replace GUIDE.md: what you know of the game. It lasts the whole game.",
-            Write,
+            WriteArguments,
             partial(write, GUIDE),
             {"content": "Controls: ... Goal: ... Not yet tested: ..."},
             read_only=False,
@@ -69,7 +69,7 @@ def note_tools(notebook: Notebook, *, edits: bool) -> list[Tool[Any]]:
         Tool(
             "write_working",
             "Replace WORKING.md: your state and plan in this level. Cleared at the next level.",
-            Write,
+            WriteArguments,
             partial(write, WORKING),
             {"content": "Tried the left door. Next: the switch."},
             read_only=False,
@@ -78,7 +78,7 @@ def note_tools(notebook: Notebook, *, edits: bool) -> list[Tool[Any]]:
         Tool(
             CHECKPOINT,
             "Only when asked: save the notes with which a fresh context will go on.",
-            Checkpoint,
+            CheckpointArguments,
             checkpoint,
             {"working_memory": "Level 2. The key is taken (t41). Next: the door."},
             read_only=False,

@@ -1,1 +1,1 @@
-"""The small types that every other package speaks in."""
+"""The types that every other package speaks in, and small helpers."""

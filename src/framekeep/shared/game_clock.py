@@ -1,4 +1,4 @@
-"""When the game has the time: from being asked something until it answers.
+"""Timing how long a game takes to answer each call of one of its methods.
 
 A sweep's worker reports this to its supervisor, which ends a game that keeps it for too long.
 """

@@ -87,7 +87,7 @@ def _text(lines: Sequence[str]) -> wire.TextContent:
 
 
 class Http:
-    """A port, held from now on. Port 0 is any free one."""
+    """MCP over HTTP, behind a bearer token. It holds its port until closed; 0 is any free one."""
 
     def __init__(self, port: int = 0, token: str | None = None) -> None:
         try:

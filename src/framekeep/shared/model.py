@@ -1,4 +1,4 @@
-"""The Model protocol: what the loop, a tool or a judge asks of whoever answers."""
+"""The Model base class: what the loop, a tool or a judge asks of whoever answers."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -101,6 +101,11 @@ class Fault(StrEnum):
     REJECTED = "rejected"
     FORBIDDEN = "forbidden"
     UNREADABLE = "unreadable"
+
+    @property
+    def too_large(self) -> bool:
+        """Whether the request was over a limit on its tokens, pictures or bytes."""
+        return self in (Fault.CONTEXT_LIMIT, Fault.IMAGE_LIMIT, Fault.SIZE_LIMIT)
 
 
 class ModelFault(FramekeepError):

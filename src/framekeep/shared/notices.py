@@ -17,6 +17,7 @@ class Notice:
 
 
 def tell(notice: str) -> None:
+    """Warn the user, unless this process has given the same notice before."""
     if notice in told:
         return
     told.add(notice)

@@ -19,6 +19,7 @@ from pydantic import (
 
 GUIDE_CHARACTERS = 65_536
 NOT_RECORDED = {"scorecard", "follows"}
+"""The settings that a sweep makes anew for each process."""
 
 Units = Literal["pixels", "cells", "thousandths"]
 """What coordinates count: the picture as shown, the game's own pixels, or 0 to 1000 a side."""

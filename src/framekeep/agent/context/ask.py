@@ -23,7 +23,6 @@ MAX_BACKOFF = 120.0
 MAX_WAIT = 900.0
 """A provider that asks for a longer pause has as good as spent its quota."""
 
-_NEEDS_NEW_CONTEXT = (Fault.CONTEXT_LIMIT, Fault.IMAGE_LIMIT, Fault.SIZE_LIMIT, Fault.BAD_HISTORY)
 _STOPS = {
     Fault.AUTH: EndReason.AUTH,
     Fault.QUOTA: EndReason.QUOTA,
@@ -154,9 +153,7 @@ def ask(model: Model, request: Request, budget: Budget) -> Reply:
                 used = _with_cost(fault.usage, budget)
                 budget.count_usage(used, time.monotonic() - began)
                 budget.share_usage(used)
-            has_history = any(isinstance(message, Reply) for message in request.messages)
-            unexplained = fault.fault is Fault.REJECTED and fault.unexplained
-            if fault.fault in _NEEDS_NEW_CONTEXT or (unexplained and has_history):
+            if _needs_another_context(fault, request):
                 raise
             if fault.fault is Fault.STALLED:
                 budget.check()
@@ -178,6 +175,12 @@ def ask(model: Model, request: Request, budget: Budget) -> Reply:
             budget.count_reply(reply, seconds, model.request_bytes)
             budget.share_usage(reply.usage)
             return reply
+
+
+def _needs_another_context(fault: ModelFault, request: Request) -> bool:
+    if fault.fault is Fault.REJECTED and fault.unexplained:
+        return any(isinstance(message, Reply) for message in request.messages)
+    return fault.fault.too_large or fault.fault is Fault.BAD_HISTORY
 
 
 def _with_usage(reply: Reply, request: Request, budget: Budget, seconds: float) -> Reply:

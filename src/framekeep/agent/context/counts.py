@@ -10,7 +10,7 @@ from framekeep.memory.schema import (
     StartEvent,
     TrimEvent,
 )
-from framekeep.models.usage import MOST_CHARACTERS_A_TOKEN
+from framekeep.models.usage import MAX_CHARACTERS_A_TOKEN
 from framekeep.shared.messages import Reply
 
 SMALLEST_WINDOW = 2_000
@@ -52,7 +52,7 @@ class PromptCounts:
             case ReplyEvent(reply=Reply(stop="done") as reply) if reply.usage.counted:
                 self._after_reply(reply)
             case CallEvent():
-                self._least_growth += len(event.result.text) // MOST_CHARACTERS_A_TOKEN
+                self._least_growth += len(event.result.text) // MAX_CHARACTERS_A_TOKEN
                 self._least_growth += len(event.result.pictures) * _FEWEST_TOKENS_A_PICTURE
             case MessageEvent():
                 self._harness_spoke = True

@@ -21,7 +21,6 @@ from framekeep.memory.schema import (
     RewindEvent,
     TrimEvent,
 )
-from framekeep.notes.notebook import GUIDE, WORKING
 from framekeep.shared.errors import EndReason, RunStopped
 from framekeep.shared.messages import Part, Picture
 from framekeep.shared.model import Fault, Model, ModelFault
@@ -31,7 +30,6 @@ NEARLY_FULL = 0.9
 MAX_CHECKPOINT_ASKS = 3
 MAX_REJECTED_CONTEXTS = 3
 _TURNS_AFTER_REWIND = 20
-_TOO_LARGE = (Fault.CONTEXT_LIMIT, Fault.IMAGE_LIMIT, Fault.SIZE_LIMIT)
 
 
 class Context:
@@ -88,7 +86,7 @@ class Context:
         """Add to the next request. `purpose` is a word under which the record keeps it."""
         if isinstance(parts, str) or not all(isinstance(part, str | Picture) for part in parts):
             raise TypeError("`say` takes a list of texts and Pictures")
-        self._note(MessageEvent(purpose, parts, drop_pictures))
+        self._record(MessageEvent(purpose, parts, drop_pictures))
 
     def brief(self) -> None:
         if self.transcript.fresh:
@@ -96,7 +94,7 @@ class Context:
 
     def renew(self, cause: str) -> None:
         """Leave this context for a fresh one."""
-        self._note(HandoffEvent(cause))
+        self._record(HandoffEvent(cause))
         self.brief()
 
     def trim(self, exchanges: int, *, with_notes: bool = False) -> None:
@@ -108,14 +106,13 @@ class Context:
             raise ValueError(f"cannot drop {exchanges} of {self.transcript.exchanges} exchanges")
         notes = None
         if with_notes and self.has_notes:
-            texts = {note.name: self._controller.notebook.read(note) for note in (GUIDE, WORKING)}
-            notes = [f"<{name}>\n{text}\n</{name}>" for name, text in texts.items() if text]
-        self._note(TrimEvent(exchanges, notes))
+            notes = self._controller.notebook.tagged()
+        self._record(TrimEvent(exchanges, notes))
 
     def rewind(self) -> None:
         """Leave out the last exchange. What is left was accepted, so its signatures hold."""
         recorder, since = self._controller.recorder, self.state.reply_turn
-        self._note(RewindEvent())
+        self._record(RewindEvent())
         if recorder.last_turn > since:
             first = max(since + 1, recorder.last_turn - _TURNS_AFTER_REWIND + 1)
             turns = [headline(turn, None) for turn in recorder.turns(first)]
@@ -130,7 +127,7 @@ class Context:
         exchanges, state = self.transcript.exchanges, self.state
         if not exchanges and not state.handing_off:
             reason = EndReason.MODEL_ERROR
-            if fault.fault in _TOO_LARGE:
+            if fault.fault.too_large:
                 reason = EndReason.CONTEXT_TOO_SMALL
             raise RunStopped(reason, f"The model refuses even a fresh context: {fault}")
         tries = {Fault.BAD_HISTORY: MAX_REJECTED_CONTEXTS, Fault.REJECTED: 1}.get(fault.fault)
@@ -141,28 +138,28 @@ class Context:
         )
         if fault.fault == Fault.REJECTED:
             about_history = exchanges <= 1 or state.just_rejected
-            self._note(RetryEvent(fault.fault, str(fault), 0))
+            self._record(RetryEvent(fault.fault, str(fault), 0))
             if about_history and not (lower and lower.named):
                 return fault
             fault = ModelFault(lower.fault if lower else Fault.CONTEXT_LIMIT, str(fault))
         if lower and exchanges:
-            self._note(LimitEvent(**{lower.field: lower.limit}))
+            self._record(LimitEvent(**{lower.field: lower.limit}))
             words = LOWER_LIMIT.format(limit=lower.limit, field=lower.field)
             notify(self._controller.recorder, f"limit on {lower.field}", words)
         return fault
 
-    def heed_cut_prompt(self) -> None:
-        """Stay within a window that the server keeps by cutting prompts, without a word."""
+    def learn_from_cut_prompt(self) -> None:
+        """Stay within the window to which the server cuts prompts, if its counts show one."""
         counts = self.state.counts
         if (window := counts.cut_at) is None or window >= self.limit.tokens:
             return
         words = CUT_PROMPT.format(window=window)
         if counts.first >= NEARLY_FULL * window:
             raise RunStopped(EndReason.CONTEXT_TOO_SMALL, words)
-        self._note(LimitEvent(tokens=window))
+        self._record(LimitEvent(tokens=window))
         notify(self._controller.recorder, "cut prompt", words)
 
-    def _note(self, event: Event) -> None:
+    def _record(self, event: Event) -> None:
         self._controller.recorder.add_event(event)
         self.catch_up()
 

@@ -117,9 +117,10 @@ class Transcript:
         if not reply.whole:
             return
         estimate = _grown(self.size, reply)
-        reported = reply.usage.counted and reply.usage.input_tokens + reply.usage.output_tokens
+        usage = reply.usage
+        tokens = usage.input_tokens + usage.output_tokens if usage.counted else estimate.tokens
         self._sent, self._size_before = [*self.messages, reply], self.sent_size
-        self.sent_size = Size(reported or estimate.tokens, estimate.images, request_bytes)
+        self.sent_size = Size(tokens, estimate.images, request_bytes)
         self.calls, self.results, self._words = reply.calls, [], []
         self._draft()
 

@@ -10,7 +10,7 @@ from framekeep.inspect_tools.render.colours import as_grid
 from framekeep.inspect_tools.render.maps import describe_camera
 from framekeep.inspect_tools.render.recipes import frames_sheet, spread
 from framekeep.inspect_tools.render.screens import Screen, Screens
-from framekeep.notes.notebook import GUIDE, WORKING, Notebook
+from framekeep.notes.notebook import Notebook
 from framekeep.shared.game import State, Turn
 from framekeep.shared.messages import Part
 from framekeep.shared.settings import Settings
@@ -66,10 +66,7 @@ class Narrator:
             return self._question(turn)
         screen = self._screens.get(turn.number)
         settings = self._settings
-        parts: list[Part] = []
-        for note in (GUIDE, WORKING) if settings.notes else ():
-            if content := self._notebook.read(note):
-                parts.append(f"<{note.name}>\n{content}\n</{note.name}>")
+        parts: list[Part] = [*self._notebook.tagged()] if settings.notes else []
         if turn.number:
             recent = history.events(
                 self._record, max(0, turn.number - RECENT_TURNS + 1), turn.number

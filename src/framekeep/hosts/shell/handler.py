@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from framekeep.agent.play.schema import example_plan
-from framekeep.agent.play.tool import PLAY
 from framekeep.agent.questions import example_for_question
 from framekeep.hosts.external import BRIEFING, ExternalPlayer
 from framekeep.hosts.shell.client import Packet
 from framekeep.memory.schema import OVERTAKEN_CALL, UNRECEIVED_CALL, CallEvent
 from framekeep.shared.messages import Part, Picture, ToolResult, ToolSpec
+from framekeep.shared.tools import PLAY
 
 PICTURES = "pictures"
 PICTURES_KEPT = 200
@@ -29,6 +29,8 @@ type Schema = Mapping[str, Any]
 
 
 class ShellHandler:
+    """Turns a shell's requests into its player's calls, and their results into packets."""
+
     def __init__(self, player: ExternalPlayer) -> None:
         self.player = player
         self._recorder = player.controller.recorder

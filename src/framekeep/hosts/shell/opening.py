@@ -6,7 +6,6 @@ from framekeep.agent.lifecycle.recorded import continuing
 from framekeep.agent.lifecycle.resume import changed_settings
 from framekeep.hosts.external import place_run
 from framekeep.hosts.shell import client
-from framekeep.hosts.shell.client import connect
 from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
@@ -32,7 +31,7 @@ def start_run(
 
 
 def _serve(run: Path, env: str, settings: Settings, idle_seconds: float | None) -> None:
-    if line := connect(run):
+    if line := client.connect(run):
         line.close()
         if not _needs_restart(run, env, settings):
             return

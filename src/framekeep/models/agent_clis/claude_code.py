@@ -19,9 +19,10 @@ from framekeep.models.agent_clis.cli import (
     past_proxy,
 )
 from framekeep.models.pricing import cost_of
+from framekeep.models.usage import anthropic_usage
 from framekeep.shared.errors import UsageError
 from framekeep.shared.mcp_server import Http
-from framekeep.shared.messages import Part, Reply, ToolCall, Usage
+from framekeep.shared.messages import Part, Reply, ToolCall
 from framekeep.shared.model import Fault, ModelFault, Request
 
 _LOG_IN = "Run `claude auth login`."
@@ -70,9 +71,9 @@ class ClaudeCode(Cli):
     """The least that any of its models takes. Past a model's limit it drops pictures silently."""
 
     def check(self) -> None:
-        status = self.ask("auth", "status", env=self._environment())
+        status = self.run_command("auth", "status", env=self._environment())
         if b'"loggedIn"' not in status.stdout:
-            raise UsageError(f"`claude auth status` does not work. {self.update}")
+            raise UsageError(f"`claude auth status` does not work. {self.how_to_update}")
         if status.returncode:
             raise UsageError(f"Claude Code is not logged in. {_LOG_IN}")
 
@@ -132,7 +133,7 @@ class ClaudeCode(Cli):
 
     def _check_tools(self, tools: Sequence[str]) -> list[CliEvent]:
         if own := [tool for tool in tools if not tool.startswith(NAMESPACE)]:
-            words = f"Claude Code keeps tools of its own on: {', '.join(own)}. {self.update}"
+            words = f"Claude Code keeps tools of its own on: {', '.join(own)}. {self.how_to_update}"
             return [ModelFault(Fault.REJECTED, words)]
         return []
 
@@ -151,9 +152,7 @@ class ClaudeCode(Cli):
 
     def _reply(self, message: Mapping[str, Any]) -> Reply:
         blocks, used = message["content"], message["usage"]
-        read = used.get("cache_read_input_tokens") or 0
-        written = used.get("cache_creation_input_tokens") or 0
-        usage = Usage(used["input_tokens"] + read + written, used["output_tokens"], read, written)
+        usage = anthropic_usage(used)
         for_an_hour = bool((used.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"))
         cost = cost_of(
             usage, self.provider, message["model"], self.settings.price, hour_cache=for_an_hour

@@ -129,7 +129,9 @@ class Cli(ABC):
             f"`{self.program}` is not on PATH. Install it: npm install -g {self.package}"
         )
 
-    def ask(self, *words: str, env: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:
+    def run_command(
+        self, *words: str, env: Mapping[str, str]
+    ) -> subprocess.CompletedProcess[bytes]:
         """Run one of the CLI's short commands."""
         try:
             return subprocess.run(
@@ -141,10 +143,12 @@ class Cli(ABC):
                 timeout=60,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise UsageError(f"Cannot run `{self.program}` ({error}). {self.update}") from error
+            raise UsageError(
+                f"Cannot run `{self.program}` ({error}). {self.how_to_update}"
+            ) from error
 
     @property
-    def update(self) -> str:
+    def how_to_update(self) -> str:
         return f"Update it: npm install -g {self.package}"
 
 

@@ -92,7 +92,7 @@ class Codex(Cli):
         room = int(_COMPACTS_AT * self._catalogue_entry()["context_window"])
         if self.settings.context_tokens > room:
             raise UsageError(f"Codex compacts this model at {room} tokens. Lower --context-tokens.")
-        logged_out = self.ask("login", "status", env=self._home.environment).returncode
+        logged_out = self.run_command("login", "status", env=self._home.environment).returncode
         if logged_out and not os.environ.get("CODEX_API_KEY"):
             raise UsageError(
                 f"Codex is not logged in. {_LOG_IN} A login kept in a keyring is not seen: first "
@@ -127,11 +127,11 @@ class Codex(Cli):
         self._home.return_login()
 
     def _catalogue_entry(self) -> Mapping[str, Any]:
-        listing = self.ask("debug", "models", "--bundled", env=self._home.environment)
+        listing = self.run_command("debug", "models", "--bundled", env=self._home.environment)
         try:
             models = {model["slug"]: model for model in json.loads(listing.stdout)["models"]}
         except (ValueError, KeyError):
-            raise UsageError(f"`codex debug models` does not work. {self.update}") from None
+            raise UsageError(f"`codex debug models` does not work. {self.how_to_update}") from None
         if self.model_id not in models:
             raise UsageError(unknown("Codex model", self.model_id, models))
         return dict(models[self.model_id])
