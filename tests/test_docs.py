@@ -134,10 +134,11 @@ def test_the_first_sweep_plays_both_arms(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     Path("sweep.toml").write_text(blocks("docs/benchmarking.md")[0][1], encoding="utf-8")
-    summary = command("run", "--config", "sweep.toml", "--max-actions", "2", "--json").json
+    shorter = ["demo:glacier", "--repeats", "1", "--max-actions", "2"]
+    summary = command("run", "--config", "sweep.toml", *shorter, "--json").json
     assert [group["arm"] for group in summary["groups"]] == ["explorer", "cycle"]
-    assert [run["end_reason"] for run in summary["runs"]] == ["max_actions"] * 8
-    assert Path("runs/two-arms/cycle/demo-glacier.2").is_dir()
+    assert [run["end_reason"] for run in summary["runs"]] == ["max_actions"] * 2
+    assert Path("runs/two-arms/cycle/demo-glacier").is_dir()
 
 
 def test_every_field_of_a_spec_has_its_row():

@@ -138,7 +138,7 @@ def test_wrong_calls(env, options, words, tmp_path):
 
 def test_the_guides_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    guide = (ROOT / "docs/research.md").read_text()
+    guide = (ROOT / "docs/agents.md").read_text()
     exec(re.search(r"```python\n(import framekeep\n\nwith .*?)```", guide, re.DOTALL)[1], {})
     assert "(512, 512)" in capsys.readouterr().out
 

@@ -14,7 +14,7 @@ from tests.players import Scripted, calling
 from tests.promises.command import command
 
 ROOT = Path(__file__).parents[2]
-GUIDE = (ROOT / "docs/research.md").read_text()
+GUIDE = (ROOT / "docs/agents.md").read_text()
 
 
 @pytest.fixture(autouse=True)

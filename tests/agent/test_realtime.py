@@ -348,7 +348,7 @@ def test_the_player_hears_the_steps_left_and_that_a_penalty_has_stopped(monkeypa
 
 def test_the_robot_example_shows_two_views(monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "osmesa")
-    pytest.importorskip("gymnasium_robotics", reason="install what docs/realtime.md lists")
+    pytest.importorskip("gymnasium_robotics", reason="install what docs/environments.md lists")
     table = tomllib.loads((ROOT / "examples/fetch.toml").read_text())["env"]
     with opened("gym:gymnasium_robotics:FetchPickAndPlace-v4", **table) as (env, opening):
         front, side = np.hsplit(opening.frames[0].astype(int), 2)

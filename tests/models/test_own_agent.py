@@ -57,7 +57,7 @@ def actions(path):
 def test_the_example_plays_as_an_object_and_by_name_through_a_handoff_and_a_kill():
     source = EXAMPLE.read_text()
     assert len(source.splitlines()) < 15
-    assert source in (ROOT / "docs/research.md").read_text()
+    assert source in (ROOT / "docs/agents.md").read_text()
     agent = runpy.run_path(str(EXAMPLE))["Cycle"]()
     options = {"model": agent, "out": "object", "context_images": 4}
     framekeep.run("demo:glacier", max_actions=5, **options)

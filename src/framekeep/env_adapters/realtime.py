@@ -22,7 +22,7 @@ class Pace:
 
 
 class RealTimeOptions(BaseModel):
-    """The `env.` settings that these games share. docs/realtime.md explains each."""
+    """The `env.` settings that these games share. docs/environments.md explains each."""
 
     realtime: float = Field(0, ge=0, le=100)
     max_wait: float = Field(5, gt=0, le=60)

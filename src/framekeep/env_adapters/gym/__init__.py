@@ -21,7 +21,7 @@ MAX_HOLD = 60
 
 
 class GymOptions(RealTimeOptions):
-    """The `env.` settings. docs/environments.md and docs/realtime.md explain each."""
+    """The `env.` settings. docs/environments.md explains each."""
 
     hold: int = Field(1, ge=1, le=MAX_HOLD)
     max_change: float = Field(0.25, gt=0, le=1)

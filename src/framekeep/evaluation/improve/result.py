@@ -77,7 +77,7 @@ def compared(start: Sequence[Played], best: Sequence[Played]) -> Scores:
 
 @dataclass(frozen=True)
 class Result:
-    """The content of result.json. docs/improve.md explains each key."""
+    """The content of result.json. docs/training.md explains each key."""
 
     best: str
     ended: str
