@@ -28,6 +28,8 @@ REASONING_CHARACTERS = 1_000
 """At up to 12 bytes each in JSON, these stay within the server's 16,384."""
 GAME_IDLE_MINUTES = 14
 """The server is reported to drop a game after 14 to 18 idle minutes, though its card lives."""
+CARD_IDLE_MINUTES = 15
+"""The server closes a card that has had no action for this long."""
 
 _NOT_PLAYING = "GAME_NOT_STARTED"
 _STALE = "The picture is the last one that arrived. Your next action will show the game as it is."
@@ -36,6 +38,7 @@ _DOUBTFUL = f"That action may or may not have been played: its result was lost. 
 _WAS_OVER = "That action was not played: the attempt had ended during the gap before it."
 _WAS_WON = "The game had been won during the gap."
 _DROPPED = "It seems to have dropped the game: `framekeep fork` can go on with it offline."
+_EXPIRY = f"the server closes one after {CARD_IDLE_MINUTES} idle minutes or 24 hours"
 
 
 class _Listed(BaseModel):
@@ -73,17 +76,21 @@ def resolve(name: str, settings: Settings) -> list[str]:
     return sorted(found)
 
 
-def read_card(server: ArcServer, card_id: str) -> Any:
+def read_card(server: ArcServer, card_id: str, *, patient: bool = False) -> Any:
     """The card's JSON, or None where the server does not show it.
 
-    Raises RunStopped if the server, asked several times, has no such card.
+    Raises RunStopped if the server, asked several times, finds no such card.
     """
     try:
-        return server.ask(f"scorecard/{card_id}")
+        return server.ask(f"scorecard/{card_id}", patient=patient)
     except Rejected as error:
         if error.status == 403:
             return None
-        raise card_closed() if error.status in (404, 410) else error from None
+        if error.status == 404:
+            raise _card_not_found() from None
+        if error.status == 410:
+            raise _card_closed() from None
+        raise
 
 
 def is_closed(card: Any) -> bool:
@@ -91,11 +98,20 @@ def is_closed(card: Any) -> bool:
     return isinstance(card, dict) and bool(card.get("published_at"))
 
 
-def card_closed() -> RunStopped:
+def _card_closed() -> RunStopped:
     return RunStopped(
         EndReason.SCORECARD_CLOSED,
-        "The scorecard is closed: the server closes one after 15 idle minutes or 24 hours. "
+        f"The scorecard is closed: {_EXPIRY}. "
         "The run is kept, and `framekeep fork` can go on with it offline.",
+    )
+
+
+def _card_not_found() -> RunStopped:
+    return RunStopped(
+        EndReason.SCORECARD_CLOSED,
+        f"The ARC server does not find the scorecard. It may be closed: {_EXPIRY}. If that time "
+        "has not passed, give the same command again soon. Otherwise `framekeep fork` can go on "
+        "with a run offline.",
     )
 
 
@@ -126,15 +142,8 @@ class RemoteGame:
             self._reasoning = without_secrets(reasoning)[:REASONING_CHARACTERS]
 
     def reset(self, seed: int) -> Observation:
-        card_id, baselines = self._open_card(), self._baselines()
-        try:
-            reply = self._server.ask("cmd/RESET", {"game_id": self._game_id, "card_id": card_id})
-        except Rejected as error:
-            self._read_open_card(card_id)
-            if self._options.mode == "online":
-                raise
-            raise FramekeepError(f"{error} A competition card opens each game once.") from None
-        opening = self._response(reply)
+        card_id, baselines = self._open_card_id(), self._baselines()
+        opening = self._response(self._open_game(card_id))
         self._place = _Place(card_id, opening.guid or "", opening.win_levels, [])
         self.spec = replace(self.spec, levels=opening.win_levels, baselines=baselines)
         return self._arrived(opening, level_untouched=True)
@@ -142,8 +151,8 @@ class RemoteGame:
     def reattach(self, latest: Turn, screen: Frame, pending: Action | None) -> Observation | None:
         self._place = _Place(**latest.server)
         self._seen = Observation([screen], latest.state, latest.levels_completed, gap=latest.gap)
-        if self._open_card() != self._place.card_id:
-            raise card_closed()
+        if self._open_card_id() != self._place.card_id:
+            raise _card_closed()
         self._last_action = latest.time
         with self._server.session.changing() as session:
             session.playing[self._place.guid] = self._as_open_game()
@@ -165,16 +174,31 @@ class RemoteGame:
                 return self._played(action, response)
         raise FramekeepError(f"The ARC server keeps failing on {action.name}. Try again later.")
 
-    def _open_card(self) -> str:
+    def _open_game(self, card_id: str) -> Any:
+        """The reply to the opening RESET. A rejected one is sent again once the card is found."""
+        body = {"game_id": self._game_id, "card_id": card_id}
+        with contextlib.suppress(Rejected):
+            return self._server.ask("cmd/RESET", body)
+        self._read_open_card(card_id)
+        try:
+            return self._server.ask("cmd/RESET", body)
+        except Rejected as error:
+            if self._options.mode == "online":
+                raise
+            raise FramekeepError(f"{error} A competition card opens each game once.") from None
+
+    def _open_card_id(self) -> str:
         session = self._server.session.read()
         if session.closed:
-            raise card_closed()
+            raise _card_closed()
         return session.card_id
 
     def _read_open_card(self, card_id: str) -> Any:
-        card = read_card(self._server, card_id)
+        """A card in recent use has not expired, so "not found" is waited out like any fault."""
+        idle_seconds = time.time() - self._server.session.read().last_action
+        card = read_card(self._server, card_id, patient=idle_seconds < 60 * CARD_IDLE_MINUTES)
         if is_closed(card):
-            raise card_closed()
+            raise _card_closed()
         return card
 
     def _as_open_game(self) -> OpenGame:

@@ -81,19 +81,28 @@ class ArcServer:
     def close(self) -> None:
         self._client.close()
 
-    def ask(self, path: str, body: dict[str, Any] | None = None, *, once: bool = False) -> Any:
+    def ask(
+        self,
+        path: str,
+        body: dict[str, Any] | None = None,
+        *,
+        once: bool = False,
+        patient: bool = False,
+    ) -> Any:
         """GET `path`, or POST `body` to it, and return the reply's JSON.
 
         A request that was not taken is sent again. So is one whose reply was lost, and a few times
         one whose rejection may pass, unless it must happen only `once`: then Lost or Rejected is
-        raised. Any other error means that it had no effect.
+        raised. If `patient`, a rejection gets as many tries as any other failure. Any other error
+        means that the request had no effect.
         """
+        retries = self._settings.retries
+        patience = retries if patient else min(retries, REJECTION_RETRIES)
         failures = 0
         while True:
             try:
                 return self._send(path, body)
             except Rejected as error:
-                patience = min(self._settings.retries, REJECTION_RETRIES)
                 if once or not error.may_pass or failures >= patience:
                     raise
                 self.back_off(error, failures)

@@ -188,6 +188,14 @@ def test_a_misrouted_reading_does_not_show_that_the_card_is_closed(site):
         assert player.play(action="ACTION4").ok and not player.record.latest.gap
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_a_long_spell_of_not_found_is_waited_out_while_the_card_cannot_have_expired(site, mode):
+    site.proxy.misrouted = {"/api/cmd/RESET": 5}
+    with site.player(mode) as player:
+        site.proxy.misrouted = {"/api/": 8}
+        assert player.play(action="ACTION4").ok and not player.record.latest.gap
+
+
 def test_a_card_that_seemed_gone_is_not_closed_and_its_run_resumes(site, monkeypatch):
     def for_a_while(handler):
         site.proxy.misrouted = {"/api/scorecard": 2}
@@ -195,7 +203,8 @@ def test_a_card_that_seemed_gone_is_not_closed_and_its_run_resumes(site, monkeyp
 
     monkeypatch.setattr(site.proxy.RequestHandlerClass, "for_a_while", for_a_while, raising=False)
     site.proxy.faults = {3: "for_a_while"}
-    assert site.run(retries=1)[0]["end_reason"] == "scorecard_closed"
+    [run] = site.run(retries=1)
+    assert run["end_reason"] == "scorecard_closed" and "same command again" in run["end_message"]
     assert not site.asked("scorecard/close")
     assert site.run()[0]["end_reason"] == "win" and comparison(site.out)[0].endswith(AGREE)
 
@@ -310,13 +319,16 @@ def test_a_win_in_a_gap_is_found_and_the_difference_is_shown(site):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_an_expired_card_ends_the_runs_and_keeps_them(site, mode, caplog):
+def test_an_expired_card_ends_the_runs_and_keeps_them(site, mode, caplog, monkeypatch):
+    monkeypatch.setattr("framekeep.env_adapters.arc.remote.CARD_IDLE_MINUTES", 0)
     site.proxy.faults = {5: "expire"}
     for _ in range(2):
         runs = site.run(mode, "arc:all")
         ends = [(run["end_reason"], run["actions"]) for run in runs]
         assert ends == [("scorecard_closed", 4), ("scorecard_closed", 0)]
-    assert verify_run(Path(runs[0]["path"])).ok and "no longer has the scorecard" in caplog.text
+    assert verify_run(Path(runs[0]["path"])).ok and "does not find the scorecard" in caplog.text
+    # Five tries for each game and for the sweep, twice: a card that may have expired gets no more.
+    assert sum(path.count("-") == 4 for path, _ in site.proxy.requests) == 30
     assert len(site.asked("scorecard/open")) == 1
 
 

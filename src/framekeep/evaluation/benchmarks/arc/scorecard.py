@@ -244,8 +244,7 @@ class SweepCard:
             else:
                 self.leave_open()
         except (FramekeepError, OSError) as error:
-            cause = "The server no longer has the scorecard." if _is_gone(error) else error
-            log.warning("warning: no official score for card %s. %s", session.card_id, cause)
+            log.warning("warning: no official score for card %s. %s", session.card_id, error)
 
     def _all_settled(self) -> bool:
         ends = self._ends()
