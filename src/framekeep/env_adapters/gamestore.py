@@ -9,7 +9,7 @@ from typing import Any
 from framekeep.env_adapters.browser.chromium import BrowserOptions, find_chromium
 from framekeep.env_adapters.browser.copies import check_libraries
 from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage, decode_png, is_number
-from framekeep.env_adapters.browser.server import fingerprint
+from framekeep.env_adapters.browser.server import folder_version
 from framekeep.shared.errors import Refused, UsageError, unknown
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, Param, State
 from framekeep.shared.settings import Settings
@@ -137,7 +137,7 @@ class GameStoreGame:
         self._arcade = arcade
         self._keys = _HARNESS_KEYS if arcade else _KEYS
         self._page = GamePage(folder, options, _WINDOW)
-        self._version = fingerprint(folder)
+        self._version = folder_version(folder)
         self._human_median = human_median
         self._decisions = 0
         self._best = 0.0

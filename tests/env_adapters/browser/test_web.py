@@ -94,20 +94,22 @@ def test_input_that_cannot_be_played_is_refused(action, words):
 
 
 def test_the_version_follows_the_games_files_but_not_its_runs(game):
-    first = server.fingerprint(game)
-    for file in ("runs/one/run.sqlite", "runs/report.html", ".git/index"):
+    first = server.folder_version(game)
+    # A sweep's list of runs is written before its first game is made. Its --out may be the game's.
+    sweeps = ("new/sweep.json", "sweep.json", "web-game/run.sqlite", "web-game/GUIDE.md")
+    for file in ("runs/one/run.sqlite", "runs/report.html", ".git/index", *sweeps):
         (game / file).parent.mkdir(parents=True, exist_ok=True)
         (game / file).touch()
-    assert server.fingerprint(game) == first
+    assert server.folder_version(game) == first
     (game / "index.html").write_text(COUNTER + " ")
-    assert server.fingerprint(game) != first
+    assert server.folder_version(game) != first
 
 
 def test_an_oversized_folder_is_refused(game):
     with (game / "film.bin").open("wb") as film:
         film.truncate(server.MAX_BYTES)
     with pytest.raises(UsageError, match="2 GiB"):
-        server.fingerprint(game)
+        server.folder_version(game)
 
 
 @pytest.mark.parametrize(("hold_keys", "ticks_down"), [(False, 6), (True, 18)])

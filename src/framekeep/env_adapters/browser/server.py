@@ -21,6 +21,10 @@ from framekeep.shared.errors import UsageError
 
 MAX_FILES = 20_000
 MAX_BYTES = 2 * 1024**3
+ORIGIN = "http://game.localhost"
+"""Every game's address. It names no game and no port, so a page is the same on every run."""
+_RUN_FILES = ("sweep.json", "run.sqlite", "*/run.sqlite")
+"""These mark a folder of runs. One may lie inside the game's, and grows as the game is played."""
 
 # The built-in table alone: some systems' own tables call scripts plain text.
 _TYPES = mimetypes.MimeTypes()
@@ -46,7 +50,7 @@ def headers_for(file: Path) -> dict[str, str]:
     return headers | {"Content-Encoding": encoding} if encoding else headers
 
 
-def fingerprint(folder: Path) -> str:
+def folder_version(folder: Path) -> str:
     """A short hash that changes whenever a file of the game does."""
     files = list(islice(_game_files(folder), MAX_FILES + 1))
     if len(files) > MAX_FILES or sum(file.stat().st_size for file in files) > MAX_BYTES:
@@ -65,18 +69,13 @@ def fingerprint(folder: Path) -> str:
 def _game_files(folder: Path) -> Iterator[Path]:
     for parent, folders, names in folder.walk():
         folders[:] = sorted(name for name in folders if _belongs_to_game(parent / name))
-        files = (parent / name for name in sorted(names) if not name.startswith("."))
-        yield from filter(Path.is_file, files)
+        own = [name for name in names if not name.startswith(".") and name not in _RUN_FILES]
+        yield from filter(Path.is_file, (parent / name for name in sorted(own)))
 
 
 def _belongs_to_game(folder: Path) -> bool:
-    # A folder of runs may lie inside the game's, and it grows as the game is played.
-    holds_runs = any(folder.glob("*/run.sqlite"))
+    holds_runs = any(any(folder.glob(pattern)) for pattern in _RUN_FILES)
     return not (holds_runs or folder.name.startswith(".") or folder.name == "node_modules")
-
-
-ORIGIN = "http://game.localhost"
-"""Every game's address. It names no game and no port, so a page is the same on every run."""
 
 
 class GameServer(ThreadingTCPServer):

@@ -10,7 +10,7 @@ from framekeep.env_adapters.browser.chromium import BrowserOptions, find_chromiu
 from framekeep.env_adapters.browser.controls import USUAL_KEYS, Controls, Key, perform, run_on
 from framekeep.env_adapters.browser.copies import check_libraries
 from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage, is_number
-from framekeep.env_adapters.browser.server import file_inside, fingerprint
+from framekeep.env_adapters.browser.server import file_inside, folder_version
 from framekeep.env_adapters.realtime import IDLE, RealTimeOptions
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded
@@ -83,7 +83,7 @@ class WebGame:
 
     def __init__(self, folder: Path, options: WebOptions) -> None:
         self._options = options
-        self._version = fingerprint(folder)
+        self._version = folder_version(folder)
         self._page = GamePage(folder, options, (options.width, options.height))
         self._controls = Controls(options.keys, options.mouse, options.hold)
         self._best: float | None = None

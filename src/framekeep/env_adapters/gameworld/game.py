@@ -10,7 +10,7 @@ from pydantic import PositiveInt
 from framekeep.env_adapters.browser.chromium import BrowserOptions
 from framekeep.env_adapters.browser.controls import Controls, perform
 from framekeep.env_adapters.browser.page import TICKS_PER_SECOND, GamePage
-from framekeep.env_adapters.browser.server import fingerprint
+from framekeep.env_adapters.browser.server import folder_version
 from framekeep.env_adapters.gameworld.catalog import PAGE, GameEntry, Role, TaskEntry
 from framekeep.env_adapters.gameworld.judges import GameState, TaskStatus, judge_for, value_at
 from framekeep.shared.errors import Refused
@@ -160,7 +160,7 @@ class GameWorldTask:
         self._all_controls = controls_of(self._roles)
         self._budget = (options.steps or task.max_steps or _USUAL_STEPS) * len(self._roles)
         entries = [entry.model_dump_json(exclude_defaults=True) for entry in (game, task)]
-        described = "".join([fingerprint(folder), *entries])
+        described = "".join([folder_version(folder), *entries])
         self._version = hashlib.sha256(described.encode()).hexdigest()[:16]
         self._page = GamePage(folder, options, (game.width, game.height), game.speed_multiplier)
         self._api = GameApi(self._page)
