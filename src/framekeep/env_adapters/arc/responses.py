@@ -51,7 +51,7 @@ def _frame(rows: object) -> Frame:
 
 
 type ActionName = Annotated[str, BeforeValidator(_action_name)]
-type GameId = Annotated[str, Field(pattern=r"^(demo:)?\w[\w.-]{0,79}$")]
+type GameId = Annotated[str, Field(pattern=r"^(demo:|novel:)?\w[\w.-]{0,79}$")]
 type ArcState = Literal["NOT_PLAYED", "NOT_STARTED", "NOT_FINISHED", "WIN", "GAME_OVER"]
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import framekeep
 from framekeep.env_adapters.arc import files
+from framekeep.env_adapters.novel.game import novel_game
 from framekeep.evaluation.benchmarks.arc.official import score_file
 from framekeep.evaluation.benchmarks.arc.recordings import export_recording, import_recording
 from framekeep.evaluation.scoring.collect import collect
@@ -269,6 +270,14 @@ def test_an_export_has_the_toolkits_layout_and_score(games, tmp_path):
         same_guid = our_line["data"] | {"guid": their_line["data"]["guid"]}
         assert json.dumps(same_guid) == json.dumps(their_line["data"])
     assert figures(score_file(ours, games)[0]) == figures(stored)
+
+
+def test_a_generated_game_makes_the_round_trip(tmp_path):
+    with playing("novel:3", tmp_path / "run") as player:
+        for action in novel_game(3).levels[0].solution:
+            player.play(**arguments_of(action))
+    stored = exported(tmp_path / "run", tmp_path / "run.jsonl")
+    assert stored.score and figures(score_file(tmp_path / "run.jsonl")[0]) == figures(stored)
 
 
 def test_a_bundled_game_makes_the_round_trip_and_others_say_why_not(tmp_path):

@@ -75,7 +75,8 @@ def play_id(play: RecordedPlay) -> str | None:
 
 
 def env_name(game_id: str) -> str:
-    return game_id if game_id.startswith("demo:") else f"arc:{game_id}"
+    """A bundled or generated game's id has its kind already."""
+    return game_id if ":" in game_id else f"arc:{game_id}"
 
 
 def end_reason(state: str | None) -> EndReason:
@@ -96,7 +97,7 @@ def _of_card(card: Card, path: Path, games_dir: Path | None) -> list[RunScore]:
 
 
 def _game_at_hand(game_id: str, games_dir: Path | None) -> Environment | None:
-    if game_id.startswith("demo:"):
+    if ":" in game_id:
         settings = make_settings({})
         return make_environment(resolve_environments([game_id], settings)[0], settings)
     game = library.at_hand(game_id, games_dir)
