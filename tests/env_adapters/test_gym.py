@@ -154,18 +154,19 @@ def test_an_unsupported_space_is_named():
         controls(spaces.Dict(a=spaces.Discrete(2)))
 
 
-def test_frames_of_floats_from_0_to_1_are_scaled():
+@pytest.mark.parametrize("pixel", [[0, 0.2, 1], [-1e-7, 0.2, 1 + 1e-7], [0, 51, 255]])
+def test_frames_of_floats_from_0_to_1_and_of_wide_integers_become_bytes(pixel):
     from framekeep.env_adapters.gym import GymOptions
     from framekeep.env_adapters.gym.game import GymGame
 
-    class Floats(gymnasium.Env):
+    class Flat(gymnasium.Env):
         action_space = spaces.Discrete(2)
 
         def reset(self, seed):
             return 0, {}
 
         def render(self):
-            return np.full((10, 10, 3), [0, 0.2, 1])
+            return np.full((10, 10, 3), pixel)
 
-    [frame] = GymGame(Floats(), GymOptions()).reset(0).frames
+    [frame] = GymGame(Flat(), GymOptions()).reset(0).frames
     assert (frame.dtype, frame[9, 9].tolist()) == (np.uint8, [0, 51, 255])

@@ -10,6 +10,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from framekeep.env_adapters.gym import GymOptions
 from framekeep.env_adapters.gym.controls import controls_for
@@ -181,9 +182,18 @@ class GymGame:
             raise FramekeepError(
                 "The environment drew no picture. It must support render_mode='rgb_array'."
             )
-        if picture.dtype.kind == "f" and picture.size and 0 <= picture.min() <= picture.max() <= 1:
-            return np.rint(picture * 255).astype(np.uint8, order="C")
-        return np.array(picture, order="C")
+        return _as_frame(picture)
+
+
+def _as_frame(picture: NDArray[Any]) -> Frame:
+    """A copy as uint8, of whole numbers from 0 to 255 or of floats from 0 to 1.
+
+    Any other picture keeps its type, so that the check of the observation names it.
+    """
+    levels = np.rint(picture * 255) if picture.dtype.kind == "f" else picture
+    if levels.dtype.kind in "fi" and levels.size and 0 <= levels.min() <= levels.max() <= 255:
+        return levels.astype(np.uint8, order="C")
+    return np.array(picture, order="C")
 
 
 def _version(env: Env) -> str:
