@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from framekeep.agent.context.transcript import Transcript
+from framekeep.evaluation.copies import without_copies
 from framekeep.evaluation.event_log import run_facts
 from framekeep.evaluation.scoring.scores import score_run
 from framekeep.inspect_tools.render.renderer import Renderer
@@ -74,14 +75,11 @@ def export_conversations(runs: Iterable[Path], to: Path, min_score: float | None
 
 
 def _chosen(runs: Iterable[Path], min_score: float | None) -> Iterator[Record]:
-    """Each run that scores enough, open. A copy of a run is the same run."""
-    seen = set()
-    for folder in runs:
+    """Each run that scores enough, open."""
+    for folder in without_copies(runs):
         with Record.snapshot(folder) as record:
             score = score_run(record).score
-            enough = min_score is None or (score is not None and score >= min_score)
-            if enough and record.header.id not in seen:
-                seen.add(record.header.id)
+            if min_score is None or (score is not None and score >= min_score):
                 yield record
 
 

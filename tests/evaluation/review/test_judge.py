@@ -1,6 +1,7 @@
 """The judge is a script behind the real SDK: these tests are of the plumbing, not of its sense."""
 
 import json
+import shutil
 from contextlib import closing
 
 import numpy as np
@@ -56,6 +57,7 @@ def test_both_measures_over_two_passes(tmp_path, judge_all):
     store_run(tmp_path / "a2", "a", r"I see \boxed{2-B,1-A}")
     store_run(tmp_path / "b1", "b", "2-B,1-A")
     store_run(tmp_path / "b2", "b", None)
+    shutil.copytree(tmp_path / "a1", tmp_path / "copy")
     store_run(tmp_path / "no_truth", "c", "1-A", truth=None)
     summary, seen = judge_all(ignores_order)
     assert (summary["model_judged"], summary["normalised_exact_match"]) == (75, 25)

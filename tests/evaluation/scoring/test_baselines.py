@@ -55,6 +55,13 @@ def test_the_upper_median_of_those_who_completed_each_level(tmp_path):
         framekeep("baselines", tmp_path / "machine", tmp_path / "e")
 
 
+def test_an_older_copy_of_a_run_does_not_stand_in_for_it(tmp_path):
+    play(tmp_path / "run", 0, 0)
+    shutil.copytree(tmp_path / "run", tmp_path / "backup")
+    play(tmp_path / "run", 0, 1)
+    assert "demo:prism,1," in framekeep("baselines", tmp_path).stdout
+
+
 def test_score_accepts_the_file(tmp_path):
     play(tmp_path / "person", 3, 5)
     play(tmp_path / "machine", 3, 5, model="explorer")

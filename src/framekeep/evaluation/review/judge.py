@@ -10,6 +10,8 @@ from typing import Any
 
 from framekeep.agent.context.ask import Budget, ask
 from framekeep.env_adapters.question import MEASURE
+from framekeep.evaluation.copies import without_copies
+from framekeep.evaluation.scoring.questions import answered
 from framekeep.memory.database import find_runs
 from framekeep.memory.lock import write_lock
 from framekeep.memory.record import Record
@@ -32,7 +34,7 @@ _VERDICT_WORD = re.compile(r"(?<!not )(?<!n['\u2019]t )\b(?:true(?![ _]answer)|f
 
 
 @dataclass(frozen=True)
-class Verdict:
+class JudgedRun:
     env: str
     path: str
     subtype: str | None
@@ -45,27 +47,28 @@ class Verdict:
 
 
 def question_runs(paths: Iterable[Path]) -> list[Path]:
-    """The runs under `paths` that put a question with a known answer."""
+    """The runs under `paths` that put a question with a known answer, each once."""
     found = []
-    for folder in dict.fromkeys(run.resolve() for path in paths for run in find_runs(path)):
+    for folder in without_copies(run.resolve() for path in paths for run in find_runs(path)):
         with Record(folder) as record:
-            if record.header.spec.still and record.header.spec.measure == MEASURE:
+            if answered(record):
                 found.append(folder)
     if not found:
         raise UsageError(
-            "There is nothing to judge. Give runs of babyvision:, or of image: with env.answer."
+            "There is nothing to judge. Give runs of babyvision: or questions:, or of image: with "
+            "env.answer."
         )
     return found
 
 
-def judge_run(folder: Path, model: Model, budget: Budget) -> Verdict:
+def judge_run(folder: Path, model: Model, budget: Budget) -> JudgedRun:
     """Judge one run. The reply is stored in it under the judge's name, and is asked for once."""
     with Record(folder) as record:
         header, last = record.header, record.latest
     truth, answer = header.spec.details["truth"], last.info.get("answer")
     case = {"question": header.spec.objective, "true_answer": truth, "candidate": answer}
     request = Request(PROMPT, [UserMessage([json.dumps(case, ensure_ascii=False)])], lambda _: b"")
-    return Verdict(
+    return JudgedRun(
         env=header.env,
         path=str(folder),
         subtype=header.spec.details.get("subtype"),
@@ -77,7 +80,7 @@ def judge_run(folder: Path, model: Model, budget: Budget) -> Verdict:
     )
 
 
-def summarise(verdicts: Sequence[Verdict], judge: str) -> dict[str, Any]:
+def summarise(verdicts: Sequence[JudgedRun], judge: str) -> dict[str, Any]:
     """Percentages: the mean over each question's repeats, then over the questions.
 
     Where every question has the same number of repeats, they are read as passes over the whole
@@ -128,6 +131,6 @@ def _decide(folder: Path, model: Model, request: Request, budget: Budget) -> boo
     return words == {"true"}
 
 
-def _percent(verdicts: Iterable[Verdict], field: str) -> float:
+def _percent(verdicts: Iterable[JudgedRun], field: str) -> float:
     questions = group_by(verdicts, lambda verdict: verdict.env).values()
     return 100 * fmean(fmean(getattr(verdict, field) for verdict in runs) for runs in questions)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from framekeep.evaluation.copies import without_copies
 from framekeep.evaluation.scoring.scores import level_actions
 from framekeep.memory.record import Record
 from framekeep.memory.schema import Header
@@ -22,7 +23,7 @@ type Baselines = Mapping[str, Sequence[int]]
 
 
 @dataclass
-class Plays:
+class HumanPlays:
     """People's runs of one game."""
 
     by_level: list[list[int]] = field(default_factory=list)
@@ -40,18 +41,16 @@ def game_id(env: str) -> str:
     return env.removeprefix("arc:")
 
 
-def gather_plays(folders: Iterable[Path]) -> dict[str, Plays]:
+def gather_plays(folders: Iterable[Path]) -> dict[str, HumanPlays]:
     """The runs that people played, by game id. A copy of a run counts once."""
-    games: dict[str, Plays] = {}
-    seen = set()
-    for folder in folders:
+    games: dict[str, HumanPlays] = {}
+    for folder in without_copies(folders):
         with Record(folder) as record:
             header = record.header
-            if header.settings["model"] != HUMAN or header.id in seen:
+            if header.settings["model"] != HUMAN:
                 continue
-            seen.add(header.id)
             actions = level_actions(record)
-            plays = games.setdefault(game_id(header.env), Plays([[] for _ in actions]))
+            plays = games.setdefault(game_id(header.env), HumanPlays([[] for _ in actions]))
             if len(actions) != len(plays.by_level):
                 raise UsageError(
                     f"{folder} has {len(actions)} levels, and other runs of its game have "
