@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
 import framekeep
 from framekeep.agent.lifecycle.recorded import as_recorded
 from framekeep.agent.presets import make_settings
-from framekeep.evaluation.report.arms import arm_notes, as_latex
+from framekeep.evaluation.report.arms import arm_notes, as_latex, caveat_notes
 from framekeep.evaluation.report.cost_plot import cost_plots
 from framekeep.evaluation.scoring.scores import RunScore
 from framekeep.evaluation.scoring.summary import grouped
@@ -113,6 +114,12 @@ def run(game="g", cost=1.0, **values):
         settings=settings,
         **known,
     )
+
+
+def test_the_caveat_on_a_failed_run_holds_for_negative_scores():
+    lost = replace(run(), score=-5)
+    [note] = caveat_notes(grouped([lost, replace(lost, end_reason="crashed")]))
+    assert note.endswith("counted as zero, or as the game's worst score if that is lower.")
 
 
 def test_latex_keeps_text_as_text():

@@ -121,6 +121,11 @@ class Unrated(Short):
     spec = EnvSpec("Go.", [ActionSpec("GO")], measure="return")
 
 
+class Losing(Unrated):
+    def step(self, action):
+        return Observation(self.reset(0).frames, score=-5)
+
+
 class Spender(framekeep.Model):
     """Each action costs a quarter. The user stops it at its `stop`th, or else it may fail."""
 

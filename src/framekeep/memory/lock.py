@@ -8,6 +8,10 @@ import filelock
 
 from framekeep.shared.errors import FramekeepError, UsageError
 
+_LOCK = ".lock"
+_WAIT_SECONDS = 0.25
+"""How long a writer waits, as `is_locked` takes the lock for a moment."""
+
 
 class RunInUse(FramekeepError):
     """Another process is writing the run."""
@@ -19,7 +23,7 @@ def write_lock(folder: Path, *, make_parents: bool = True) -> Iterator[None]:
 
     Without `make_parents` it raises UsageError if the folder above has gone.
     """
-    lock = filelock.FileLock(folder / ".lock", blocking=False, thread_local=False)
+    lock = filelock.FileLock(folder / _LOCK, timeout=_WAIT_SECONDS, thread_local=False)
     try:
         folder.mkdir(parents=make_parents, exist_ok=True)
         lock.acquire()
@@ -33,6 +37,19 @@ def write_lock(folder: Path, *, make_parents: bool = True) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_locked(folder: Path) -> bool | None:
+    """Whether a process holds the run. None if that cannot be told, as in a read-only folder."""
+    if not (folder / _LOCK).exists():
+        return False
+    try:
+        with filelock.FileLock(folder / _LOCK, blocking=False):
+            return False
+    except filelock.Timeout:
+        return True
+    except OSError:
+        return None
 
 
 def unwritable(folder: Path, error: OSError) -> UsageError:

@@ -5,6 +5,7 @@ from typing import Any
 
 from framekeep.evaluation.report import words
 from framekeep.evaluation.scoring.scores import RunScore, score_run
+from framekeep.memory.lock import is_locked
 from framekeep.memory.record import Record
 from framekeep.memory.schema import CallEvent, Event, HandoffEvent, MessageEvent, ReplyEvent
 from framekeep.notes.notebook import GUIDE, WORKING
@@ -42,10 +43,12 @@ def figures(name: str, score: RunScore) -> dict[str, Any]:
 
 
 def summary(name: str, record: Record, score: RunScore) -> dict[str, Any]:
+    """`locked` is whether a process is playing a run that has no end, where that can be told."""
     newest = record.newest_event
     return figures(name, score) | {
         "baseline_source": record.header.spec.baseline_source,
         "active_at": max(newest.time if newest else 0, record.latest.time),
+        "locked": None if score.end_reason else is_locked(record.folder),
         "revision": f"{score.actions} {newest.id if newest else 0}",
     }
 

@@ -20,6 +20,7 @@ from framekeep.evaluation.scoring.collect import (
 from framekeep.evaluation.scoring.scores import MISSING, UNREADABLE, RunScore
 from framekeep.evaluation.sweep.folders import StoredJob
 from framekeep.memory.database import DATABASE, LOG, find_runs
+from framekeep.memory.lock import is_locked
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError
 from framekeep.viewer.experiment import describe_experiment
@@ -96,7 +97,11 @@ class RunIndex:
     def _read(self, name: str, folder: Path, job: StoredJob | None) -> _Reading:
         stamp, key = [_stamp(folder / DATABASE), _stamp(folder / LOG)], (folder, job is None)
         known = self._readings.get(key)
-        if known is None or (known.stamp, known.job) != (stamp, job) or "error" in known.tile:
+        if (
+            known is None
+            or (known.stamp, known.job) != (stamp, job)
+            or _outdated(known.tile, folder)
+        ):
             self._readings[key] = _Reading(stamp, job, *_tile_and_score(name, folder, job))
         return self._readings[key]
 
@@ -118,6 +123,12 @@ class RunIndex:
                     found[Path(*parts).as_posix() if parts else root.resolve().name] = run
         self._found = found
         return found, problems
+
+
+def _outdated(tile: dict[str, Any], folder: Path) -> bool:
+    """Whether to read a run again though its files are the same. A kill changes none of them."""
+    locked = tile.get("locked")
+    return "error" in tile or (locked is not None and locked != is_locked(folder))
 
 
 def _tile_and_score(

@@ -1,16 +1,19 @@
 """The page of a whole experiment."""
 
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
 
+import framekeep
 from framekeep.evaluation.report.arms import arms_table
 from framekeep.evaluation.scoring.collect import collect
 from framekeep.evaluation.scoring.summary import grouped
+from framekeep.memory.lock import write_lock
 from framekeep.viewer.server import serving
 from tests.players import playing
-from tests.viewer.runs import stopped_sweep
+from tests.viewer.runs import Losing, Spender, stopped_sweep
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +70,20 @@ def test_one_begun_run_is_an_experiment_too_and_it_is_followed(page, tmp_path):
             expect(page.locator(".pill.running")).to_contain_text("0.946")
             page.locator(".pill.running").click()
             expect(page.locator(".fact", has_text="return")).to_have_text("return0.946")
+
+
+def test_a_killed_run_is_not_shown_as_running(page, tmp_path):
+    with playing("py:tests.viewer.runs:Unrated", tmp_path / "played"):
+        shutil.copytree(tmp_path / "played", killed := tmp_path / "runs/killed")
+    with serving([killed], port=0) as address:
+        with write_lock(killed):
+            page.goto(f"{address}#experiment")
+            expect(page.locator(".pill.running")).to_be_visible()
+        expect(page.locator(".pill.stopped")).to_contain_text("unfinished")
+
+
+def test_a_failed_runs_page_says_what_it_counts_as(page, tmp_path):
+    framekeep.run([Losing], out=tmp_path, model=Spender(fails=True))
+    with serving([tmp_path], port=0) as address:
+        page.goto(address)
+        expect(page.locator(".title")).to_contain_text("counts as -5")

@@ -132,7 +132,8 @@ def _scope(group: Group) -> str:
 def _flags(group: Group) -> list[str]:
     flags = [f"marked as {mark}" for mark in group.marks]
     if failed := sum(run.failed for game in group.games if game.scores for run in game.runs):
-        flags.append(f"{words.counted(failed, 'run')} failed or missing, and counted as zero")
+        runs = words.counted(failed, "run")
+        flags.append(f"{runs} failed or missing, and counted as {group.failure_worth}")
     if unfinished := sum(run.unfinished for run in group.runs):
         flags.append(f"{words.counted(unfinished, 'run')} unfinished, and counted so far")
     if unscored := sum(bool(game.no_score) for game in group.games):

@@ -136,16 +136,15 @@ def coverage(group: Group) -> str:
 def caveats(group: Group) -> list[str]:
     """What a reader must know before quoting the figure."""
     lines = []
+    played = sum(run.frames > 0 for run in group.runs)
     for mark in group.marks:
         marked = [run_name(run) for run in group.runs if mark in run.marks]
-        played = sum(run.frames > 0 for run in group.runs)
-        lines.append(f"Marked: {mark}{'' if len(marked) >= played else f' ({", ".join(marked)})'}.")
-    negative = any(score < 0 for game in group.games for score in game.scores)
-    or_worse = ", or as the game's worst score if that is lower" if negative else ""
+        which = "" if len(marked) >= played else f" ({', '.join(marked)})"
+        lines.append(f"Marked: {mark}{which}.")
     failed = [run for game in group.games if not game.no_score for run in game.runs if run.failed]
     for reason, runs in group_by(failed, lambda run: run.end_reason).items():
         names = ", ".join(map(run_name, runs))
-        lines.append(f"Counted as zero{or_worse} ({reason}): {names}.")
+        lines.append(f"Counted as {group.failure_worth} ({reason}): {names}.")
     if unfinished := [
         run_name(run) for run in group.runs if run.unfinished and not run.earlier_end
     ]:

@@ -104,6 +104,12 @@ class Group:
         return bootstrap_interval(combine, self.scaled_means) if combine else None
 
     @property
+    def failure_worth(self) -> str:
+        """In words, what a run that failed counts as. See `GameResult.scores`."""
+        negative = any(score < 0 for game in self.games for score in game.scores)
+        return "zero, or as the game's worst score if that is lower" if negative else "zero"
+
+    @property
     def marks(self) -> list[str]:
         return sorted({mark for run in self.runs for mark in run.marks})
 

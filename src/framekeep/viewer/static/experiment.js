@@ -7,7 +7,7 @@ import { count, failureOf, figure, gameName, plural, stateOf } from "./facts.js"
 /** Each phase of a run, with the sign that tells it apart without colour. */
 const PHASES = { finished: "✓", running: "●", stopped: "‖", failed: "✕", "not begun": "○" };
 /** With more repeats than this, a run is shown by its score alone. */
-const MOST_IN_FULL = 2;
+const MAX_IN_FULL = 2;
 
 export class Experiment {
   #standing = new Part("section.standing-cards");
@@ -124,7 +124,7 @@ function gameTitle(env) {
 
 function cell(mean, runs) {
   const averaged = runs.length > 1 && Number.isFinite(mean);
-  const inFull = runs.length <= MOST_IN_FULL;
+  const inFull = runs.length <= MAX_IN_FULL;
   const average = averaged && el("span.mean", el("small", "mean "), figure(mean));
   return el("td", el(".repeats", average, runs.map((run) => pill(run, inFull))));
 }

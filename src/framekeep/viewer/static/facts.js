@@ -23,7 +23,7 @@ export const figure = (number) => figureFormat.format(number);
 /** An environment's name without the folders of its file. */
 export const gameName = (env) => env.replace(/:.*[\\/]/, ":");
 
-/** A killed run records no end, so only its silence tells it from one that is being played. */
+/** A killed run records no end. Its lock tells it from one that is being played, or else its silence. */
 export function stateOf(run) {
   const state = (text, tone, phase) => ({ text, tone, phase });
   if (run.error) return state("unreadable", "bad", "failed");
@@ -33,16 +33,21 @@ export function stateOf(run) {
   if (run.end_reason && run.unfinished) return state(words(run.end_reason), "warn", "stopped");
   if (run.end_reason) return state(words(run.end_reason), "plain", "finished");
   if (offline) return state("unfinished", "plain", "stopped");
+  if (run.locked === false) return state("unfinished", "warn", "stopped");
   const quiet = !run.playable && Date.now() / 1000 - run.active_at > QUIET_SECONDS;
-  return quiet ? state("quiet", "warn", "stopped") : state("running", "live", "running");
+  if (quiet) return state("quiet", "warn", run.locked ? "running" : "stopped");
+  return state("running", "live", "running");
 }
 
-/** For a run that failed or never began: what it counts as in its arm's score, and the cause. */
+/** What a run that failed or never began counts as in its arm's score. */
+export function worthOf({ counts_as }) {
+  if (counts_as == null) return "Not counted";
+  return `Counts as ${counts_as ? figure(counts_as) : "zero"}`;
+}
+
+/** That, with the cause. */
 export function failureOf(run) {
-  if (!run.failed) return run.error ?? "";
-  const worth = run.counts_as ? figure(run.counts_as) : "zero";
-  const counted = run.counts_as == null ? "Not counted." : `Counts as ${worth}.`;
-  return `${counted} ${run.end_message}`.trim();
+  return run.failed ? `${worthOf(run)}. ${run.end_message}`.trim() : (run.error ?? "");
 }
 
 export function pips({ level_actions, levels_completed }) {

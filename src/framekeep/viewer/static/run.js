@@ -4,15 +4,15 @@ import { href, whole, writePlace } from "./address.js";
 import { Controls } from "./controls.js";
 import { Cursor } from "./cursor.js";
 import { arrange, el, fill, onKeys } from "./dom.js";
-import { facts, header, isOpen, runChips, stateChip, stateOf } from "./facts.js";
+import { facts, header, isOpen, runChips, stateChip, stateOf, worthOf } from "./facts.js";
 import { Log } from "./log.js";
 import { Notes } from "./notes.js";
 import { Search } from "./search.js";
-import { get, keepFresh } from "./source.js";
+import { get, keepFresh, offline } from "./source.js";
 import { Stage, TOGGLE_KEYS } from "./stage.js";
 import { Transport } from "./transport.js";
 
-const COMPARISONS_MS = 3000;
+const OTHER_RUNS_MS = 3000;
 
 export async function runPage(root, place, signal) {
   const run = await get("run", place.run);
@@ -24,6 +24,7 @@ class RunPage {
   #facts = el(".figures");
   #following = false;
   #notesShown = null;
+  #worth = "";
   #comparisons = el("select", { ariaLabel: "Compare with", hidden: true });
 
   constructor(root, run, signal) {
@@ -42,6 +43,7 @@ class RunPage {
     };
     this.side = el(".side");
     this.root = root;
+    this.signal = signal;
     document.title = `${run.name} · Framekeep`;
     fill(
       root,
@@ -52,7 +54,7 @@ class RunPage {
     this.#draw();
     onKeys(signal, (event) => this.#press(event));
     keepFresh(signal, 500, () => this.#refresh());
-    keepFresh(signal, COMPARISONS_MS, () => this.#offerComparisons());
+    keepFresh(signal, OTHER_RUNS_MS, () => this.#readOtherRuns());
     signal.addEventListener("abort", () => this.cursor.stop());
   }
 
@@ -63,14 +65,14 @@ class RunPage {
     // The notes decide how wide the log is, and so where an event lies in it.
     await this.#notesShown;
     if (whole(event) && this.cursor.turn) this.log.reveal(whole(event), find);
-    this.extras ??= Promise.all([this.#offerComparisons(), this.#readLooks()]);
+    this.extras ??= Promise.all([this.#readOtherRuns(), this.#readLooks()]);
   }
 
   #draw() {
     const { run } = this;
     const name = el("h1", { title: run.name }, run.name);
-    const zero = run.failed && el("span.chip.bad", "counts as zero");
-    fill(this.#title, name, el(".chips", stateChip(run), zero, runChips(run)));
+    const worth = run.failed && this.#worth && el("span.chip.bad", this.#worth);
+    fill(this.#title, name, el(".chips", stateChip(run), worth, runChips(run)));
     fill(this.#facts, facts(run));
     this.transport.draw(run);
     // Until a person's game has ended there is no log: its change reports would explain the game.
@@ -154,6 +156,21 @@ class RunPage {
     run.looks = looks;
     this.transport.draw(run);
     this.log.showLooks(looks[cursor.turn?.number]);
+  }
+
+  #readOtherRuns() {
+    return Promise.all([this.#offerComparisons(), this.#readWorth()]);
+  }
+
+  /** What a failed run counts as depends on the other repeats of its game. */
+  async #readWorth() {
+    const { run } = this;
+    if (!run.failed || run.concealed || offline) return;
+    const { runs } = await get("experiment");
+    const worth = worthOf(runs.find((each) => each.name === run.name) ?? {}).toLowerCase();
+    if (worth === this.#worth || this.signal.aborted) return;
+    this.#worth = worth;
+    this.#draw();
   }
 
   async #offerComparisons() {

@@ -5,7 +5,7 @@ import { el, fill } from "./dom.js";
 import { plural } from "./facts.js";
 import { passages } from "./source.js";
 
-const MOST_SHOWN = 200;
+const MAX_SHOWN = 200;
 const [BEFORE, AFTER] = [40, 110];
 
 export class Search {
@@ -56,11 +56,11 @@ export class Search {
     if (!all || query !== this.input.value.trim()) return;
     const pattern = patternOf(query);
     const hits = all.filter(([, , text]) => text.search(pattern) >= 0);
-    const cut = hits.length > MOST_SHOWN ? `, of which the first ${MOST_SHOWN}` : "";
+    const cut = hits.length > MAX_SHOWN ? `, of which the first ${MAX_SHOWN}` : "";
     fill(
       this.#results,
       el("p.empty", plural(hits.length, "passage") + cut),
-      hits.slice(0, MOST_SHOWN).map((hit) => this.#hit(hit, query)),
+      hits.slice(0, MAX_SHOWN).map((hit) => this.#hit(hit, query)),
     );
   }
 

@@ -48,11 +48,11 @@ function textOf(run) {
 }
 
 function totalsOf(runs) {
-  const inState = (text) => count(runs.filter((run) => stateOf(run).text === text).length);
+  const states = runs.map(stateOf);
   return [
     fact("Runs", count(runs.length)),
-    fact("Running", inState("running")),
-    fact("Won", inState("won")),
+    fact("Running", count(states.filter(({ phase }) => phase === "running").length)),
+    fact("Won", count(states.filter(({ text }) => text === "won").length)),
     fact("Actions", count(sum(runs.map((run) => run.last_turn ?? 0)))),
   ];
 }
