@@ -15,8 +15,10 @@ from framekeep.shared.tools import Arguments
 _PLANS = (
     "Give one `action`, or several as `plan` (text) or `steps` (each may `expect` a result). "
     "They run in order, and stop at {ends} a failed `expect`, or a step that "
-    "changes nothing. You get each step's changes and the last frame."
+    "changes nothing."
 )
+_RESULT = "You get each step's changes and the last frame."
+_BARE_RESULT = "You get the last frame."
 _SURPRISES = "Also stop at an unusual effect, something new, or a scroll before a click"
 _QUEUE = "A plan to be played after this call, while you think. Your next `play` drops the rest"
 _FLAGS = ("keep_going", "stop_on_surprise")
@@ -81,11 +83,11 @@ def play_model(
     return create_model("Play", __base__=planning if step else Arguments, **fields)
 
 
-def play_template(spec: EnvSpec, *, plans: bool) -> str:
+def play_template(spec: EnvSpec, *, plans: bool, reports: bool = True) -> str:
     """`play`'s description, with `{ends}` and `{actions}` in place of the game's own parts."""
     if spec.still:
         return "Give your answer.{actions}"
-    how = f" {_PLANS}" if plans else ""
+    how = f" {_PLANS} {_RESULT if reports else _BARE_RESULT}" if plans else ""
     return f"Act in the game.{how}{{actions}}"
 
 
@@ -99,8 +101,8 @@ def fill_play_template(template: str, spec: EnvSpec) -> str:
     return template.replace("{ends}", ends).replace("{actions}", actions)
 
 
-def play_description(spec: EnvSpec, *, plans: bool) -> str:
-    return fill_play_template(play_template(spec, plans=plans), spec)
+def play_description(spec: EnvSpec, *, plans: bool, reports: bool = True) -> str:
+    return fill_play_template(play_template(spec, plans=plans, reports=reports), spec)
 
 
 def example_call(spec: EnvSpec, units: Units = "pixels") -> dict[str, Any]:

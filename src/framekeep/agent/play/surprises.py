@@ -31,6 +31,8 @@ class Surprises:
         self._seen[turn.number] = frozenset(_happenings(change))
         if change.scroll and points_follow:
             return "the scene shifted, and points in the rest of the plan may be off"
+        if returned := [move for move in change.back_at_start if move.answers]:
+            return f"{name(returned[0].colours[0])} jumped back to its start"
         if change.departs:
             return f"{turn.label} did not move things as it did before"
         for what, colour in _happenings(change):

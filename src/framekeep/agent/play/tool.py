@@ -79,7 +79,7 @@ class Play:
             stops=self._stops,
             queue=waits.realtime,
         )
-        description = play_description(game.spec, plans=plans)
+        description = play_description(game.spec, plans=plans, reports=settings.reports)
         self.spec = ToolSpec(PLAY, description, schema_of(self._model))
         self.example = example_call(game.spec, screens.units)
 

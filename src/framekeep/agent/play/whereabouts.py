@@ -12,7 +12,7 @@ from framekeep.shared.grouping import group_by
 
 MAX_THINGS = 8
 STILL_THERE = 0.75
-"""The share of a thing's pixels that must be as its last move left them."""
+"""The share of a thing's pixels that other things passing over it must leave in sight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,8 @@ class _Sighting:
     """Where its last move left it, shifted with the scene since."""
     pixels: Grid
     """Those under the move's target when it arrived."""
+    altered: bool = False
+    """Its box has since changed by something other than a move, so it may have left unseen."""
 
 
 class Whereabouts:
@@ -38,13 +40,12 @@ class Whereabouts:
                 replace(each, box=each.box.shifted(scroll.dx, scroll.dy))
                 for each in self._sightings
             ]
-        moves = change.moves
+        moves, account = change.moves, change.account
+        patched = [*account.left_out, *(box for patch in account.patches for box in patch.boxes)]
         self._sightings = [
-            each
+            replace(each, altered=True) if any(map(each.box.overlaps, patched)) else each
             for each in self._sightings
-            if not any(
-                _overlap(each.box, move.source) and _alike(each.move, move) for move in moves
-            )
+            if not any(each.box.overlaps(move.source) and _alike(each.move, move) for move in moves)
         ]
         self._sightings += [
             _Sighting(move, move.target, change.after[move.target.slices].copy()) for move in moves
@@ -65,15 +66,6 @@ class Whereabouts:
         return "; ".join([*phrases, *more])
 
 
-def _overlap(one: Box, other: Box) -> bool:
-    return (
-        one.x < other.right
-        and other.x < one.right
-        and one.y < other.bottom
-        and other.y < one.bottom
-    )
-
-
 def _alike(earlier: Move, later: Move) -> bool:
     return not set(earlier.colours).isdisjoint(later.colours)
 
@@ -82,5 +74,7 @@ def _is_there(sighting: _Sighting, frame: Grid) -> bool:
     box, pixels = sighting.box, sighting.pixels
     if min(box.x, box.y) < 0 or (now := frame[box.slices]).shape != pixels.shape:
         return False
+    if sighting.altered:
+        return np.array_equal(now, pixels)
     own = np.isin(pixels, sighting.move.colours)
     return bool(own.any() and (now == pixels)[own].mean() >= STILL_THERE)

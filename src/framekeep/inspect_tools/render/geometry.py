@@ -47,6 +47,11 @@ class Box(NamedTuple):
     def shifted(self, dx: int, dy: int) -> "Box":
         return Box(self.x + dx, self.y + dy, self.width, self.height)
 
+    def overlaps(self, other: "Box") -> bool:
+        """Whether the two share a pixel."""
+        x, y, width, height = other
+        return -width < x - self.x < self.width and -height < y - self.y < self.height
+
     def touches(self, other: "Box") -> bool:
         """Whether the two overlap or meet, if only at a corner."""
         x, y, width, height = other
