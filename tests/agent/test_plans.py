@@ -11,7 +11,7 @@ from framekeep.agent.play.folding import turn_list
 from framekeep.agent.play.plan_text import parse_plan
 from framekeep.agent.presets import PRESETS, make_settings
 from tests.players import playing
-from tests.yard import WHITE, YARD, Yard
+from tests.yard import BOARD, WHITE, YARD, Yard
 
 SWITCHES = {
     "fold_plans": "what repeated",
@@ -82,10 +82,10 @@ def test_nothing_of_a_finished_level_is_said_to_be_somewhere_now(player):
 @given(st.sets(st.integers(1, 40), min_size=1))
 def test_a_list_of_turns_loses_none(turns):
     read = []
-    for first, last, stride in re.findall(
-        r"(\d+)-?(\d*)(?: every (\d+))?", turn_list(sorted(turns))
-    ):
-        read += range(int(first), int(last or first) + 1, int(stride or 1))
+    words = turn_list(sorted(turns))
+    for first, second, last in re.findall(r"(\d+)(?:(?:,(\d+),\.\.\.,|-)(\d+))?", words):
+        stride = int(second) - int(first) if second else 1
+        read += range(int(first), int(last or first) + 1, stride)
     assert read == sorted(turns)
 
 
@@ -144,6 +144,33 @@ def test_a_surprise_stops_a_plan_only_on_request(tmp_path, plan, stop, says):
                 assert player.record.last_turn == 4 + stop
             else:
                 assert "Stopped" not in text
+
+
+class Trap(Yard):
+    """A click on any tile steps there, but one on the coin leads back to the start."""
+
+    def step(self, action):
+        place = (action.args["x"] - 8) // 8, (action.args["y"] - 16) // 8
+        self.place = (0, 0) if place == (3, 2) else place
+        return self.observe()
+
+
+@pytest.mark.parametrize(("flag", "turns"), [(True, 5), (False, 6)])
+def test_a_return_to_the_start_is_told_and_is_a_surprise(tmp_path, flag, turns):
+    with playing("py:tests.agent.test_plans:Trap", tmp_path) as player:
+        player.set_grid(region=BOARD, columns=6, rows=5)
+        player.play(action="PAINT", x=160, y=160)
+        plan = " ".join(f"PAINT({tile})" for tile in ("c2r0", "c2r1", "c2r2", "c3r2", "c1r0"))
+        text = player.play(plan=plan, stop_on_surprise=flag).text
+        assert player.record.last_turn == turns
+    assert re.search("t5: .*back to its start at c0r0", text)
+    assert ("a surprise at t5: blue jumped back to its start" in text) == flag
+
+
+@pytest.mark.parametrize("reports", [True, False])
+def test_changes_are_promised_only_where_they_are_reported(tmp_path, reports):
+    with playing(YARD, tmp_path, reports=reports) as player:
+        assert ("each step's changes" in player.controller.tools[0].description) == reports
 
 
 def test_a_scroll_is_a_surprise_only_with_a_click_to_come(tmp_path):

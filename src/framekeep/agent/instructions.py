@@ -70,7 +70,8 @@ def reworded(tool: ToolSpec, spec: EnvSpec, settings: Settings) -> ToolSpec:
 
 
 def _worded(spec: EnvSpec, settings: Settings, tools: Sequence[ToolSpec]) -> Instructions:
-    template = settings.tool_descriptions.get(PLAY, play_template(spec, plans=settings.plans))
+    ours = play_template(spec, plans=settings.plans, reports=settings.reports)
+    template = settings.tool_descriptions.get(PLAY, ours)
     if "{actions}" not in template:
         template += "{actions}"
     others = [reworded(tool, spec, settings) for tool in tools]

@@ -39,6 +39,12 @@ def resolved(name):
     return resolve_environments([f"novel:{name}"], Settings())
 
 
+def test_no_key_is_said_to_have_a_direction(tmp_path):
+    with playing(f"novel:{KEYS}", tmp_path) as player:
+        described = player.controller.tools[0].description
+    assert all(f"ACTION{key}: a direction;" in described for key in "1234")
+
+
 def test_a_name_is_a_seed_a_range_or_a_split():
     assert resolved("007") == ["novel:7"]
     assert resolved("9-11") == ["novel:9", "novel:10", "novel:11"]

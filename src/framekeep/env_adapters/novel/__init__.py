@@ -6,6 +6,7 @@ from dataclasses import replace
 from framekeep.env_adapters.arc.options import read_options
 from framekeep.env_adapters.arc.rules import SPEC, EngineGame
 from framekeep.env_adapters.demo import BASELINE_SOURCE
+from framekeep.env_adapters.demo.board import KEYS
 from framekeep.env_adapters.demo.engine import start_game
 from framekeep.env_adapters.novel.game import novel_game
 from framekeep.env_adapters.novel.mechanics import GOALS, MOVEMENTS, OTHERS
@@ -21,6 +22,11 @@ VERSION = f"{REVISION}.{len(MOVEMENTS) + len(OTHERS) + len(GOALS) + len(SEALS)}"
 SPLITS = {"train": "10000-19999", "validation": "1000-1049", "test": "2000-2099"}
 MAX_DIGITS = 40
 MAX_GAMES = 10_000
+ACTIONS = tuple(
+    replace(action, description="a direction") if action.name in KEYS else action
+    for action in SPEC.actions
+)
+"""Most games shuffle the directions, so no game's keys are said to have one."""
 
 
 def resolve(name: str, settings: Settings) -> list[str]:
@@ -50,6 +56,7 @@ def make(name: str, settings: Settings) -> Environment:
     levels = game.levels
     spec = replace(
         SPEC,
+        actions=ACTIONS,
         baselines=[len(level.solution) for level in levels],
         baseline_source=BASELINE_SOURCE,
         version=VERSION,
