@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs only when it runs."""
 
-import gc
 import os
 import signal
 import sys
@@ -22,9 +21,9 @@ def main() -> None:
 
             exit_if_plain_call(sys.argv[1:])
         from framekeep.cli.app import make_app
-        from framekeep.shared.processes import GC_THRESHOLD
+        from framekeep.shared.processes import tune_own_process
 
-        gc.set_threshold(GC_THRESHOLD)
+        tune_own_process()
         try:
             make_app(sys.argv[1:])(prog_name="framekeep")
         finally:

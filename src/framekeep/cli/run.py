@@ -1,5 +1,6 @@
 """`framekeep run`."""
 
+import contextlib
 from typing import Annotated
 
 import typer
@@ -31,17 +32,20 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Play games and print the score. The same command again goes on where it stopped."""
-    from framekeep.cli import sweep
-    from framekeep.evaluation.sweep.plan import make_plan
-    from framekeep.evaluation.sweep.request import read_request
+    from framekeep.evaluation.sweep.launch import worker_ahead
 
     if estimate_from and not dry_run:
         raise UsageError("--estimate-from goes with --dry-run. Add that, or leave it out.")
-    given = options.gather(sweep=True, envs=envs, model=model, **flags)
-    plan = make_plan(read_request({"jobs": 1} | given))
-    if dry_run:
-        from framekeep.cli.dry_run import print_plan
+    given = {"jobs": 1} | options.gather(sweep=True, envs=envs, model=model, **flags)
+    in_workers = given["jobs"] and not given.get("scheduler") and not dry_run
+    with worker_ahead() if in_workers else contextlib.nullcontext():
+        from framekeep.cli import sweep
+        from framekeep.evaluation.sweep.plan import make_plan
+        from framekeep.evaluation.sweep.request import read_request
 
-        print_plan(plan, estimate_from, as_json=as_json)
-    else:
-        raise typer.Exit(sweep.play(plan, events, as_json=as_json))
+        plan = make_plan(read_request(given))
+        if not dry_run:
+            raise typer.Exit(sweep.play(plan, events, as_json=as_json))
+    from framekeep.cli.dry_run import print_plan
+
+    print_plan(plan, estimate_from, as_json=as_json)

@@ -90,7 +90,7 @@ class Chat(Provider):
         if not endpoint.key:
             self.headers.setdefault("authorization", openai.omit)
 
-    def connect(self, **options: Any) -> openai.OpenAI:
+    def connect(self, **options: Any) -> Any:
         return openai.OpenAI(api_key=self.endpoint.key or "none", **options)
 
     def reply(self, request: Request) -> Reply:

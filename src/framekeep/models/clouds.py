@@ -54,6 +54,7 @@ class Cloud(Messages):
         if given:
             endpoint = Endpoint(url, given[0], read_key(given[0]))
         super().__init__(model_id, settings, endpoint, None)
+        self.open()  # This checks the cloud's own settings.
         if not url.host:
             self.endpoint = Endpoint(self._client.base_url, endpoint.key_variable, endpoint.key)
 

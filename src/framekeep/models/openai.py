@@ -62,7 +62,7 @@ class Responses(Provider):
     max_images = 1_500
     max_request_bytes = 512_000_000
 
-    def connect(self, **options: Any) -> openai.OpenAI:
+    def connect(self, **options: Any) -> Any:
         if not self.endpoint.key:
             self.headers.setdefault("authorization", openai.omit)
         return openai.OpenAI(api_key=self.endpoint.key or "none", **options)
@@ -154,7 +154,7 @@ class Responses(Provider):
 class AzureResponses(Responses):
     name = "azure"
 
-    def connect(self, **options: Any) -> openai.OpenAI:
+    def connect(self, **options: Any) -> Any:
         self.headers = NO_OPENAI_ACCOUNT | self.headers
         if self.endpoint.key and self.endpoint.key_variable == AZURE_KEY:
             self.headers.setdefault("api-key", self.endpoint.key)

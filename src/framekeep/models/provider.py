@@ -95,12 +95,8 @@ class Provider(Model):
         self._last_cut: Usage | None = None
         self._encoded: dict[int, tuple[Message, bytes]] = {}
         check_proxies()
-        self._client = self.connect(
-            base_url=endpoint.base_url,
-            default_query=dict(endpoint.url.params),
-            max_retries=0,
-            http_client=httpx2.Client(transport=transport) if transport else None,
-        )
+        self._transport = transport
+        self._client: Any = None
 
     # What each API does in its own way
 
@@ -145,7 +141,17 @@ class Provider(Model):
 
     # What is the same for all
 
+    def open(self) -> None:
+        """Make the SDK's client, once. A process that only checks a player does without."""
+        self._client = self._client or self.connect(
+            base_url=self.endpoint.base_url,
+            default_query=dict(self.endpoint.url.params),
+            max_retries=0,
+            http_client=httpx2.Client(transport=self._transport) if self._transport else None,
+        )
+
     def reply(self, request: Request) -> Reply:
+        self.open()
         if self._limit_with_room and request.tools and len(request.messages) < self._lowered_at:
             self.output_limit, self._limit_with_room = self._limit_with_room, None
         body = self._body(request)
@@ -181,7 +187,8 @@ class Provider(Model):
             self.remember(reply)
 
     def close(self) -> None:
-        self._client.close()
+        if self._client:
+            self._client.close()
 
     def conversation(self, request: Request) -> list[bytes]:
         """The JSON of each message to send. A message is encoded once, and kept while in use."""

@@ -1,6 +1,8 @@
 """Talking to a child process over its standard streams, and ending it."""
 
+import atexit
 import contextlib
+import gc
 import os
 import pickle
 import queue
@@ -12,8 +14,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-GC_THRESHOLD = 20_000
-"""For Framekeep's own processes. At Python's default, importing an SDK is slowed by collections."""
+from framekeep.shared import lazy_imports
+
+_GC_THRESHOLD = 20_000
+"""At Python's default, collections slow the imports."""
+
+
+def tune_own_process() -> None:
+    """Make a command or a worker quick to start and to end. A caller's process is left alone."""
+    gc.set_threshold(_GC_THRESHOLD)
+    atexit.register(gc.freeze)  # Or Python would search all that was imported as it exits.
+    lazy_imports.install()
 
 
 def take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:

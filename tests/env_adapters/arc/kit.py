@@ -42,10 +42,9 @@ def write_games(folder):
 
 def arcade(games, recordings="unused"):
     """The toolkit, offline."""
-    arc_agi = toolkit.load()
     assert "OPERATION_MODE" not in os.environ
-    return arc_agi.Arcade(
-        operation_mode=arc_agi.OperationMode.OFFLINE,
+    return toolkit.load("Arcade")(
+        operation_mode=toolkit.load("OperationMode").OFFLINE,
         environments_dir=str(games),
         recordings_dir=str(recordings),
         logger=logging.Logger("quiet", logging.CRITICAL),

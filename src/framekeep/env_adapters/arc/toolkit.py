@@ -4,7 +4,6 @@ import contextlib
 import functools
 import logging
 import os
-import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -40,30 +39,25 @@ def _environment(**variables: str) -> Iterator[None]:
 
 
 @functools.cache
-def load() -> Any:
-    """Import the toolkit. It would read ./.env into our environment, and log to standard output."""
-    # It does without matplotlib, which is half of its import time, when that cannot be imported.
-    absent = {} if "matplotlib" in sys.modules else {"matplotlib": None}
-    sys.modules.update(absent)  # type: ignore[arg-type]
-    try:
-        with _environment(PYTHON_DOTENV_DISABLED="1"):
-            import arc_agi
-    finally:
-        for name in absent:
-            del sys.modules[name]
+def load(name: str) -> Any:
+    """One of the toolkit's classes. Its import would read ./.env, and log to standard output."""
+    with _environment(PYTHON_DOTENV_DISABLED="1"):
+        import arc_agi
+
+        found = getattr(arc_agi, name)
     logging.getLogger("arc_agi.scorecard").disabled = True
-    return arc_agi
+    return found
 
 
 def start_local(
     metadata: dict[str, Any], folder: Path, seed: int
 ) -> tuple[ARCBaseGame, FrameDataRaw]:
     """Load a game from its folder. No Arcade is made, so no mode and no server is involved."""
-    toolkit, complaints = load(), _Complaints()
-    info = toolkit.EnvironmentInfo.model_validate({**metadata, "local_dir": str(folder)})
+    wrapper_class, complaints = load("LocalEnvironmentWrapper"), _Complaints()
+    info = load("EnvironmentInfo").model_validate({**metadata, "local_dir": str(folder)})
     # The engine reads this variable when it is reset, and would open the game another way.
     with _environment(ONLY_RESET_LEVELS="false"):
-        wrapper = toolkit.LocalEnvironmentWrapper(info, complaints.logger, "", seed=seed)
+        wrapper = wrapper_class(info, complaints.logger, "", seed=seed)
     if wrapper.observation_space is None:
         raise FramekeepError(f"The game in {folder} does not start: {complaints.first}")
     return wrapper._game, wrapper.observation_space
@@ -74,10 +68,10 @@ def download(name: str, into: Path, have: Collection[str]) -> None:
 
     "all" stands for all that it lists, but for the ids in `have`.
     """
-    toolkit, complaints = load(), _Complaints()
+    arcade_class, complaints = load("Arcade"), _Complaints()
     try:
         with _environment(OPERATION_MODE="normal"):
-            arcade = toolkit.Arcade(environments_dir=str(into), logger=complaints.logger)
+            arcade = arcade_class(environments_dir=str(into), logger=complaints.logger)
         listed = [info.game_id for info in arcade.get_environments()]
         for game_id in listed if name == "all" else [name]:
             if game_id not in have and arcade.make(game_id) is None:

@@ -7,8 +7,6 @@ its parent dies. Whatever its games have started ends with it.
 
 import _thread
 import contextlib
-import gc
-import json
 import os
 import queue
 import signal
@@ -26,6 +24,7 @@ from framekeep.agent.runner import play_run
 from framekeep.env_adapters.registry import resolve_environments
 from framekeep.evaluation.review.diagnosis import store_diagnosis
 from framekeep.evaluation.sweep.folders import wait_until_free
+from framekeep.evaluation.sweep.launch import start_worker
 from framekeep.evaluation.sweep.plan import Job, SweepOptions, check_players
 from framekeep.evaluation.sweep.throttle import AskPermit, Permit, Report, RunFailure, RunThrottle
 from framekeep.memory.database import DATABASE
@@ -34,14 +33,7 @@ from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import EndEvent
 from framekeep.shared import game_clock, notices
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
-from framekeep.shared.processes import (
-    GC_THRESHOLD,
-    ChildProcess,
-    ending_descendants,
-    received,
-    send,
-    take_standard_streams,
-)
+from framekeep.shared.processes import ending_descendants, received, send, take_standard_streams
 from framekeep.shared.secrets import without_secrets
 
 CRASH_LOG = "crash.txt"
@@ -52,11 +44,6 @@ GRACE_SECONDS = 1.0
 _HANDOVER_SECONDS = 10
 """How long the last holder of a run, whose supervisor was killed, may need to let go."""
 _POLL_SECONDS = 0.05
-_START = (
-    "import gc, json, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
-    f"gc.set_threshold({GC_THRESHOLD}); "
-    f"sys.path[:] = json.loads(sys.argv[1]); import {__name__} as worker; worker.serve()"
-)
 
 
 @dataclass(frozen=True)
@@ -130,8 +117,7 @@ class Worker:
     """The handle on a process that plays one job after another."""
 
     def __init__(self, cwd: str | None = None) -> None:
-        command = [sys.executable, "-P", "-c", _START, json.dumps(sys.path, default=str)]
-        self._process = ChildProcess(command, cwd=cwd)
+        self._process = start_worker(cwd)
         self._messages: queue.SimpleQueue[Report | RunFailure | None] = queue.SimpleQueue()
         self._game_asked_at: float | None = None
         threading.Thread(target=self._listen, daemon=True).start()
@@ -212,7 +198,7 @@ def serve() -> None:
             work: Job | Needs = parent.receive()
             parent.send(work.unmet() if isinstance(work, Needs) else play_job(work, parent.ask))
     with ending_descendants(os.getpid()):
-        gc.freeze()  # Or Python would search all that the SDKs and games have loaded as it exits.
+        pass  # Nothing that its games have started outlives it.
 
 
 def _interrupt_once(*_: object) -> None:
