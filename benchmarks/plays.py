@@ -13,6 +13,7 @@ from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.loop import Loop
 from framekeep.agent.presets import make_settings
 from framekeep.env_adapters import demo
+from framekeep.env_adapters.arc.rules import SPEC
 from framekeep.env_adapters.arc.traces import read_trace
 from framekeep.env_adapters.demo.puzzle import shortest_solution
 from framekeep.shared.errors import RunStopped
@@ -44,6 +45,15 @@ def traced_plays(games_dir: Path, traces: Path) -> list[Play]:
         trace = read_trace(path, data)
         plays.append(Play(f"arc:{trace.game_id}", trace.actions, games_dir, data.get("calls", ())))
     return plays
+
+
+def compared_play(plays: Sequence[Play]) -> Play:
+    """That of the game on which other harnesses were measured, or else the first."""
+    return next((play for play in plays if play.env.startswith("arc:ls20")), plays[0])
+
+
+def play_arguments(action: Action) -> dict[str, Any]:
+    return {"action": action.name, **{key: at * SPEC.scale for key, at in action.args.items()}}
 
 
 @contextlib.contextmanager
