@@ -195,3 +195,22 @@ def test_history_pages_through_events_and_lists_attempts(tmp_path):
         ]
         assert "128" in player.history(limit=129).text
         assert "0 to 7" in player.history(start_turn=8).text
+
+
+def test_a_briefing_reads_only_the_new_turns_and_lists_the_same_attempts(tmp_path):
+    with playing(CORRIDOR, tmp_path, reports=False) as player:
+        controller, rows = player.controller, []
+        for plan in ["RIGHT", "RIGHT JUMP", "AGAIN RIGHT", *["AGAIN RIGHT LEFT"] * 12, "RIGHT*9"]:
+            player.play(plan=plan, keep_going=True)
+            rows.append(0)
+
+            def count(cursor, row):
+                rows[-1] += 1
+                return row
+
+            controller.recorder._db.row_factory = count
+            briefing = controller.briefing()
+            controller.recorder._db.row_factory = None
+            listed = player.history(view="attempts", limit=4).text
+            assert f"Attempts at this level:\n{listed}" in briefing
+        assert 0 < rows[-2] <= rows[6]

@@ -1,7 +1,8 @@
 """The `history` tool: what was played, turn by turn or attempt by attempt."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -87,43 +88,59 @@ def short_label(turn: Turn, spec: EnvSpec) -> str:
 def attempts(record: Record, start: int | None, end: int, limit: int) -> str:
     """The last `limit` attempts from `start`, or else from the start of `end`'s level."""
     first = record.level_start(record.turn(end)) if start is None else max(start - 1, 0)
-    lines = list(_attempt_lines(record, record.turns(first, end)))
-    if len(lines) > limit:
-        lines[:-limit] = [f"({len(lines) - limit} earlier attempts left out)"]
-    return "\n".join(lines) or "No action has been played in this level."
+    return Attempts(record, first, limit).up_to(end)
 
 
-def _attempt_lines(record: Record, turns: Iterable[Turn]) -> Iterator[str]:
-    spec = record.header.spec
-    restarting = restart_names(spec)
+class Attempts:
+    """The last `limit` attempts after the turn `first`. Each turn is read once."""
 
-    def line(attempt: Sequence[Turn], outcome: str) -> str:
-        labels = [short_label(turn, spec) for turn in attempt]
-        span = f"t{attempt[0].number}-t{attempt[-1].number}"
-        count = f"{len(attempt)} action{'s' * (len(attempt) > 1)}"
-        return f"{span}, {count}, {outcome}: {_as_plan(labels)}"
+    def __init__(self, record: Record, first: int, limit: int) -> None:
+        self.first = self._read = self._began_after = first
+        self._record = record
+        self._limit = limit
+        self._ended = 0
+        self._lines: deque[str] = deque(maxlen=limit)
+        self._moves: list[tuple[str, int]] = []
+        """Those of the attempt that is going on, each with how often it came in a row."""
 
-    attempt: list[Turn] = []
-    for before, turn in itertools.pairwise(turns):
-        if turn.action and turn.action.name in restarting:
-            if attempt:
-                yield line(attempt, f"given up by {turn.label}")
-            attempt = []
-            continue
-        attempt.append(turn)
-        if turn.levels_completed > before.levels_completed:
-            yield line(attempt, f"level {turn.levels_completed} complete")
-            attempt = []
-        elif turn.state != State.PLAYING:
-            yield line(attempt, turn.state)
-            attempt = []
-    if attempt:
-        yield line(attempt, "going on")
+    def up_to(self, end: int) -> str:
+        """A line for each attempt. `end` is no earlier than the last time."""
+        restarting = restart_names(self._record.header.spec)
+        for before, turn in itertools.pairwise(self._record.turns(self._read, end)):
+            if turn.action and turn.action.name in restarting:
+                self._end(turn, f"given up by {turn.label}")
+                continue
+            self._add(turn)
+            if turn.levels_completed > before.levels_completed:
+                self._end(turn, f"level {turn.levels_completed} complete")
+            elif turn.state != State.PLAYING:
+                self._end(turn, turn.state)
+        going_on = [self._line("going on")] if self._moves else []
+        lines = [*self._lines, *going_on][-self._limit :]
+        if left_out := self._ended + len(going_on) - len(lines):
+            lines.insert(0, f"({left_out} earlier attempts left out)")
+        return "\n".join(lines) or "No action has been played in this level."
+
+    def _add(self, turn: Turn) -> None:
+        label = short_label(turn, self._record.header.spec)
+        repeats = self._moves.pop()[1] if self._moves and self._moves[-1][0] == label else 0
+        self._moves.append((label, repeats + 1))
+        self._read = turn.number
+
+    def _end(self, turn: Turn, outcome: str) -> None:
+        if self._moves:
+            self._lines.append(self._line(outcome))
+            self._ended += 1
+        self._moves, self._began_after, self._read = [], turn.number, turn.number
+
+    def _line(self, outcome: str) -> str:
+        length = self._read - self._began_after
+        count = f"{length} action{'s' * (length > 1)}"
+        span = f"t{self._began_after + 1}-t{self._read}"
+        return f"{span}, {count}, {outcome}: {_as_plan(self._moves)}"
 
 
-def _as_plan(labels: Sequence[str]) -> str:
-    moves = [(label, len(list(run))) for label, run in itertools.groupby(labels)]
-    words = [label if count == 1 else f"{label}*{count}" for label, count in moves]
-    if len(words) > _MOVES_SHOWN:
-        words[_MOVES_SHOWN // 2 : -_MOVES_SHOWN // 2] = ["..."]
-    return " ".join(words)
+def _as_plan(moves: Sequence[tuple[str, int]]) -> str:
+    if len(moves) > _MOVES_SHOWN:
+        moves = [*moves[: _MOVES_SHOWN // 2], ("...", 1), *moves[-_MOVES_SHOWN // 2 :]]
+    return " ".join(label if count == 1 else f"{label}*{count}" for label, count in moves)

@@ -59,6 +59,8 @@ class Record:
         self._db = db or database.connect(folder / database.DATABASE, write=False)
         self._frames = FrameTable(self._db)
         self._turn: Turn | None = None
+        self._level_span = 0, 0, 0
+        """The level last asked about, its first turn, and the last turn known to be in it."""
         self._usage_sum = UsageSum()
 
     def __enter__(self) -> Self:
@@ -172,13 +174,19 @@ class Record:
 
     def level_start(self, turn: Turn) -> int:
         """The turn that first showed the level on which `turn` ends."""
+        level, start, read = self._level_span
+        if level != turn.levels_completed or turn.number < start:
+            start = read = 0
         rows = self._query(
-            "SELECT turn FROM turns WHERE turn < ? AND levels_completed != ?"
+            "SELECT turn FROM turns WHERE turn >= ? AND turn < ? AND levels_completed != ?"
             " ORDER BY turn DESC LIMIT 1",
+            read,
             turn.number,
             turn.levels_completed,
         )
-        return int(rows[0][0]) + 1 if rows else 0
+        start = int(rows[0][0]) + 1 if rows else start
+        self._level_span = turn.levels_completed, start, max(read, turn.number)
+        return start
 
     def level_starts(self) -> dict[int, int]:
         """For each count of completed levels, the first turn that had it."""

@@ -30,6 +30,7 @@ class Narrator:
         self._record = screens.record
         self._spec = self._record.header.spec
         self._suggestions = Suggestions(screens)
+        self._attempts = history.Attempts(self._record, 0, RECENT_ATTEMPTS)
 
     def telling(self, steps: int) -> Telling:
         """What takes the steps of one call, as they are played."""
@@ -71,9 +72,10 @@ class Narrator:
             recent = history.events(
                 self._record, max(0, turn.number - RECENT_TURNS + 1), turn.number
             )
-            attempts = history.attempts(self._record, None, turn.number, RECENT_ATTEMPTS)
+            if (start := self._record.level_start(turn)) != self._attempts.first:
+                self._attempts = history.Attempts(self._record, start, RECENT_ATTEMPTS)
             parts.append(f"You are continuing a game. Latest turns:\n{recent}")
-            parts.append(f"Attempts at this level:\n{attempts}")
+            parts.append(f"Attempts at this level:\n{self._attempts.up_to(turn.number)}")
         parts += [self._picture_facts(screen), *self._tiles(turn), *self._camera(turn)]
         parts.append(f"t{turn.number}: {self._standing(turn)}")
         return [*parts, *([turn.text] if turn.text else []), *self._frames(turn, screen)]
