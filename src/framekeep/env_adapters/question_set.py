@@ -27,7 +27,7 @@ from framekeep.env_adapters.question_files import read_rows
 from framekeep.shared.errors import UsageError, unknown
 from framekeep.shared.files import expanded
 from framekeep.shared.settings import Settings
-from framekeep.shared.validation import parse_options
+from framekeep.shared.validation import first_problem, parse_options
 
 MAX_PICTURES = 16
 
@@ -204,10 +204,6 @@ def parse_row[R: BaseModel](model: type[R], place: str, values: Mapping[str, Any
         return model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        column = "".join(map(str, first["loc"][:1]))
-        cause = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "missing":
-            cause = f"it has no {column}"
-        elif column:
-            cause = f"{column}: {cause}"
+        missing = first["type"] == "missing"
+        cause = f"it has no {first['loc'][0]}" if missing else first_problem(error)
         raise UsageError(f"{place} is not a question: {cause}.") from None

@@ -1,4 +1,4 @@
-"""Reading a table of settings into a pydantic model, with errors of one line."""
+"""Reading settings and other data into a pydantic model, with errors of one line."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -38,3 +38,11 @@ def parse_options[T: BaseModel](model: type[T], values: Mapping[str, Any], prefi
         if "headers" in first["loc"]:  # Its values are secrets.
             raise UsageError(f"Setting {key}: {first['msg']}. Write headers.NAME=TEXT.") from None
         raise UsageError(f"Setting {key} = {first['input']!r:.80}: {first['msg']}.") from None
+
+
+def first_problem(error: ValidationError) -> str:
+    """The first thing wrong with some data, as `field: cause`. It quotes none of the values."""
+    first = error.errors()[0]
+    field = ".".join(str(step)[:40] for step in first["loc"])
+    cause = first["msg"].removeprefix("Value error, ")
+    return f"{field}: {cause}" if field else cause

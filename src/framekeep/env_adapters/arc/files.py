@@ -14,6 +14,7 @@ from typing import IO, Any, cast
 from pydantic import BaseModel, ValidationError
 
 from framekeep.shared.errors import UsageError
+from framekeep.shared.validation import first_problem
 
 MAX_LINE = 32_000_000
 """Characters in a line of a recording, or in the whole of a scorecard or trace."""
@@ -74,10 +75,7 @@ def parse[T: BaseModel](model: type[T], value: object, place: str) -> T:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        cause = first["msg"].removeprefix("Value error, ")
-        field = ".".join(str(step)[:40] for step in first["loc"])
-        raise UsageError(f"{place}: {field}: {cause}.") from None
+        raise UsageError(f"{place}: {first_problem(error)}.") from None
 
 
 def _is_array(path: Path) -> bool:

@@ -18,6 +18,7 @@ from pydantic import (
 
 from framekeep.env_adapters.browser.controls import Key
 from framekeep.shared.errors import UsageError, require, unknown
+from framekeep.shared.validation import first_problem
 
 PAGE = "index.html"
 MAX_BYTES = 1024**2
@@ -129,9 +130,7 @@ def read_entry[T: BaseModel](kind: type[T], file: Path) -> T:
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the file"
-        raise UsageError(f"{file}, {place}: {first['msg']}.") from None
+        raise UsageError(f"{file}, {first_problem(error)}.") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:  # ValueError: a date like 13-45.
         raise UsageError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
 

@@ -17,6 +17,7 @@ from framekeep.inspect_tools.toolbox.capability import Backend, NameList, Unavai
 from framekeep.inspect_tools.toolbox.python import guest, sandbox
 from framekeep.shared.errors import Refused
 from framekeep.shared.processes import ChildProcess
+from framekeep.shared.validation import first_problem
 
 OUTPUT_SHOWN = 8_000
 """Bytes: half from the start of the output, and half from its end."""
@@ -115,8 +116,7 @@ def _answer(pipe: IO[bytes], message: dict[str, Any], serve: Serve) -> None:
     except Refused as refusal:
         guest.send(pipe, {"error": str(refusal)})
     except ValidationError as error:
-        first = error.errors()[0]
-        guest.send(pipe, {"error": f"{first['loc'][0]}: {first['msg']}."})
+        guest.send(pipe, {"error": f"{first_problem(error)}."})
     else:
         is_array = isinstance(value, np.ndarray)
         guest.send(pipe, {} if is_array else {"value": value}, value if is_array else None)

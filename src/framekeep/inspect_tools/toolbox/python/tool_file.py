@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError, create_model, model_vali
 from framekeep.shared.errors import UsageError
 from framekeep.shared.files import expanded, read_text
 from framekeep.shared.tools import Arguments
+from framekeep.shared.validation import first_problem
 
 SUFFIX = ".toml"
 MAX_BYTES = 65_536
@@ -55,7 +56,7 @@ class ToolFile(BaseModel, extra="forbid", frozen=True):
         try:
             self.arguments_model().model_validate(self.example)
         except ValidationError as error:
-            raise ValueError(f"the example does not fit: {_first_problem(error)}") from None
+            raise ValueError(f"the example does not fit: {first_problem(error)}") from None
         return self
 
 
@@ -68,7 +69,7 @@ def parse_tool(source: str, origin: str = "A text in tool_sources") -> ToolFile:
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise UsageError(f"{origin} is not valid TOML: {error}.") from None
     except ValidationError as error:
-        raise UsageError(f"{origin} is no tool file: {_first_problem(error)}.") from None
+        raise UsageError(f"{origin} is no tool file: {first_problem(error)}.") from None
 
 
 def with_files_read(tools: Sequence[str], sources: Sequence[str]) -> dict[str, tuple[str, ...]]:
@@ -88,9 +89,3 @@ def with_files_read(tools: Sequence[str], sources: Sequence[str]) -> dict[str, t
         else:
             names.append(tool)
     return {"tools": tuple(dict.fromkeys([*names, *texts])), "tool_sources": tuple(texts.values())}
-
-
-def _first_problem(error: ValidationError) -> str:
-    first = error.errors()[0]
-    place = ".".join(str(step)[:40] for step in first["loc"])
-    return f"{place}: {first['msg']}" if place else first["msg"].removeprefix("Value error, ")
