@@ -91,7 +91,10 @@ def anchored_tools(tools: Any, folder: Path) -> Any:
     tools = split_commas(tools)
     if not isinstance(tools, list):
         return tools
-    return [str(folder / expanded(tool)) if str(tool).endswith(".toml") else tool for tool in tools]
+    return [
+        str(folder / expanded(tool)) if str(tool).lower().endswith(".toml") else tool
+        for tool in tools
+    ]
 
 
 def _installed() -> list[str]:
@@ -113,7 +116,7 @@ def _find_preset(name: str) -> tuple[str, Mapping[str, Any]]:
     """The full name and the values of one of ours, of a TOML file, or of an installed one."""
     if name in PRESETS:
         return name, PRESETS[name]
-    if name.endswith(".toml"):
+    if name.lower().endswith(".toml"):
         path = expanded(name).resolve()
         name, values = str(path), _read_preset(path)
     elif name in _installed():

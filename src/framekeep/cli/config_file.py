@@ -96,7 +96,7 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
         return f"{kind_of(value).name}/{_place(folder, argument_of(value))}"
     if key in ("model", "context_policy"):
         return anchored(value, folder)
-    if key == "preset" and value.endswith(".toml"):
+    if key == "preset" and value.lower().endswith(".toml"):
         return str(_place(folder, value))
     kind, _, name = value.partition(":")
     if key == "envs" and kind in _ENVS_IN_FILES and (kind != "py" or ".py:" in name):

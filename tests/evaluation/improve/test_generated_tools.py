@@ -102,11 +102,11 @@ def test_a_tool_file_takes_arguments_and_is_the_same_however_it_was_saved(tmp_pa
     )
     text = tool("print(args, frame().shape[2])\nshow(frame())", arguments)
     (tmp_path / "a.toml").write_text(text)
-    (tmp_path / "b.toml").write_text(f"{text}\n\n", encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "b.TOML").write_text(f"{text}\n\n", encoding="utf-8-sig", newline="\r\n")
     with playing(CORRIDOR, tmp_path / "run", tools=f"{tmp_path / 'a.toml'}") as player:
         said, picture, *_ = player.dots(copy=[4, 5]).parts
         assert (said, picture.label) == ("{'copy': [4, 5], 'turn': None} 3", "pic1")
-    with playing(CORRIDOR, tmp_path / "run", tools=f"{tmp_path / 'b.toml'}") as resumed:
+    with playing(CORRIDOR, tmp_path / "run", tools=f"{tmp_path / 'b.TOML'}") as resumed:
         assert resumed.dots().parts == ["copy: Field required."]
 
 

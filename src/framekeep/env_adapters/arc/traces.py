@@ -29,7 +29,7 @@ def recorded_games(path: Path) -> dict[Path, str | None]:
     """Each trace or recording that `path` is or holds, and the game that it names."""
     files = [path]
     if path.is_dir():
-        files = [file for file in sorted(path.iterdir()) if file.suffix in _SUFFIXES]
+        files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in _SUFFIXES]
     games = {}
     for file in files:
         game, is_card = _glance(file, _version(file))

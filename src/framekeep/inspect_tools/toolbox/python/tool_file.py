@@ -11,7 +11,6 @@ from framekeep.shared.files import expanded, read_text
 from framekeep.shared.tools import Arguments
 from framekeep.shared.validation import first_problem
 
-SUFFIX = ".toml"
 MAX_BYTES = 65_536
 _TYPES: dict[str, Any] = {
     "integer": int,
@@ -80,7 +79,7 @@ def with_files_read(tools: Sequence[str], sources: Sequence[str]) -> dict[str, t
     texts = {parse_tool(source).name: source for source in sources}
     names = []
     for tool in tools:
-        if tool.endswith(SUFFIX):
+        if tool.lower().endswith(".toml"):
             source = read_text(expanded(tool), MAX_BYTES).strip() + "\n"
             name = parse_tool(source, tool).name
             if texts.setdefault(name, source) != source:
