@@ -92,6 +92,11 @@ def test_the_back_ends_to_subclass_keep_their_import_paths(path, method, argumen
     assert names[1 : 1 + len(arguments)] == arguments
 
 
+def test_what_those_back_ends_return_is_imported_from_beside_them():
+    assert pkgutil.resolve_name(f"{TOOLBOX}.two_views:Motion")(doubt="Unsure.").direction is None
+    assert pkgutil.resolve_name(f"{TOOLBOX}.interpreter:Outcome")("Out.", "").output == "Out."
+
+
 def test_the_toolbox_package_keeps_its_public_names():
     toolbox = importlib.import_module(TOOLBOX)
     for name in "Backend", "Bench", "Capability", "Found", "Source", "Unavailable":
