@@ -19,13 +19,15 @@ from pydantic import BaseModel, Field
 from framekeep.env_adapters.pictures import decode_picture
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
 from framekeep.inspect_tools.toolbox.context import Source
-from framekeep.inspect_tools.toolbox.web.fetch import is_web_url, untrusted
-from framekeep.inspect_tools.toolbox.web.visit import (
+from framekeep.inspect_tools.toolbox.web.fetch import is_web_url
+from framekeep.inspect_tools.toolbox.web.links import (
     PICTURES_SHOWN,
     Link,
+    link_line,
     listed_links,
     shown_pictures,
     snippet,
+    untrusted,
 )
 from framekeep.memory.schema import Mark
 from framekeep.shared.errors import Refused
@@ -72,13 +74,9 @@ class CloudVision(Backend):
             "image": {"content": _encoded(picture)},
             "features": [{"type": "WEB_DETECTION", "maxResults": limit}],
         }
-        url, key = (
-            f"{self.options.endpoint.rstrip('/')}/v1/images:annotate",
-            os.environ[KEY_VARIABLE],
-        )
-        [answer] = _ask(url, self.options.seconds, {"requests": [request]}, key.strip())[
-            "responses"
-        ]
+        url = f"{self.options.endpoint.rstrip('/')}/v1/images:annotate"
+        key = os.environ[KEY_VARIABLE].strip()
+        [answer] = _ask(url, self.options.seconds, {"requests": [request]}, key)["responses"]
         if error := answer.get("error"):  # It comes with the status 200.
             cause = without_credentials(str(error.get("message")), key, url)
             raise Refused(f"Cloud Vision refused the picture: {snippet(cause)}", "unreachable")
@@ -141,7 +139,8 @@ class ClipRetrieval(Backend):
 
 def _ask(url: str, seconds: float, body: Mapping[str, Any] | None, key: str = "") -> Any:
     """A service's answer in JSON. No redirect is followed, so the picture goes nowhere else."""
-    method, headers = "POST" if body else "GET", {"x-goog-api-key": key} if key else {}
+    method = "POST" if body else "GET"
+    headers = {"x-goog-api-key": key} if key else {}
     try:
         response = httpx2.request(method, url, json=body, headers=headers, timeout=seconds)
         if response.is_success:
@@ -189,12 +188,7 @@ class ImageSearch(Capability):
             context.keep_picture(decode_picture(each["data"], "A match"), "the search index")
             for each in held
         ]
-        lines = [
-            " | ".join(
-                filter(None, [picture.label, snippet(each.get("title", "")), each.get("text")])
-            )
-            for picture, each in zip(kept, held, strict=True)
-        ]
+        lines = [link_line(picture.label, each) for picture, each in zip(kept, held, strict=True)]
         sections = {
             "It may show:": snippet(", ".join(dict.fromkeys(filter(None, found.labels)))),
             "Pages:": listed_links(context, pages),

@@ -7,8 +7,8 @@ import httpx2
 from pydantic import BaseModel, Field
 
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
-from framekeep.inspect_tools.toolbox.web.fetch import is_web_url, untrusted
-from framekeep.inspect_tools.toolbox.web.visit import listed_links, shown_pictures
+from framekeep.inspect_tools.toolbox.web.fetch import is_web_url
+from framekeep.inspect_tools.toolbox.web.links import listed_links, shown_pictures, untrusted
 from framekeep.memory.schema import Mark
 from framekeep.shared.errors import Refused
 from framekeep.shared.messages import Part

@@ -5,90 +5,33 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 from urllib.parse import urljoin
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import Field
 
-from framekeep.env_adapters.pictures import decode_picture
-from framekeep.inspect_tools.toolbox.capability import Backend, Capability, NameList, need
-from framekeep.inspect_tools.toolbox.context import ToolContext
-from framekeep.inspect_tools.toolbox.web.fetch import (
-    MAX_URL,
-    Download,
-    fetch,
-    is_web_url,
+from framekeep.inspect_tools.toolbox.capability import Backend, Capability, need
+from framekeep.inspect_tools.toolbox.web.fetch import MAX_URL, Download, fetch, is_web_url
+from framekeep.inspect_tools.toolbox.web.links import (
+    FetchLimits,
+    Link,
+    fetch_limits,
+    keep_download,
+    listed_links,
+    shown_pictures,
     untrusted,
 )
 from framekeep.memory.artifacts import HANDLE, ArtifactKind, find_artifact, load_artifact
 from framekeep.memory.schema import Mark
-from framekeep.shared.errors import FramekeepError, Refused
-from framekeep.shared.messages import Part, Picture
-from framekeep.shared.settings import Settings
+from framekeep.shared.errors import Refused
+from framekeep.shared.messages import Part
 from framekeep.shared.tools import Arguments
-from framekeep.shared.validation import parse_options
 
 PAGE_CHARACTERS = 8_000
 PICTURES_LISTED = 30
-PICTURES_SHOWN = 3
-_SNIPPET = 300
 _ICON_SIDE = 32
-_FURNITURE = "ancestor::nav | ancestor::footer | ancestor::header[not(ancestor::article)]"
-
-type Link = Mapping[str, Any]
-"""A `url`, and perhaps a `title` and a `text`."""
-
-
-class Reach(BaseModel):
-    """How far fetching may go, whichever back end reads the pages."""
-
-    allow: NameList = []
-    seconds: float = Field(20, gt=0, le=600)
-
-    @field_validator("allow")
-    @classmethod
-    def _only_hosts(cls, hosts: list[str]) -> list[str]:
-        if any("/" in host or "*" in host for host in hosts):
-            raise ValueError("give each as HOST or HOST:PORT")
-        return hosts
-
-
-def reach(settings: Settings) -> Reach:
-    table = settings.toolbox.get("visit", {})
-    values = {key: value for key, value in table.items() if key in Reach.model_fields}
-    return parse_options(Reach, values, "toolbox.visit.")
-
-
-def keep_download(context: ToolContext, download: Download, source: str) -> Picture:
-    return context.keep_picture(decode_picture(download.data, source), source)
-
-
-def listed_links(context: ToolContext, links: Sequence[Link]) -> str:
-    """A line for each link, which begins with its handle. The text is the web's."""
-    lines = []
-    for link in links:
-        words = [snippet(link.get(key, "")) for key in ("url", "title", "text")]
-        lines.append(" | ".join(filter(None, [context.keep_url(link["url"]), *words])))
-    return "\n".join(lines)
-
-
-def snippet(text: str) -> str:
-    return " ".join(text.split())[:_SNIPPET]
-
-
-def shown_pictures(context: ToolContext, links: Sequence[Link]) -> list[Part]:
-    """The first few of the linked pictures, or for each the reason why it cannot be had."""
-    parts: list[Part] = []
-    limits = reach(context.settings)
-    for link in links[:PICTURES_SHOWN]:
-        handle = context.keep_url(link["url"])
-        try:
-            download = fetch(link["url"], limits.allow, limits.seconds)
-            parts.append(keep_download(context, download, handle))
-        except FramekeepError as error:
-            parts.append(f"{handle} is not shown: {error}")
-    return parts
+_IN_NAVIGATION = "ancestor::nav | ancestor::footer | ancestor::header[not(ancestor::article)]"
 
 
 class Trafilatura(Backend):
-    Options = Reach  # type: ignore[assignment]
+    Options = FetchLimits  # type: ignore[assignment]
 
     def check(self) -> None:
         need("web", "trafilatura")
@@ -115,7 +58,7 @@ class Trafilatura(Backend):
         links: dict[str, Link] = {}
         for image in [*tree.xpath("//article//img | //main//img"), *tree.xpath("//img")]:
             sides = [image.get(side, "") for side in ("width", "height")]
-            if image.xpath(_FURNITURE) or any(
+            if image.xpath(_IN_NAVIGATION) or any(
                 s.isdecimal() and int(s) <= _ICON_SIDE for s in sides
             ):
                 continue
@@ -153,9 +96,10 @@ class Visit(Capability):
     marks = (Mark.WEB,)
 
     def run(self, args: VisitArguments) -> list[Part]:
-        url, record, limits = args.url.strip(), self.context.recorder, reach(self.context.settings)
+        url, record = args.url.strip(), self.context.recorder
         if HANDLE.fullmatch(url):
             url = load_artifact(record, find_artifact(record, url, ArtifactKind.URL))
+        limits = fetch_limits(self.context.settings)
         download = fetch(url, limits.allow, limits.seconds)
         handle = self.context.keep_url(download.url)
         if download.media_type.startswith("image/"):
