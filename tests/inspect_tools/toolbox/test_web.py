@@ -16,6 +16,7 @@ from framekeep import Refused, UsageError
 from framekeep.agent.presets import make_settings
 from framekeep.agent.toolset import check_tools
 from framekeep.inspect_tools.toolbox.web.fetch import check_addresses, fetch, is_public
+from framekeep.inspect_tools.toolbox.web.visit import Trafilatura
 from framekeep.memory.schema import Mark
 from tests.inspect_tools.toolbox.scenes import KEYS
 from tests.players import playing
@@ -288,3 +289,21 @@ def test_a_pages_pictures_get_handles_and_the_first_are_shown(tmp_path, site, se
         )
         assert tuple(player.pixels(result.pictures[0])[0, 0]) == (0, 128, 128)
         assert "url3 is not shown" in result.text and not private.seen
+
+
+def test_pictures_are_found_however_a_page_names_them():
+    pytest.importorskip("trafilatura", reason="install the web extra")
+    page = (
+        "<html><body><img srcset='a.png, big.png 2x'><img src=' data:,' srcset='b.png 1x'>"
+        "<img src='logo.SVG'><img src='icons.svg#home'><img src='dot.png' width='16px'></body>"
+    )
+    links = Trafilatura(None).pictures(page, "http://pages.test/")
+    assert [link["url"] for link in links] == ["http://pages.test/a.png", "http://pages.test/b.png"]
+
+
+def test_a_picture_and_a_text_are_read_though_the_server_says_little_of_them(tmp_path, site):
+    site.pages["/blob"] = 200, {"Content-Type": "binary/octet-stream"}, site.pages["/otter.png"][2]
+    site.pages["/notes"] = 200, {"Content-Type": "text/plain"}, "Zürich".encode("utf-16")
+    with browsing(tmp_path, allow=site.host) as player:
+        assert player.visit(url=f"{site.url}/blob").pictures
+        assert "<untrusted>\nZürich\n" in player.visit(url=f"{site.url}/notes").text

@@ -1,9 +1,10 @@
 """The `visit` tool: a web page's main text and pictures, or a picture from the web."""
 
 import contextlib
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from pydantic import Field
 
@@ -27,6 +28,8 @@ from framekeep.shared.tools import Arguments
 PAGE_CHARACTERS = 8_000
 PICTURES_LISTED = 30
 _ICON_SIDE = 32
+_UNTYPED = ("application/octet-stream", "binary/octet-stream")
+"""What file stores call a picture that was uploaded without its type."""
 _IN_NAVIGATION = "ancestor::nav | ancestor::footer | ancestor::header[not(ancestor::article)]"
 
 
@@ -57,27 +60,26 @@ class Trafilatura(Backend):
         base = tree.xpath("string(//base/@href)")
         links: dict[str, Link] = {}
         for image in [*tree.xpath("//article//img | //main//img"), *tree.xpath("//img")]:
-            sides = [image.get(side, "") for side in ("width", "height")]
-            if image.xpath(_IN_NAVIGATION) or any(
-                s.isdecimal() and int(s) <= _ICON_SIDE for s in sides
-            ):
+            source = _source_of(image)
+            if not source or _is_icon(image) or image.xpath(_IN_NAVIGATION):
                 continue
-            # A page that loads its pictures late has only a placeholder in `src`.
-            sources = [
-                image.get("data-src"),
-                image.get("src"),
-                *image.get("srcset", "").split()[:1],
-            ]
-            source = next((s.strip() for s in sources if s and not s.startswith("data:")), "")
             with contextlib.suppress(ValueError):
                 address = urljoin(urljoin(url, base), source)
-                if (
-                    source
-                    and is_web_url(address)
-                    and not address.partition("?")[0].endswith(".svg")
-                ):
+                if is_web_url(address) and not urlsplit(address).path.lower().endswith(".svg"):
                     links.setdefault(address, {"url": address, "title": image.get("alt", "")})
         return list(links.values())
+
+
+def _source_of(image: Any) -> str:
+    """The address in an `img` element. One that loads late has only a placeholder in `src`."""
+    first_of_set = [word.rstrip(",") for word in image.get("srcset", "").split()[:1]]
+    sources = [image.get("data-src", "").strip(), image.get("src", "").strip(), *first_of_set]
+    return next((source for source in sources if source and not source.startswith("data:")), "")
+
+
+def _is_icon(image: Any) -> bool:
+    sides = [image.get(side, "").removesuffix("px") for side in ("width", "height")]
+    return any(side.isdecimal() and float(side) <= _ICON_SIDE for side in sides)
 
 
 class VisitArguments(Arguments):
@@ -102,7 +104,7 @@ class Visit(Capability):
         limits = fetch_limits(self.context.settings)
         download = fetch(url, limits.allow, limits.seconds)
         handle = self.context.keep_url(download.url)
-        if download.media_type.startswith("image/"):
+        if download.media_type.startswith("image/") or download.media_type in _UNTYPED:
             return [f"{handle} is {download.url}", keep_download(self.context, download, handle)]
         text, links = self._read(download)
         if not text:
@@ -134,5 +136,6 @@ class Visit(Capability):
             links = pictures(html, download.url) if pictures else []
             return str(self.backend.text(html, download.url)), links
         if kind.startswith("text/") or kind.endswith(("json", "xml")):
-            return data.decode(download.encoding or "utf-8", "replace").removeprefix("\ufeff"), []
+            encoding = download.encoding or json.detect_encoding(data)
+            return data.decode(encoding, "replace").removeprefix("\ufeff"), []
         raise Refused("That is not a page, text or a picture, which are all that can be read.")
