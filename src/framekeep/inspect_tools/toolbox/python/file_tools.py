@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, ClassVar
 
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability, Unavailable
@@ -82,6 +83,8 @@ class _WithCalls:
         self._context = context
         self._others = others
         self._calls = 0
+        # A back end loads its model on first use, so one serves all of the code's calls.
+        self._prepare = cache(lambda name: prepare(name, context.settings))
 
     def serve(self, message: dict[str, Any]) -> Any:
         if message.get("request") != "call":
@@ -93,7 +96,7 @@ class _WithCalls:
         if self._calls > MAX_CALLS:
             raise Refused(f"The code may call other tools at most {MAX_CALLS} times.")
         try:
-            choice = prepare(name, run.settings)
+            choice = self._prepare(name)
         except Unavailable as problem:
             raise Refused(str(problem)) from None
         context = ToolContext(name, run.recorder, run.screens, run.settings, ask=None)
