@@ -235,9 +235,9 @@ def check_environment(
             try_once(steps)
         deadline = time.monotonic() + seconds
         most = min(_MAX_LONG_ACTIONS, trials[0].spec.max_actions or _MAX_LONG_ACTIONS)
-        for _ in range(0 if trials[0].spec.still else _MAX_LONG_PLAYS):
+        for _ in range(_MAX_LONG_PLAYS):
             left = deadline - time.monotonic()
-            if left <= 0 or report.actions_played >= _MAX_LONG_ACTIONS:
+            if trials[0].spec.still or left <= 0 or report.actions_played >= _MAX_LONG_ACTIONS:
                 break
             try_once(most, left / 2)  # The other half is for the repeat.
     except Mistake as mistake:

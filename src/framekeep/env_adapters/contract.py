@@ -1,4 +1,7 @@
-"""What is wrong with a game's spec, observation or code, in words that name the likely slip."""
+"""What every spec and observation must be, in runs and in `check`, and which actions may follow.
+
+Each `_problem` function returns what is wrong in words that name the likely slip, or None.
+"""
 
 import math
 import re
@@ -87,9 +90,8 @@ def observation_problem(spec: EnvSpec, observation: object) -> str | None:
         return f"`available` names {sorted(undeclared)}, which `spec.actions` does not declare"
     if observation.info and not isinstance(observation.info, Mapping):
         return f"`info` is {type(observation.info).__name__}, not a dict"
-    return _json_problem(
-        observation, [name for name in ("info", "role") if getattr(observation, name)]
-    )
+    given = [name for name in ("info", "role") if getattr(observation, name)]
+    return _json_problem(observation, given)
 
 
 def allowed_actions(spec: EnvSpec, observation: Observation) -> list[ActionSpec]:

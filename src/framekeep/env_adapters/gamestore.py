@@ -15,6 +15,21 @@ from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observatio
 from framekeep.shared.settings import Settings
 from framekeep.shared.validation import parse_options
 
+# Published by aigamestore.org, as VISTA recorded them on 2026-09-10.
+HUMAN_MEDIANS = {
+    "game1": 465,
+    "game2": 7155,
+    "game3": 2100,
+    "game4": 1342,
+    "game5": 7925,
+    "game6": 300,
+    "game7": 5950,
+    "game8": 6695,
+    "game9": 4400,
+    "game10": 1160,
+}
+PAGE = "index.html"
+DECISIONS = 120
 SEGMENTS = 5
 _KEYS = {
     "UP": "ArrowUp",
@@ -31,52 +46,6 @@ _KEYS = {
 }
 _HARNESS_KEYS = _KEYS | {"ENTER": "Enter", "R": "r"}
 """The benchmark's own harness also offers these two, which VISTA's protocol does not."""
-
-
-def _grammar(keys: Mapping[str, str]) -> str:
-    return (
-        f"A segment is NOOP, or inputs joined by +. An input is a tap ({', '.join(keys)}) or the "
-        "same with HOLD_ before it, which holds the key for the segment's 12 ticks. A tap lasts 1."
-    )
-
-
-def _keys_action(keys: Mapping[str, str]) -> ActionSpec:
-    segments = Param(
-        "segments",
-        "text",
-        _grammar(keys),
-        maximum=200,
-        items=(SEGMENTS, SEGMENTS),
-        example=["HOLD_RIGHT", "HOLD_RIGHT+UP", "NOOP", "SPACE", "NOOP"],
-    )
-    summary = "plays one second as five segments of 0.2 s, with a frame for each"
-    return ActionSpec("keys", summary, [segments])
-
-
-KEYS = _keys_action(_KEYS)
-
-
-@dataclass(frozen=True)
-class Segment:
-    """The browser keys of a fifth of a second."""
-
-    held: list[str]
-    tapped: list[str]
-
-
-def read_segment(text: str, keys: Mapping[str, str] = _KEYS) -> Segment:
-    """Raises Refused for an unknown input. A key that is both tapped and held is held."""
-    words = [word for word in re.split(r"[+,\s]+", text.upper()) if word not in ("", "NOOP")]
-    for word in words:
-        if word.removeprefix("HOLD_") not in keys:
-            raise Refused(f"{word[:40]!r} is not an input. {_grammar(keys)}")
-    held = [key for name, key in keys.items() if f"HOLD_{name}" in words]
-    tapped = dict.fromkeys(keys[word] for word in words if word in keys)
-    return Segment(held, [key for key in tapped if key not in held])
-
-
-PAGE = "index.html"
-DECISIONS = 120
 _WINDOW = (1280, 900)
 _SEGMENT_TICKS = TICKS_PER_SECOND // SEGMENTS
 _TITLE = "START"
@@ -84,6 +53,7 @@ _WON = ("GAME_OVER_WIN", "GAME_WON", "WIN")
 _LOST = ("GAME_OVER", "GAME_OVER_LOSE", "ENDED")
 _THINKING_SEGMENTS = 15
 """The harness cannot pause an ended game, which so runs on while the model answers: here 3 s."""
+_KEYS_ACTION = "keys"
 _WAIT = ActionSpec("wait", "five segments of NOOP")
 _RESTART = ActionSpec("restart", "plays again once the game has ended", restarts=True)
 
@@ -118,6 +88,74 @@ _READ_CANVAS = """() => {
   }
   return picture.toDataURL().split(",")[1];
 }"""
+
+
+def resolve(name: str, settings: Settings) -> list[str]:
+    options = parse_options(BrowserOptions, settings.env, "env.")
+    folders = _choose(name, settings)
+    find_chromium(options.chromium)
+    check_libraries(folders, options, PAGE)
+    return [folder.name for folder in folders]
+
+
+def make(name: str, settings: Settings) -> "GameStoreGame":
+    options = parse_options(BrowserOptions, settings.env, "env.")
+    folder = _choose(name, settings)[0]
+    return GameStoreGame(folder, options, HUMAN_MEDIANS[folder.name], arcade=settings.arcade)
+
+
+def _choose(name: str, settings: Settings) -> list[Path]:
+    names = list(HUMAN_MEDIANS) if name == "all" else [f"game{name}" if name.isdigit() else name]
+    if names[0] not in HUMAN_MEDIANS:
+        raise UsageError(unknown("AI GameStore game", name, [*HUMAN_MEDIANS, "all"]))
+    advice = "Give --games-dir, a checkout of github.com/lance-ying/aigamestore_harness."
+    if settings.games_dir is None:
+        raise UsageError(f"AI GameStore's games do not come with Framekeep. {advice}")
+    root = settings.games_dir.resolve()
+    games = root / "games" if (root / "games").is_dir() else root
+    for game in names:
+        if not (games / game / PAGE).is_file():
+            raise UsageError(f"There is no {games / game / PAGE}. {advice}")
+    return [games / game for game in names]
+
+
+def _grammar(keys: Mapping[str, str]) -> str:
+    return (
+        f"A segment is NOOP, or inputs joined by +. An input is a tap ({', '.join(keys)}) or the "
+        "same with HOLD_ before it, which holds the key for the segment's 12 ticks. A tap lasts 1."
+    )
+
+
+def _keys_action(keys: Mapping[str, str]) -> ActionSpec:
+    segments = Param(
+        "segments",
+        "text",
+        _grammar(keys),
+        maximum=200,
+        items=(SEGMENTS, SEGMENTS),
+        example=["HOLD_RIGHT", "HOLD_RIGHT+UP", "NOOP", "SPACE", "NOOP"],
+    )
+    summary = "plays one second as five segments of 0.2 s, with a frame for each"
+    return ActionSpec(_KEYS_ACTION, summary, [segments])
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The browser keys of a fifth of a second."""
+
+    held: list[str]
+    tapped: list[str]
+
+
+def read_segment(text: str, keys: Mapping[str, str] = _KEYS) -> Segment:
+    """Raises Refused for an unknown input. A key that is both tapped and held is held."""
+    words = [word for word in re.split(r"[+,\s]+", text.upper()) if word not in ("", "NOOP")]
+    for word in words:
+        if word.removeprefix("HOLD_") not in keys:
+            raise Refused(f"{word[:40]!r} is not an input. {_grammar(keys)}")
+    held = [key for name, key in keys.items() if f"HOLD_{name}" in words]
+    tapped = dict.fromkeys(keys[word] for word in words if word in keys)
+    return Segment(held, [key for key in tapped if key not in held])
 
 
 def _for_player(instructions: str) -> str:
@@ -234,52 +272,8 @@ class GameStoreGame:
         return Observation(
             frames,
             state,
-            available=[_RESTART.name] if stopped else [KEYS.name, _WAIT.name],
+            available=[_RESTART.name] if stopped else [_KEYS_ACTION, _WAIT.name],
             text=text,
             score=self._best,
             info={"phase": phase, **scores},
         )
-
-
-# Published by aigamestore.org, as VISTA recorded them on 2026-09-10.
-HUMAN_MEDIANS = {
-    "game1": 465,
-    "game2": 7155,
-    "game3": 2100,
-    "game4": 1342,
-    "game5": 7925,
-    "game6": 300,
-    "game7": 5950,
-    "game8": 6695,
-    "game9": 4400,
-    "game10": 1160,
-}
-
-
-def resolve(name: str, settings: Settings) -> list[str]:
-    options = parse_options(BrowserOptions, settings.env, "env.")
-    folders = _choose(name, settings)
-    find_chromium(options.chromium)
-    check_libraries(folders, options, PAGE)
-    return [folder.name for folder in folders]
-
-
-def make(name: str, settings: Settings) -> GameStoreGame:
-    options = parse_options(BrowserOptions, settings.env, "env.")
-    folder = _choose(name, settings)[0]
-    return GameStoreGame(folder, options, HUMAN_MEDIANS[folder.name], arcade=settings.arcade)
-
-
-def _choose(name: str, settings: Settings) -> list[Path]:
-    names = list(HUMAN_MEDIANS) if name == "all" else [f"game{name}" if name.isdigit() else name]
-    if names[0] not in HUMAN_MEDIANS:
-        raise UsageError(unknown("AI GameStore game", name, [*HUMAN_MEDIANS, "all"]))
-    advice = "Give --games-dir, a checkout of github.com/lance-ying/aigamestore_harness."
-    if settings.games_dir is None:
-        raise UsageError(f"AI GameStore's games do not come with Framekeep. {advice}")
-    root = settings.games_dir.resolve()
-    games = root / "games" if (root / "games").is_dir() else root
-    for game in names:
-        if not (games / game / PAGE).is_file():
-            raise UsageError(f"There is no {games / game / PAGE}. {advice}")
-    return [games / game for game in names]

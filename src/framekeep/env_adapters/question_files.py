@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -84,8 +85,9 @@ def _reader(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
 
 def _by_column(place: str, names: Sequence[str], values: Iterable[Any]) -> dict[str, Any]:
     columns = [_column(name) for name in names]
-    if twice := next((name for name in columns if name and columns.count(name) > 1), None):
-        raise UsageError(f"{place} has two columns named {twice[:40]!r}. Rename one.")
+    for name, count in Counter(columns).items():
+        if name and count > 1:
+            raise UsageError(f"{place} has two columns named {name[:40]!r}. Rename one.")
     return dict(zip(columns, values, strict=False))
 
 

@@ -137,13 +137,11 @@ class Row(BaseModel):
             for letter, choice in zip(ascii_uppercase, self.choices, strict=False)
             if answer in (letter.lower(), normalise(choice))
         ]
-        if len(meant) != 1:
-            fault = (
-                f"could be choice {' or '.join(meant)}"
-                if meant
-                else "is no choice's letter or text"
-            )
-            raise ValueError(f"the answer {self.answer[:40]!r} {fault}")
+        quoted = f"the answer {self.answer[:40]!r}"
+        if not meant:
+            raise ValueError(f"{quoted} is no choice's letter or text")
+        if len(meant) > 1:
+            raise ValueError(f"{quoted} could be choice {' or '.join(meant)}")
         self.answer = meant[0]
         return self
 
@@ -169,7 +167,8 @@ def without_version(name: str) -> str:
 
 def _split(name: str) -> tuple[Path, str | None]:
     found = re.fullmatch(r"(.*?\.(?:jsonl|ndjson|csv|tsv))#(.*)", name, re.DOTALL | re.IGNORECASE)
-    return expanded(found[1] if found else name).resolve(), found[2] if found else None
+    file, id = (found[1], found[2]) if found else (name, None)
+    return expanded(file).resolve(), id
 
 
 def _chosen(name: str) -> tuple[Path, list[SetQuestion]]:

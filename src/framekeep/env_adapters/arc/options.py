@@ -37,7 +37,7 @@ class ArcOptions(EngineOptions):
     @field_validator("tags", mode="before")
     @classmethod
     def _split_tags(cls, given: object) -> object:
-        if isinstance(given, list):
+        if isinstance(given, list | tuple):
             return given
         return [tag for tag in split_commas(str(given)) if tag]
 

@@ -77,11 +77,9 @@ class Crossing:
         symbol = self._tiles.get(ahead, "#")
         if symbol == "#":
             return [state]
-        return (
-            [MarshState(ahead, swarm) for swarm in _FLIGHT]
-            if symbol == "L"
-            else [MarshState(ahead)]
-        )
+        if symbol == "L":
+            return [MarshState(ahead, swarm) for swarm in _FLIGHT]
+        return [MarshState(ahead)]
 
     def outcome(self, state: MarshState) -> State:
         if self._tiles[state.walker] in ".x":

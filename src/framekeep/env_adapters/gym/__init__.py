@@ -17,7 +17,17 @@ from framekeep.shared.settings import Settings
 from framekeep.shared.user_code import describe
 from framekeep.shared.validation import CommaSeparated, parse_options
 
+if TYPE_CHECKING:
+    from framekeep.env_adapters.gym.game import GymGame
+
 MAX_HOLD = 60
+# Most environments draw with pygame, which would greet, open devices and swallow signals.
+_QUIET_SDL = {
+    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+    "SDL_AUDIODRIVER": "dummy",
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_NO_SIGNAL_HANDLERS": "1",
+}
 
 
 class GymOptions(RealTimeOptions):
@@ -34,18 +44,6 @@ class GymOptions(RealTimeOptions):
     step_rate: float | None = Field(None, gt=0, le=1000)
     rest_action: str | None = None
     min_confidence: float = Field(0, ge=0, le=1)
-
-
-if TYPE_CHECKING:
-    from framekeep.env_adapters.gym.game import GymGame
-
-# Most environments draw with pygame, which would greet, open devices and swallow signals.
-_QUIET_SDL = {
-    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
-    "SDL_AUDIODRIVER": "dummy",
-    "SDL_VIDEODRIVER": "dummy",
-    "SDL_NO_SIGNAL_HANDLERS": "1",
-}
 
 
 def resolve(name: str, settings: Settings) -> list[str]:

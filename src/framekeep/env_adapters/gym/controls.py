@@ -250,8 +250,11 @@ def _names(count: int, noun: str, known: Sequence[str], options: GymOptions) -> 
     if not options.names:
         fits = len(known) == len(set(known)) == count
         return known if fits else [f"{noun}_{index}" for index in range(count)]
-    uses = {"hold": True, "confidence": options.min_confidence, "queue": options.realtime}
-    taken = [name for name, used in uses.items() if used]
+    taken = ["hold"]
+    if options.min_confidence:
+        taken.append("confidence")
+    if options.realtime:
+        taken.append("queue")
     if len(options.names) != count or len(set(options.names) - {*taken, ""}) != count:
         raise UsageError(
             f"env.names needs {count} different names, one for each {noun}, "

@@ -108,10 +108,12 @@ class Designer:
             if not (level := self.level(mechanics, len(levels))):
                 return None
             levels.append(level)
-        first, second = others[:2], others[-2:][::-1]
+        first, second = others[:2], [others[-1], others[-2]]
         spare = [each for each in others if each not in second]
+        # The second combination takes a third mechanic, if there is one and a level is found.
+        second_choices = [[*second, spare[0]], second] if spare else [second]
         combined: list[Design] = []
-        for choices in ([first], [*([*second, each] for each in spare[:1]), second]):
+        for choices in ([first], second_choices):
             number = len(levels) + len(combined)
             level = next(filter(None, (self.level(each, number) for each in choices)), None)
             if not level:
@@ -153,9 +155,8 @@ class Designer:
         most += sum(each.length for each in mechanics)
         most += sum(self._size(len(mechanics))) - 4 if mechanics else 7
         pace = self._rules.movement.pace
-        return max(FEWEST_STEPS[len(mechanics)] * pace // 100, 3), min(
-            most * pace // 100, MOST_MOVES
-        )
+        fewest = FEWEST_STEPS[len(mechanics)] * pace // 100
+        return max(fewest, 3), min(most * pace // 100, MOST_MOVES)
 
     def _attempt(
         self, mechanics: Sequence[Mechanic], number: int, difficulty_to_beat: int
@@ -194,10 +195,8 @@ class Designer:
         owners = self._rules.pieces.owners
         own = bytes(piece for piece, owner in enumerate(owners) if owner is mechanic)
         remove = bytes.maketrans(own, bytes([EMPTY] * len(own)))
-        ground, things = (
-            design.start.ground.translate(remove),
-            design.start.things.translate(remove),
-        )
+        ground = design.start.ground.translate(remove)
+        things = design.start.things.translate(remove)
         start = design.start._replace(ground=ground, things=things)
         return bool(self._solve(start, rest, design.view, len(design.solution) - 1))
 

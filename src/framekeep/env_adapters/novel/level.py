@@ -73,7 +73,7 @@ class Level:
         taken = move in self._referee.moves(board)
         if move and taken:
             board = self._referee.play(board, move, film)
-        if film and film[-1][:-1] == board[:-1]:
+        if film and film[-1]._replace(outcome=board.outcome) == board:
             film.pop()
         if left == 0 and board.outcome is State.PLAYING:
             board = board._replace(outcome=State.GAME_OVER)

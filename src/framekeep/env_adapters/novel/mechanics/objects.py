@@ -234,7 +234,8 @@ class Springs(Mechanic):
         flight = [cell + turn.heading * n for n in range(1, self.reach + 1)]
         if not turn.heading or not all(map(turn.inside, flight)) or turn.blocked(flight[-1]):
             return
-        for turn.hero in flight[:-1]:
+        for passed in flight[:-1]:
+            turn.hero = passed
             turn.show()
         turn.arrive(flight[-1])
 

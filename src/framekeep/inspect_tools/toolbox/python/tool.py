@@ -15,6 +15,7 @@ from framekeep.inspect_tools.render.screens import Origin, Screen
 from framekeep.inspect_tools.toolbox.capability import Backend, Capability
 from framekeep.inspect_tools.toolbox.context import ToolContext, origin_of
 from framekeep.inspect_tools.toolbox.python.interpreter import Interpreter
+from framekeep.inspect_tools.toolbox.vision.evidence import last_few
 from framekeep.memory.artifacts import (
     HANDLE,
     MAX_BYTES,
@@ -130,8 +131,7 @@ class Requests:
         return screen.pixels if raw else self._context.shown(screen)
 
     def _source(self) -> str:
-        labels = list(self._read)
-        return ", ".join(["..."] * (len(labels) > _SOURCES_NAMED) + labels[-_SOURCES_NAMED:])
+        return last_few(list(self._read), _SOURCES_NAMED)
 
 
 def _as_saved(rows: list[dict[str, Any]], form: Mapping[str, bool]) -> Any:

@@ -215,7 +215,7 @@ def _facts(motion: Motion) -> dict[str, float | None]:
         ("right", "down", "forward", "yaw", "pitch", "roll")
     )
     if motion.direction is not None:
-        facts |= zip(facts, np.round(motion.direction, 3).tolist(), strict=False)
+        facts["right"], facts["down"], facts["forward"] = np.round(motion.direction, 3).tolist()
     return facts if motion.rotation is None else {**facts, **angles(motion.rotation)}
 
 
@@ -241,7 +241,8 @@ def _in_words(motion: Motion, screen: Screen) -> str:
 def _drawn(picture: Frame, tracks: Matrix) -> Image.Image:
     image = Image.fromarray(picture)
     draw = ImageDraw.Draw(image)
-    for x, y, to_x, to_y in tracks[:: -(-len(tracks) // TRACKS_DRAWN)].tolist():
+    stride = math.ceil(len(tracks) / TRACKS_DRAWN)
+    for x, y, to_x, to_y in tracks[::stride].tolist():
         draw.line((x, y, to_x, to_y), Ink.MARK.value, 2)
         draw.circle((x, y), 3, Ink.MARK.value, Ink.TEXT.value)
     return image

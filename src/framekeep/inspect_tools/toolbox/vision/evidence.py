@@ -91,6 +91,11 @@ def listing(rows: Sequence[Mapping[str, Any]], handle: str, start: int = 0) -> s
     return "\n".join(lines)
 
 
+def last_few(items: Sequence[str], most: int) -> str:
+    """The last items with commas between them, after "..." if some are left out."""
+    return ", ".join(items if len(items) <= most else ["...", *items[-most:]])
+
+
 def _cell(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=float)
     return text if len(text) <= _VALUE_SHOWN else f"{text[:_VALUE_SHOWN]}..."

@@ -24,7 +24,12 @@ from framekeep.inspect_tools.toolbox.context import (
     spread_over_original,
     to_original,
 )
-from framekeep.inspect_tools.toolbox.vision.evidence import ROWS_LISTED, Found, in_reading_order
+from framekeep.inspect_tools.toolbox.vision.evidence import (
+    ROWS_LISTED,
+    Found,
+    in_reading_order,
+    last_few,
+)
 from framekeep.memory.artifacts import HANDLE
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Frame
@@ -305,8 +310,9 @@ class Find(Capability):
         rest = f" Earlier turns are unsearched: use turn={turn - 1}." if turn > first else ""
         if not rows:
             latest = self.context.look(args)
-            missed = finder.missed(latest, [])
-            return [f"{what}: none in {span}.{rest}" + (missed and f" In {latest.label}: {missed}")]
+            if missed := finder.missed(latest, []):
+                rest += f" In {latest.label}: {missed}"
+            return [f"{what}: none in {span}.{rest}"]
         rows.sort(key=lambda row: (row["turn"], row["frame"]))
         best = cropped(screens.get(*_best_frame(rows)), args.region)
         self.context.keep_table(rows, span, what)
@@ -387,4 +393,4 @@ def _by_turn(rows: list[dict[str, Any]]) -> str:
         else:
             runs.append([turn, turn, most])
     words = [f"t{a} x{most}" if a == b else f"t{a}-t{b} x{most}" for a, b, most in runs]
-    return ", ".join(["..."] * (len(words) > ROWS_LISTED) + words[-ROWS_LISTED:])
+    return last_few(words, ROWS_LISTED)
