@@ -5,13 +5,14 @@ from functools import cache
 import numpy as np
 import pytest
 
+from framekeep.env_adapters.demo.board import CLEAR, COLOURS
 from framekeep.env_adapters.demo.puzzle import Search
 from framekeep.env_adapters.novel import VERSION, art, generate
 from framekeep.env_adapters.novel.board import PIT, WALL, cell_at, find_all
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Terrain
 from framekeep.env_adapters.novel.level import Level
-from framekeep.env_adapters.novel.look import CLEAR, COLOURS, Look
+from framekeep.env_adapters.novel.look import Look
 from framekeep.env_adapters.novel.mechanics import GOALS, MOVEMENTS, OTHERS
 from framekeep.env_adapters.novel.mechanics.clicks import Code, Swap
 from framekeep.env_adapters.novel.mechanics.goals import Reach

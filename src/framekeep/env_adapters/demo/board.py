@@ -15,8 +15,9 @@ LEFT, TOP = 4, 6
 KEYS = {"ACTION1": (0, -1), "ACTION2": (0, 1), "ACTION3": (-1, 0), "ACTION4": (1, 0)}
 KEY_MOVES = tuple(Action(name) for name in KEYS)
 
-_CLEAR = 255
-_INDEX = {colour.name: index for index, colour in enumerate(PALETTE)}
+CLEAR = 255
+"""Stands for a transparent pixel."""
+COLOURS = {colour.name: index for index, colour in enumerate(PALETTE)}
 
 
 def read_map(text: str) -> dict[Cell, str]:
@@ -46,23 +47,28 @@ def clicked_cell(click: Action) -> Cell:
 
 def art(rows: str, **colours: str) -> Frame:
     """A tile from rows of letters, each standing for a palette colour. A dot is transparent."""
-    index = {".": _CLEAR} | {letter: _INDEX[name] for letter, name in colours.items()}
+    index = {".": CLEAR} | {letter: COLOURS[name] for letter, name in colours.items()}
     return np.array([[index[letter] for letter in row] for row in rows.split()], dtype=np.uint8)
 
 
 def empty_board(floor: str, rim: str) -> Frame:
     """A frame that shows the bare board."""
-    frame = np.full((GRID, GRID), _INDEX["black"], dtype=np.uint8)
+    frame = np.full((GRID, GRID), COLOURS["black"], dtype=np.uint8)
     side = CELLS * TILE
-    frame[TOP - 1 : TOP + side + 1, LEFT - 1 : LEFT + side + 1] = _INDEX[rim]
-    frame[TOP : TOP + side, LEFT : LEFT + side] = _INDEX[floor]
+    frame[TOP - 1 : TOP + side + 1, LEFT - 1 : LEFT + side + 1] = COLOURS[rim]
+    frame[TOP : TOP + side, LEFT : LEFT + side] = COLOURS[floor]
     return frame
 
 
 def stamp(frame: Frame, cell: Cell, tile: Frame) -> None:
     """Draw a tile over a cell."""
-    x, y = _corner(cell)
-    np.copyto(frame[y : y + TILE, x : x + TILE], tile, where=tile != _CLEAR)
+    draw_at(frame, *_corner(cell), tile)
+
+
+def draw_at(canvas: Frame, x: int, y: int, picture: Frame) -> None:
+    """Draw a picture that lies wholly on the canvas, but for its CLEAR pixels."""
+    height, width = picture.shape
+    np.copyto(canvas[y : y + height, x : x + width], picture, where=picture != CLEAR)
 
 
 def draw_progress(frame: Frame, level: int, levels: int) -> None:
@@ -70,7 +76,7 @@ def draw_progress(frame: Frame, level: int, levels: int) -> None:
     for index in range(levels):
         colour = "green" if index < level else "white" if index == level else "charcoal"
         x = LEFT - 1 + 5 * index
-        frame[2:4, x : x + 4] = _INDEX[colour]
+        frame[2:4, x : x + 4] = COLOURS[colour]
 
 
 def _corner(cell: Cell) -> tuple[int, int]:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from framekeep.env_adapters.arc import responses
-from framekeep.env_adapters.demo.board import KEYS
+from framekeep.env_adapters.demo.board import COLOURS, KEYS, draw_at
 from framekeep.env_adapters.novel.board import HERO_SPRITE, WALL, Board, column_and_row
 from framekeep.env_adapters.novel.generate import Design
-from framekeep.env_adapters.novel.look import BLACK, COLOURS, ICON, WHITE, Look, stamp
+from framekeep.env_adapters.novel.look import BLACK, ICON, WHITE, Look
 from framekeep.env_adapters.novel.rules import CLICK, KEY, USE, Move, Referee, Rules
 from framekeep.env_adapters.novel.scenery import MARGIN, draw_scenery
 from framekeep.env_adapters.novel.screen import BAR_HEIGHT, SIDE, STATUS_HEIGHT, VIEW_HEIGHT
@@ -112,7 +112,7 @@ class Level:
 
         def draw(cell: int, picture: Frame, inset: int = 0) -> None:
             x, y = ((each + MARGIN) * tile + inset for each in column_and_row(cell))
-            stamp(world, x, y, picture)
+            draw_at(world, x, y, picture)
 
         for cell, (ground, thing) in enumerate(zip(board.ground, board.things, strict=True)):
             for piece in (ground, thing):
@@ -135,7 +135,7 @@ class Level:
             if piece:
                 x = SIDE - (index + 1) * (ICON + 2)
                 status[:, x : x + ICON + 2] = COLOURS[self._look.scheme.floor]
-                stamp(status, x + 1, 1, self._look.icon(sprites[piece]))
+                draw_at(status, x + 1, 1, self._look.icon(sprites[piece]))
 
     def _draw_budget(self, frame: Frame, left: int) -> None:
         """Each action takes a column off the bar, or half of one where they would not all fit."""

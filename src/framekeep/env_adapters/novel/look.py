@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framekeep.env_adapters.arc.rules import PALETTE
+from framekeep.env_adapters.demo.board import CLEAR, COLOURS, draw_at
 from framekeep.env_adapters.novel import art
 from framekeep.env_adapters.novel.board import DOWN, HERO_SPRITE, LEFT, RIGHT, UP, Sprite
 from framekeep.env_adapters.novel.dice import Dice
@@ -11,8 +12,6 @@ from framekeep.shared.game import Frame
 
 type Mask = NDArray[np.bool_]
 
-CLEAR = 255
-COLOURS = {colour.name: index for index, colour in enumerate(PALETTE)}
 WHITE, BLACK = COLOURS["white"], COLOURS["black"]
 ICON = 5
 """The side of a drawing, in pixels."""
@@ -38,12 +37,6 @@ def paint(drawing: str, main: int, second: int) -> Frame:
 def repeated(pattern: Frame, height: int, width: int) -> Frame:
     rows, columns = np.arange(height) % pattern.shape[0], np.arange(width) % pattern.shape[1]
     return pattern[np.ix_(rows, columns)]
-
-
-def stamp(canvas: Frame, x: int, y: int, picture: Frame) -> None:
-    """Draw a picture that lies wholly on the canvas."""
-    height, width = picture.shape
-    np.copyto(canvas[y : y + height, x : x + width], picture, where=picture != CLEAR)
 
 
 def enlarged(drawing: Frame, side: int) -> Frame:
@@ -87,7 +80,7 @@ class Look:
         if tile == 8 and sprite.pips is None:
             icon = enlarged(icon, 6)
         margin = (tile - len(icon)) // 2
-        stamp(picture, margin, margin, icon)
+        draw_at(picture, margin, margin, icon)
         if sprite.facing:
             self._mark(picture, sprite.facing, ink)
         return picture
@@ -99,7 +92,7 @@ class Look:
             face, spot = (_opposite(ink), ink) if sprite.boxed else (ink, _opposite(ink))
             icon = np.full((ICON, ICON), face, dtype=np.uint8)
             icon[:: ICON - 1, :: ICON - 1] = ink if sprite.boxed else CLEAR
-            stamp(icon, 1, 1, paint(art.PIPS[sprite.pips], spot, spot))
+            draw_at(icon, 1, 1, paint(art.PIPS[sprite.pips], spot, spot))
             return icon
         drawing = art.ICONS[self._shapes[_shape_key(sprite)]]
         if sprite.boxed:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from framekeep.env_adapters.demo.board import COLOURS, draw_at
 from framekeep.env_adapters.novel.board import STRIDE, WALL
-from framekeep.env_adapters.novel.look import COLOURS, Look, Mask, enlarged, paint, repeated, stamp
+from framekeep.env_adapters.novel.look import Look, Mask, enlarged, paint, repeated
 from framekeep.shared.game import Frame
 
 MARGIN = 4
@@ -47,7 +48,7 @@ def _walls(floor_cells: Mask, floor: Mask, look: Look) -> Frame:
         ground = COLOURS[look.scheme.floor]
         bush = np.full((tile, tile), ground, dtype=np.uint8)
         drawing = paint(look.bush, wall, shade if shade != ground else light)
-        stamp(bush, 0, 0, enlarged(drawing, tile - 1))
+        draw_at(bush, 0, 0, enlarged(drawing, tile - 1))
         np.copyto(canvas, repeated(bush, *shape), where=beside)
     else:
         thick = _grown(floor, tile - 2)
