@@ -29,7 +29,7 @@ _WHERE = (
 )
 
 
-class Row(BaseModel):
+class IndexRow(BaseModel):
     """A line of the index. Its worked solution (`coT`) is never read."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -86,7 +86,7 @@ def _read_set(settings: Settings) -> dict[str, SetQuestion]:
 
 
 def _question(place: str, values: dict[str, Any], folder: Path) -> SetQuestion:
-    row = parse_row(Row, place, values)
+    row = parse_row(IndexRow, place, values)
     wording = with_choices(row.question, row.options if row.kind == "choice" else [])
     details = {"type": row.type, "subtype": row.subtype}
     return SetQuestion(str(row.id), place, (folder / row.image,), wording, row.truth, details)

@@ -32,7 +32,7 @@ class Mistake(Exception):
 
 
 @dataclass(frozen=True)
-class Seen:
+class Digest:
     """What an observation held at the moment when it was returned."""
 
     frames: Sequence[Checksum]
@@ -43,7 +43,7 @@ class Seen:
 class Trial:
     spec: EnvSpec
     actions: list[Action] = field(default_factory=list)
-    seen: list[Seen] = field(default_factory=list)
+    seen: list[Digest] = field(default_factory=list)
     """One more than `actions`: the opening screen comes first."""
     score: float | None = None
 
@@ -67,12 +67,12 @@ def play(env: Environment, seed: int, choose: Chooser, checks: Sequence[Check]) 
 def _play(env: Environment, seed: int, choose: Chooser, checks: Sequence[Check]) -> Trial:
     observation = call_game("reset(seed)", lambda: env.reset(seed))
     trial = Trial(_spec(env))
-    _note(trial, "reset", observation, checks)
+    _record(trial, "reset", observation, checks)
     while action := choose(env, observation, trial):
         earlier, observation = observation, _step(env, action)
         _check_unchanged(earlier, trial.seen[-1])
         trial.actions.append(action)
-        _note(trial, f"step({action.name})", observation, checks)
+        _record(trial, f"step({action.name})", observation, checks)
     if _spec(env) != trial.spec:
         raise Mistake("`spec` changed during play. Narrow the actions with `available`.")
     return trial
@@ -154,7 +154,7 @@ def call_game[T](what: str, code: Callable[[], T], hint: str = "") -> T:
         raise Mistake(f"{what} failed: {describe(error).rstrip('.')}.{hint}") from error
 
 
-def _note(trial: Trial, source: str, observation: Observation, checks: Sequence[Check]) -> None:
+def _record(trial: Trial, source: str, observation: Observation, checks: Sequence[Check]) -> None:
     if problem := call_game(
         f"Reading what {source} returned", lambda: observation_problem(trial.spec, observation)
     ):
@@ -163,10 +163,10 @@ def _note(trial: Trial, source: str, observation: Observation, checks: Sequence[
         check(trial.spec, observation)
     trial.score = observation.score
     outcome = (observation.state, observation.levels_completed, observation.score)
-    trial.seen.append(Seen(_checksums(observation), outcome))
+    trial.seen.append(Digest(_checksums(observation), outcome))
 
 
-def _check_unchanged(earlier: Observation, seen: Seen) -> None:
+def _check_unchanged(earlier: Observation, seen: Digest) -> None:
     if _checksums(earlier) != seen.frames:
         raise Mistake(
             "A frame changed after it was returned, so the game reuses a buffer. "
@@ -222,7 +222,7 @@ def check_environment(
     trials: list[Trial] = []
 
     def try_once(steps: int, seconds: float = math.inf) -> None:
-        trial = play(make(), seed, player.chooser(steps, seconds), _EVERY_TURN)
+        trial = play(make(), seed, player.chooser(steps, seconds), _TURN_CHECKS)
         trials.append(trial)
         report.actions_played += len(trial.actions)
         report.longest_play = max(report.longest_play, len(trial.actions))
@@ -243,7 +243,7 @@ def check_environment(
     except Mistake as mistake:
         report.problems.append(str(mistake))
         return report
-    for check in _DOUBTS:
+    for check in _WARNING_CHECKS:
         report.warnings += check(trials)
     return report
 
@@ -316,7 +316,7 @@ def check_replay(env: Environment, seed: int, first: Trial) -> None:
     play(env, seed, same_action, ())
 
 
-_EVERY_TURN = (check_can_move, check_text)
+_TURN_CHECKS = (check_can_move, check_text)
 
 
 # Warnings
@@ -364,7 +364,13 @@ def check_levels(trials: Sequence[Trial]) -> Iterator[str]:
         )
 
 
-_DOUBTS = (check_all_tried, check_actions_matter, check_scored, check_levels, check_replayable)
+_WARNING_CHECKS = (
+    check_all_tried,
+    check_actions_matter,
+    check_scored,
+    check_levels,
+    check_replayable,
+)
 
 
 def _untried(trials: Sequence[Trial]) -> list[str]:

@@ -17,11 +17,11 @@ _JSON_LINES = (".jsonl", ".ndjson")
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 20
 
-type Rows = Iterator[tuple[str, dict[str, Any]]]
+type PlacedRows = Iterator[tuple[str, dict[str, Any]]]
 """Each row's place in the file, in words, and its values by column."""
 
 
-def read_rows(path: Path, columns: Sequence[str]) -> Rows:
+def read_rows(path: Path, columns: Sequence[str]) -> PlacedRows:
     """Names of columns come in lower case. A table's header is the row that has all `columns`."""
     if path.suffix.lower() not in (*_TABLES, *_JSON_LINES):
         raise UsageError(f"{path} is not a .jsonl, .csv or .tsv file. Save it as one.")
@@ -30,7 +30,7 @@ def read_rows(path: Path, columns: Sequence[str]) -> Rows:
     return ((place, _by_column(place, list(row), row.values())) for place, row in json_lines(path))
 
 
-def json_lines(path: Path) -> Rows:
+def json_lines(path: Path) -> PlacedRows:
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
         if not line.strip():
             continue
@@ -45,7 +45,7 @@ def json_lines(path: Path) -> Rows:
         yield place, row
 
 
-def _table(path: Path, columns: Sequence[str]) -> Rows:
+def _table(path: Path, columns: Sequence[str]) -> PlacedRows:
     text = read_text(path, MAX_BYTES)
     delimiter, header_row = _find_header(path, text, columns)
     header: list[str] = []

@@ -103,7 +103,7 @@ _Text = Annotated[str, BeforeValidator(_as_text)]
 _Texts = Annotated[list[Annotated[_Text, Field(min_length=1)]], BeforeValidator(_as_list)]
 
 
-class Row(BaseModel):
+class QuestionRow(BaseModel):
     """A row of a user's file. Other columns are ignored."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
@@ -191,7 +191,7 @@ def _read_set(path: Path, revision: object) -> dict[str, SetQuestion]:
 
 
 def _question(place: str, values: Mapping[str, Any], folder: Path) -> SetQuestion:
-    row = parse_row(Row, place, values)
+    row = parse_row(QuestionRow, place, values)
     pictures = tuple(folder / expanded(name.replace("\\", "/")) for name in row.images)
     details = {"category": row.category} if row.category else {}
     wording = with_choices(row.question, row.choices)

@@ -22,10 +22,10 @@ from framekeep.env_adapters.novel.mechanics.objects import Bombs, Keys, Portals,
 from framekeep.env_adapters.novel.mechanics.seals import Combination, Snares
 from framekeep.env_adapters.novel.mechanics.states import Badge, Chimes, Ford, Tiles, Toll
 from framekeep.env_adapters.novel.rules import Referee, draw_rules, make_rules
-from framekeep.env_adapters.novel.screen import Screen, View
+from framekeep.env_adapters.novel.screen import ScreenLayout, Viewport
 from framekeep.shared.game import Action, State
 
-SCREEN = Screen(7, True, (50, 50))
+SCREEN = ScreenLayout(7, True, (50, 50))
 CASES = [
     *((movement, (Keys,), Reach) for movement in MOVEMENTS),
     *((Stride, (other,), Reach) for other in OTHERS),
@@ -135,7 +135,7 @@ def test_clicks_follow_a_board_that_scrolls():
 
 @pytest.mark.parametrize("tile", [5, 6, 7, 8])
 def test_a_cell_can_be_clicked_exactly_if_it_is_in_view(tile):
-    view = View(Screen(tile, tile % 2 == 0, (40, 60)), (14, 8))
+    view = Viewport(ScreenLayout(tile, tile % 2 == 0, (40, 60)), (14, 8))
     cells = [cell_at(column, row) for column in range(1, 15) for row in range(1, 9)]
     for hero in cells[::37]:
         seen = {view.cell(hero, x, y) for x in range(64) for y in range(64)}

@@ -25,7 +25,7 @@ from framekeep.env_adapters.novel.mechanics import (
     states,
 )
 from framekeep.env_adapters.novel.rules import CLICK, KEY, Referee, make_rules
-from framekeep.env_adapters.novel.screen import Screen, View
+from framekeep.env_adapters.novel.screen import ScreenLayout, Viewport
 from framekeep.shared.game import State
 
 
@@ -35,7 +35,9 @@ class Table:
     def __init__(self, kind, moves=movement.Walk, seal=seals.Snares):
         self.rules = make_rules(Dice("test"), moves, [kind], goals.Reach, seal)
         [self.mechanic] = self.rules.others
-        self.referee = Referee(self.rules, self.rules.others, View(Screen(5, True, (0, 0)), (9, 9)))
+        self.referee = Referee(
+            self.rules, self.rules.others, Viewport(ScreenLayout(5, True, (0, 0)), (9, 9))
+        )
 
     def lay(self, rows, ground=None, things=None, held=()):
         ground, things = {"#": WALL, "~": PIT, **(ground or {})}, things or {}

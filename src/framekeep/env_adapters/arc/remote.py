@@ -51,7 +51,7 @@ class _Listing(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Place:
+class _ServerPlay:
     """Where the play stands on the server. Every turn's `server` holds it, for reattaching."""
 
     card_id: str
@@ -128,13 +128,13 @@ class RemoteGame:
         self._options = read_arc_options(settings)
         self._server = ArcServer(settings)
         self._reasoning = ""
-        self._place = _Place("", "", 0, [])
+        self._play = _ServerPlay("", "", 0, [])
         self._last_action = time.time()
         self.spec = replace(SPEC, version=game_id)
 
     def close(self) -> None:
         with contextlib.suppress(OSError, UsageError), self._server.session.changing() as session:
-            session.playing.pop(self._place.guid, None)
+            session.playing.pop(self._play.guid, None)
         self._server.close()
 
     def explain(self, reasoning: str) -> None:
@@ -144,19 +144,19 @@ class RemoteGame:
     def reset(self, seed: int) -> Observation:
         card_id, baselines = self._open_card_id(), self._baselines()
         opening = self._response(self._open_game(card_id))
-        self._place = _Place(card_id, opening.guid or "", opening.win_levels, [])
+        self._play = _ServerPlay(card_id, opening.guid or "", opening.win_levels, [])
         self.spec = replace(self.spec, levels=opening.win_levels, baselines=baselines)
         return self._arrived(opening, level_untouched=True)
 
     def reattach(self, latest: Turn, screen: Frame, pending: Action | None) -> Observation | None:
-        self._place = _Place(**latest.server)
+        self._play = _ServerPlay(**latest.server)
         self._seen = Observation([screen], latest.state, latest.levels_completed, gap=latest.gap)
-        if self._open_card_id() != self._place.card_id:
+        if self._open_card_id() != self._play.card_id:
             raise _card_closed()
         self._last_action = latest.time
         with self._server.session.changing() as session:
-            session.playing[self._place.guid] = self._as_open_game()
-        if pending is None or self._place.guid in self._server.session.read().unsent:
+            session.playing[self._play.guid] = self._as_open_game()
+        if pending is None or self._play.guid in self._server.session.read().unsent:
             return None
         return self._after_loss(in_flight=False)
 
@@ -212,9 +212,9 @@ class RemoteGame:
         return list(local.baselines) if local else []
 
     def _send(self, action: Action) -> Response:
-        body = {"game_id": self._game_id, "guid": self._place.guid, **action.args}
+        body = {"game_id": self._game_id, "guid": self._play.guid, **action.args}
         if action.name == RESET:
-            body["card_id"] = self._place.card_id
+            body["card_id"] = self._play.card_id
         if self._reasoning:
             body["reasoning"] = {"text": self._reasoning}
         self._note_unsent(False)
@@ -226,8 +226,8 @@ class RemoteGame:
 
     def _note_unsent(self, unsent: bool) -> None:
         with self._server.session.changing() as session:
-            others = [guid for guid in session.unsent if guid != self._place.guid]
-            session.unsent = [*others, self._place.guid] if unsent else others
+            others = [guid for guid in session.unsent if guid != self._play.guid]
+            session.unsent = [*others, self._play.guid] if unsent else others
 
     def _response(self, reply: object) -> Response:
         try:
@@ -239,31 +239,31 @@ class RemoteGame:
         self._last_action = time.time()
         with self._server.session.changing() as session:
             session.last_action, session.last_game = self._last_action, self._game_id
-            session.playing[self._place.guid or response.guid] = self._as_open_game()
+            session.playing[self._play.guid or response.guid] = self._as_open_game()
         return response
 
     def _played(self, action: Action, response: Response) -> Observation:
-        place, before = self._place, self._seen.levels_completed
+        play, before = self._play, self._seen.levels_completed
         after_gap = self._seen.gap is not None
         self._reasoning = ""
         if action.name == RESET and after_gap and response.levels_completed < before:
             # A game that takes no actions and then restarts whole had been won.
-            return self._gap(_WAS_WON, State.WIN, place.levels, Gap.UNCONFIRMED)
+            return self._gap(_WAS_WON, State.WIN, play.levels, Gap.UNCONFIRMED)
         if action.name == RESET and response.levels_completed < before:
             self._note_unsent(True)
             raise FramekeepError(f"The ARC server began this game anew at a RESET. {_DROPPED}")
-        self._place = replace(place, fewest=place.fewest + 1, most=place.most + 1)
+        self._play = replace(play, fewest=play.fewest + 1, most=play.most + 1)
         # A level-up that a gap hid looks new too, so RESET waits for one more action or a death.
         died_since_gap = after_gap and response.state == State.GAME_OVER
         new_level = response.levels_completed != before and not died_since_gap
         return self._arrived(response, level_untouched=action.name == RESET or new_level)
 
     def _arrived(self, response: Response, *, level_untouched: bool) -> Observation:
-        offered = response.available_actions or self._place.offered
-        self._place = replace(self._place, offered=offered)
+        offered = response.available_actions or self._play.offered
+        self._play = replace(self._play, offered=offered)
         state, done = our_state(response.state), response.levels_completed
         seen = observe(response.frame, state, done, offered, level_untouched=level_untouched)
-        self._seen = replace(seen, server=asdict(self._place))
+        self._seen = replace(seen, server=asdict(self._play))
         return self._seen
 
     def _after_rejection(self, error: Rejected, failures: int) -> Observation | None:
@@ -274,8 +274,8 @@ class RemoteGame:
         if _NOT_PLAYING in str(error) and self._seen.gap and self._seen.state == State.PLAYING:
             done = self._seen.levels_completed
             return self._gap(_WAS_OVER, State.GAME_OVER, done, Gap.UNCONFIRMED)
-        run = self._run_on(self._read_open_card(self._place.card_id))
-        if run and run.actions == self._place.most + 1:
+        run = self._run_on(self._read_open_card(self._play.card_id))
+        if run and run.actions == self._play.most + 1:
             self._note_unsent(False)
             return self._landed(run)
         if error.may_pass and failures < self._settings.retries:
@@ -289,19 +289,19 @@ class RemoteGame:
 
     def _after_loss(self, *, in_flight: bool) -> Observation | None:
         """The gap that an unanswered action leaves, or None if it is known not to have landed."""
-        place, done = self._place, self._seen.levels_completed
+        play, done = self._play, self._seen.levels_completed
         run = self._counted()
-        if run and run.actions == place.most + 1:
+        if run and run.actions == play.most + 1:
             return self._landed(run)
-        if run and run.actions == place.fewest and not in_flight:
-            self._place = replace(place, most=run.actions)
+        if run and run.actions == play.fewest and not in_flight:
+            self._play = replace(play, most=run.actions)
             self._note_unsent(True)
             return None
-        self._place = replace(place, most=place.most + 1)
+        self._play = replace(play, most=play.most + 1)
         return self._gap(_DOUBTFUL, State.PLAYING, done, Gap.UNCONFIRMED)
 
     def _landed(self, run: CardRun) -> Observation:
-        self._place = replace(self._place, fewest=run.actions, most=run.actions)
+        self._play = replace(self._play, fewest=run.actions, most=run.actions)
         # A card goes on saying GAME_OVER after the RESET that follows it.
         stale = run.state == State.GAME_OVER and run.resets != 0
         state = State.PLAYING if stale else our_state(run.state)
@@ -313,19 +313,19 @@ class RemoteGame:
             return None
         # The server may still be busy with the action.
         pause(self._settings.retry_seconds)
-        return self._run_on(self._read_open_card(self._place.card_id))
+        return self._run_on(self._read_open_card(self._play.card_id))
 
     def _run_on(self, card: Any) -> CardRun | None:
         if card is None:
             return None
-        return parse(Card, card, "The ARC server's scorecard").run(self._place.guid)
+        return parse(Card, card, "The ARC server's scorecard").run(self._play.guid)
 
     def _gap(self, text: str, state: State, done: int, gap: Gap) -> Observation:
         """RESET is withheld unless the attempt is over: the level may be untouched."""
         untouched = state != State.GAME_OVER
         seen = observe(
-            self._seen.frames[-1:], state, done, self._place.offered, level_untouched=untouched
+            self._seen.frames[-1:], state, done, self._play.offered, level_untouched=untouched
         )
-        self._seen = replace(seen, text=text, gap=gap, server=asdict(self._place))
+        self._seen = replace(seen, text=text, gap=gap, server=asdict(self._play))
         self._reasoning = ""
         return self._seen

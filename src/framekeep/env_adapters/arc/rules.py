@@ -76,11 +76,10 @@ def observe(
     )
 
 
-class _Surroundings:
-    """What a game's code may touch besides its own state.
+class _OwnGlobals:
+    """One game's own state of the global random generators, which the toolkit leaves unseeded.
 
-    It draws on the global random generators, which the toolkit leaves unseeded, so each game has
-    its own copy of them. What it prints goes to standard error.
+    While it is `entered`, the game draws on that state, and what it prints goes to standard error.
     """
 
     _one_at_a_time = threading.RLock()
@@ -117,14 +116,14 @@ class EngineGame:
         self.spec = spec
 
     def reset(self, seed: int) -> Observation:
-        self._surroundings = _Surroundings(seed)
-        with self._surroundings.entered():
+        self._globals = _OwnGlobals(seed)
+        with self._globals.entered():
             self._game, opening = self._build(seed)
         self.spec = replace(self.spec, levels=opening.win_levels)
         return self._observe(opening)
 
     def step(self, action: Action) -> Observation:
-        with self._surroundings.entered():
+        with self._globals.entered():
             return self._observe(perform(self._game, action))
 
     def _observe(self, response: FrameDataRaw) -> Observation:

@@ -32,7 +32,7 @@ def recorded_games(path: Path) -> dict[Path, str | None]:
         files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in _SUFFIXES]
     games = {}
     for file in files:
-        game, is_card = _glance(file, _version(file))
+        game, is_card = _read_start(file, _version(file))
         if not is_card:
             games[file] = game
         elif file == path:
@@ -71,7 +71,7 @@ def _version(path: Path) -> tuple[Path, int, int]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _glance(path: Path, _version: object) -> tuple[str | None, bool]:
+def _read_start(path: Path, _version: object) -> tuple[str | None, bool]:
     """A file's game, and whether it is a scorecard. Only the start of a recording is read."""
     document = read_document(path)
     if document is None:

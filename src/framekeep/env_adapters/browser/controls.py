@@ -148,45 +148,48 @@ _TICKS_PER_PICTURE = 6
 
 def perform(page: GamePage, action: Action, controls: Controls) -> list[Frame]:
     """Play one of `controls.actions()`. Returns a frame every tenth of a second, and the last."""
-    take = _Take(page)
+    timed = _TimedInput(page)
     args = action.args
     ticks = controls.ticks_of(action)
     keys = controls.keys_of(action)
     match action.name:
         case "press_key" | "press_keys":
-            take.hold_keys(keys, ticks)
+            timed.hold_keys(keys, ticks)
         case "type":
             for key in keys:
-                take.hold_keys([key], max(1, ticks // len(keys) - 1))
+                timed.hold_keys([key], max(1, ticks // len(keys) - 1))
         case "click":
-            take.hold_button(args, 1)
-            take.wait(ticks - 2)
+            timed.hold_button(args, 1)
+            timed.wait(ticks - 2)
         case "click_hold":
-            take.hold_button(args, ticks)
+            timed.hold_button(args, ticks)
         case "drag":
-            take.drag(args, ticks)
+            timed.drag(args, ticks)
         case "mouse_move":
             if args.get("from_x") is not None:
                 page.move(args["from_x"], args["from_y"])
             page.move(args["x"], args["y"])
-            take.wait(ticks)
+            timed.wait(ticks)
         case "scroll":
             page.scroll(args.get("delta_x") or 0, args.get("delta_y") or 0)
-            take.wait(ticks)
+            timed.wait(ticks)
         case _:
-            take.wait(ticks)
-    return [*take.frames, page.screenshot()]
+            timed.wait(ticks)
+    return [*timed.frames, page.screenshot()]
 
 
 def run_on(page: GamePage, ticks: int) -> list[Frame]:
     """Let time pass with the keys as they are. Returns frames as `perform` does."""
-    take = _Take(page)
-    take.wait(ticks)
-    return [*take.frames, page.screenshot()]
+    timed = _TimedInput(page)
+    timed.wait(ticks)
+    return [*timed.frames, page.screenshot()]
 
 
-class _Take:
-    """The frames of one action. Each release is followed by a tick, so that the game sees it."""
+class _TimedInput:
+    """Gives one action's input to the page, and keeps a frame every tenth of a second.
+
+    Each release is followed by a tick, so that the game sees it.
+    """
 
     def __init__(self, page: GamePage) -> None:
         self.frames: list[Frame] = []

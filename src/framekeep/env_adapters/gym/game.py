@@ -19,7 +19,7 @@ from framekeep.env_adapters.versions import source_version
 from framekeep.shared.errors import FramekeepError, UsageError
 from framekeep.shared.game import Action, EnvSpec, Frame, Observation, State
 
-type Env = gymnasium.Env[Any, Any]
+type GymEnv = gymnasium.Env[Any, Any]
 
 _ATARI_FPS = 60
 _OBJECTIVE = "Earn as much reward as you can before the episode ends."
@@ -40,7 +40,7 @@ _BUILT_IN = {
 }
 
 
-def control_names(env: Env) -> list[str]:
+def control_names(env: GymEnv) -> list[str]:
     """What the environment calls its actions, or its axes; empty where it does not say."""
     core = env.unwrapped
     if hasattr(core, "get_action_meanings"):
@@ -50,13 +50,13 @@ def control_names(env: Env) -> list[str]:
     return _built_in(env)[0].split()
 
 
-def objective(env: Env, observation: object) -> str:
+def objective(env: GymEnv, observation: object) -> str:
     mission = observation.get("mission") if isinstance(observation, Mapping) else None
     task = f"Your mission: {mission}." if isinstance(mission, str) else _built_in(env)[1]
     return f"{task} {_OBJECTIVE}".strip()
 
 
-def step_rate(env: Env) -> float:
+def step_rate(env: GymEnv) -> float:
     """The steps in a second of the game's own time."""
     core = env.unwrapped
     skip = core.spec.kwargs.get("frameskip") if core.spec and hasattr(core, "ale") else None
@@ -69,7 +69,7 @@ def step_rate(env: Env) -> float:
     raise UsageError("env.realtime needs env.step_rate, as this game does not state its own.")
 
 
-def _built_in(env: Env) -> tuple[str, str]:
+def _built_in(env: GymEnv) -> tuple[str, str]:
     kind = type(env.unwrapped)
     ours = kind.__module__.startswith("gymnasium.")
     return _BUILT_IN.get(kind.__name__ if ours else "", ("", ""))
@@ -80,7 +80,7 @@ class GymGame:
 
     spec: EnvSpec
 
-    def __init__(self, env: Env, options: GymOptions, *, strict: bool = True) -> None:
+    def __init__(self, env: GymEnv, options: GymOptions, *, strict: bool = True) -> None:
         self._env = env
         self._options = options
         self._strict = strict
@@ -196,7 +196,7 @@ def _as_frame(picture: NDArray[Any]) -> Frame:
     return np.array(picture, order="C")
 
 
-def _version(env: Env) -> str:
+def _version(env: GymEnv) -> str:
     """The release of the package that holds the environment, and the hash of its source file."""
     kind = type(env.unwrapped)
     release = getattr(sys.modules.get(kind.__module__.partition(".")[0]), "__version__", "0")

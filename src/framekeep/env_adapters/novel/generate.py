@@ -12,10 +12,10 @@ from typing import NamedTuple
 from framekeep.env_adapters.demo.puzzle import Search
 from framekeep.env_adapters.novel.board import EMPTY, Board
 from framekeep.env_adapters.novel.dice import Dice
-from framekeep.env_adapters.novel.layout import OBSTACLES, OUTLINES, NoRoom, Plan, Terrain
+from framekeep.env_adapters.novel.layout import OBSTACLES, OUTLINES, FloorPlan, NoRoom, Terrain
 from framekeep.env_adapters.novel.mechanics.base import Mechanic
-from framekeep.env_adapters.novel.rules import Move, Referee, Rules, draw_rules
-from framekeep.env_adapters.novel.screen import Screen, View
+from framekeep.env_adapters.novel.rules import BoardMove, Referee, Rules, draw_rules
+from framekeep.env_adapters.novel.screen import ScreenLayout, Viewport
 from framekeep.shared.game import State
 
 PLAN_WORK = 30
@@ -30,9 +30,9 @@ GAME_WORK = 150_000
 """After this much is spent on rules that were given up, only light ones are drawn."""
 MAX_STATES = 300
 """The greatest product of `states` for which three mechanics are put in one level."""
-FEWEST_STEPS = (4, 8, 13, 16)
+MIN_STEPS = (4, 8, 13, 16)
 """The least for a walker's solution, by the number of mechanics beside the movement."""
-MOST_MOVES = 40
+MAX_MOVES = 40
 """For any level's shortest solution."""
 
 
@@ -43,8 +43,8 @@ class Design:
     start: Board
     mechanics: Sequence[Mechanic]
     """Those beside the movement. Each matters to the solution."""
-    view: View
-    solution: Sequence[Move]
+    view: Viewport
+    solution: Sequence[BoardMove]
     """A shortest one."""
     difficulty: int
     """How many moves the search tried for each move of the solution."""
@@ -59,7 +59,7 @@ class Blueprint(NamedTuple):
     """All of a game but its colours and shapes."""
 
     rules: Rules
-    screen: Screen
+    screen: ScreenLayout
     levels: Sequence[Design]
 
 
@@ -71,7 +71,7 @@ def generate(seed: int) -> Blueprint:
     """The game of a seed. Rules that yield no level within the limits are drawn again."""
     dice = Dice(f"{seed} screen")
     scrolls = dice.chance(25)
-    screen = Screen(
+    screen = ScreenLayout(
         tile=dice.pick([6, 7, 8] if scrolls else [5, 6, 6, 7, 7]),
         status_on_top=dice.chance(50),
         offset=(dice.between(30, 70), dice.between(35, 65)),
@@ -91,7 +91,7 @@ class Designer:
     """Makes the levels for one set of rules."""
 
     def __init__(
-        self, dice: Dice, rules: Rules, screen: Screen, terrain: Terrain, scrolls: bool
+        self, dice: Dice, rules: Rules, screen: ScreenLayout, terrain: Terrain, scrolls: bool
     ) -> None:
         self._dice = dice
         self._rules = rules
@@ -155,14 +155,14 @@ class Designer:
         most += sum(each.length for each in mechanics)
         most += sum(self._size(len(mechanics))) - 4 if mechanics else 7
         pace = self._rules.movement.pace
-        fewest = FEWEST_STEPS[len(mechanics)] * pace // 100
-        return max(fewest, 3), min(most * pace // 100, MOST_MOVES)
+        fewest = MIN_STEPS[len(mechanics)] * pace // 100
+        return max(fewest, 3), min(most * pace // 100, MAX_MOVES)
 
     def _attempt(
         self, mechanics: Sequence[Mechanic], number: int, difficulty_to_beat: int
     ) -> Design | None:
         size = self._size(len(mechanics))
-        start, view = self._furnish(mechanics, number, size), View(self._screen, size)
+        start, view = self._furnish(mechanics, number, size), Viewport(self._screen, size)
         fewest, most = self._lengths(mechanics)
         began = self.work
         solution = self._solve(start, mechanics, view, most)
@@ -176,7 +176,7 @@ class Designer:
 
     def _furnish(self, mechanics: Sequence[Mechanic], number: int, size: tuple[int, int]) -> Board:
         rules = self._rules
-        plan = Plan(self._dice, self._terrain, size, len(mechanics), rules.pieces.slots)
+        plan = FloorPlan(self._dice, self._terrain, size, len(mechanics), rules.pieces.slots)
         sites = plan.sites(teaching=len(mechanics) == 1)
         for mechanic, site in zip(
             [*self._dice.shuffled(mechanics), rules.goal], sites, strict=True
@@ -201,8 +201,8 @@ class Designer:
         return bool(self._solve(start, rest, design.view, len(design.solution) - 1))
 
     def _solve(
-        self, start: Board, mechanics: Sequence[Mechanic], view: View, most: int
-    ) -> list[Move] | None:
+        self, start: Board, mechanics: Sequence[Mechanic], view: Viewport, most: int
+    ) -> list[BoardMove] | None:
         """A shortest solution, or None if there is none of at most `most` moves."""
         search = Search(start, Referee(self._rules, mechanics, view).steps)
         try:

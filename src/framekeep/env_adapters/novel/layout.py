@@ -46,7 +46,7 @@ class Rectangle(NamedTuple):
         return [row * STRIDE + column for row in self.rows for column in self.columns]
 
 
-class Plan:
+class FloorPlan:
     """A board being furnished. `rooms` holds each room's floor, from the hero's to the last."""
 
     def __init__(
@@ -200,7 +200,7 @@ class Plan:
 class Site:
     """The part of a plan that one mechanic furnishes: a wall, and the rooms on its two sides."""
 
-    plan: Plan
+    plan: FloorPlan
     teaching: bool
     """Whether this is the first level that has the mechanic."""
     near: list[int]

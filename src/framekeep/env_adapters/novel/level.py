@@ -10,7 +10,7 @@ from framekeep.env_adapters.demo.board import COLOURS, KEYS, draw_at
 from framekeep.env_adapters.novel.board import HERO_SPRITE, WALL, Board, column_and_row
 from framekeep.env_adapters.novel.generate import Design
 from framekeep.env_adapters.novel.look import BLACK, ICON, WHITE, Look
-from framekeep.env_adapters.novel.rules import CLICK, KEY, USE, Move, Referee, Rules
+from framekeep.env_adapters.novel.rules import CLICK, KEY, USE, BoardMove, Referee, Rules
 from framekeep.env_adapters.novel.scenery import MARGIN, draw_scenery
 from framekeep.env_adapters.novel.screen import BAR_HEIGHT, SIDE, STATUS_HEIGHT, VIEW_HEIGHT
 from framekeep.shared.game import Action, Frame, State
@@ -35,7 +35,7 @@ class Level:
         self._look = look
         self._view = design.view
         self._referee = Referee(rules, design.mechanics, design.view)
-        self._keys: dict[str, Move] = {
+        self._keys: dict[str, BoardMove] = {
             name: (KEY, direction) for name, direction in zip(KEYS, rules.keys, strict=False)
         }
         if rules.takes_use:
@@ -57,7 +57,7 @@ class Level:
             board = self._referee.play(board, move)
         return actions
 
-    def action(self, board: Board, move: Move) -> Action:
+    def action(self, board: Board, move: BoardMove) -> Action:
         """The action that makes a move on this board."""
         if move[0] == CLICK and (point := self._view.point(board.hero, move[1])):
             return Action(responses.CLICK, {"x": point[0], "y": point[1]})

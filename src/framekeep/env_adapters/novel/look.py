@@ -1,7 +1,6 @@
 """A game's colours and shapes. They are drawn from dice of their own, and no rule bears on them."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from framekeep.env_adapters.arc.rules import PALETTE
 from framekeep.env_adapters.demo.board import CLEAR, COLOURS, draw_at
@@ -10,12 +9,10 @@ from framekeep.env_adapters.novel.board import DOWN, HERO_SPRITE, LEFT, RIGHT, U
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.shared.game import Frame
 
-type Mask = NDArray[np.bool_]
-
 WHITE, BLACK = COLOURS["white"], COLOURS["black"]
 ICON = 5
 """The side of a drawing, in pixels."""
-FEWEST_INKS = 6
+MIN_INKS = 6
 """Pieces take a colour of the scenery only where they would otherwise have fewer."""
 WALL_STYLES = ("blocks", "cave", "island", "neon", "masonry", "grove")
 """The last needs a tile that is larger than a drawing."""
@@ -151,7 +148,7 @@ class Look:
             if name != self.scheme.floor_mark and _stands_out(COLOURS[name], self._floor)
         ]
         for scenery in (self.scheme.wall, self.scheme.backdrop):
-            if scenery in names and len(names) > FEWEST_INKS:
+            if scenery in names and len(names) > MIN_INKS:
                 names.remove(scenery)
         hero, *inks = (COLOURS[name] for name in names)
         chosen = {(HERO_SPRITE.group, 0): hero}

@@ -8,10 +8,10 @@ from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.mechanics import GOALS, MOVEMENTS, OTHERS
 from framekeep.env_adapters.novel.mechanics.base import Goal, Mechanic, Movement, Pieces
 from framekeep.env_adapters.novel.mechanics.seals import SEALS, Seal
-from framekeep.env_adapters.novel.screen import View
-from framekeep.env_adapters.novel.turn import PLAYING, Turn
+from framekeep.env_adapters.novel.screen import Viewport
+from framekeep.env_adapters.novel.turn import PLAYING, BoardTurn
 
-type Move = tuple[str, int]
+type BoardMove = tuple[str, int]
 """KEY with a direction, CLICK with a cell, or USE."""
 KEY, CLICK, USE = "key", "click", "use"
 LIGHT_STATES = 4
@@ -90,7 +90,7 @@ class Referee:
     included in a game of clicks alone. Any other click does nothing, so `moves` is complete.
     """
 
-    def __init__(self, rules: Rules, active: Sequence[Mechanic], view: View) -> None:
+    def __init__(self, rules: Rules, active: Sequence[Mechanic], view: Viewport) -> None:
         self._rules = rules
         self._view = view
         in_force = [*active, rules.goal, rules.seal]
@@ -103,7 +103,7 @@ class Referee:
         if rules.takes_use:
             self._keys.append((USE, 0))
 
-    def moves(self, board: Board) -> list[Move]:
+    def moves(self, board: Board) -> list[BoardMove]:
         if not self._rules.takes_clicks:
             return self._keys
         cells = [cell for mechanic in self._clickers for cell in mechanic.targets(board)]
@@ -113,15 +113,15 @@ class Referee:
             cells = [cell for cell in cells if self._view.point(board.hero, cell)]
         return [*self._keys, *((CLICK, cell) for cell in dict.fromkeys(cells))]
 
-    def steps(self, board: Board) -> Iterator[tuple[Move, Board]]:
+    def steps(self, board: Board) -> Iterator[tuple[BoardMove, Board]]:
         """Each move with the board that it leads to, for the search."""
         if board.outcome is PLAYING:
             for move in self.moves(board):
                 yield move, self.play(board, move)
 
-    def play(self, board: Board, move: Move, film: list[Board] | None = None) -> Board:
+    def play(self, board: Board, move: BoardMove, film: list[Board] | None = None) -> Board:
         """The board after one of `moves`. `film` receives the frames that lead up to it."""
-        turn = Turn(board, self._rules.pieces, self._owners, self._followers, film)
+        turn = BoardTurn(board, self._rules.pieces, self._owners, self._followers, film)
         kind, where = move
         if kind == KEY:
             self._rules.movement.press(turn, where)
@@ -135,7 +135,7 @@ class Referee:
                 mechanic.tick(turn)
         return turn.board()
 
-    def _click(self, board: Board, turn: Turn, cell: int) -> None:
+    def _click(self, board: Board, turn: BoardTurn, cell: int) -> None:
         owner = self._owners[board.things[cell] or board.ground[cell]]
         if owner and cell in owner.targets(board):
             owner.click(turn, cell)

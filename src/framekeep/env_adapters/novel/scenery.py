@@ -1,14 +1,17 @@
 """The picture of a level's floor, walls and surroundings, which never changes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from framekeep.env_adapters.demo.board import COLOURS, draw_at
 from framekeep.env_adapters.novel.board import STRIDE, WALL
-from framekeep.env_adapters.novel.look import Look, Mask, enlarged, paint, repeated
+from framekeep.env_adapters.novel.look import Look, enlarged, paint, repeated
 from framekeep.shared.game import Frame
 
 MARGIN = 4
 """The cells drawn beyond the grid on each side: enough to fill the screen around any board."""
+
+type _Mask = NDArray[np.bool_]
 
 
 def draw_scenery(ground: bytes, look: Look) -> Frame:
@@ -20,7 +23,7 @@ def draw_scenery(ground: bytes, look: Look) -> Frame:
     return canvas
 
 
-def _walls(floor_cells: Mask, floor: Mask, look: Look) -> Frame:
+def _walls(floor_cells: _Mask, floor: _Mask, look: Look) -> Frame:
     _, _, wall, light, shade, backdrop, mark = (COLOURS[name] for name in look.scheme)
     tile, shape = look.tile, floor.shape
     canvas = repeated(paint(look.backdrop, backdrop, mark), *shape)
@@ -68,15 +71,15 @@ def _floor_tile(look: Look) -> Frame:
     return tile
 
 
-def _pixels(cells: Mask, tile: int) -> Mask:
+def _pixels(cells: _Mask, tile: int) -> _Mask:
     return cells.repeat(tile, axis=0).repeat(tile, axis=1)
 
 
-def _moved(mask: Mask, down: int) -> Mask:
+def _moved(mask: _Mask, down: int) -> _Mask:
     return np.roll(mask, down, axis=0)
 
 
-def _grown(mask: Mask, steps: int) -> Mask:
+def _grown(mask: _Mask, steps: int) -> _Mask:
     for _ in range(steps):
         mask = mask | np.roll(mask, 1, axis=0) | np.roll(mask, -1, axis=0)
         mask = mask | np.roll(mask, 1, axis=1) | np.roll(mask, -1, axis=1)

@@ -14,7 +14,7 @@ RIM = 3
 """How far a scrolling view goes past the playing area, in pixels."""
 
 
-class Screen(NamedTuple):
+class ScreenLayout(NamedTuple):
     """A game's geometry. The board's view lies between the status strip and the budget's bar."""
 
     tile: int
@@ -32,10 +32,10 @@ class Screen(NamedTuple):
         return (SIDE - 2 * RIM) // self.tile, (VIEW_HEIGHT - 2 * RIM + 2) // self.tile
 
 
-class View:
+class Viewport:
     """A board of one size on the screen. One that does not fit scrolls with the hero."""
 
-    def __init__(self, screen: Screen, size: tuple[int, int]) -> None:
+    def __init__(self, screen: ScreenLayout, size: tuple[int, int]) -> None:
         self.screen = screen
         self.size = size
         self.scrolls = size[0] > screen.fitting[0] or size[1] > screen.fitting[1]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 PLAYING = State.PLAYING
 
 
-class Turn:
+class BoardTurn:
     """A board that mechanics may change. `film`, if given, receives each frame of the animation.
 
     `owners` has, for each piece, its mechanic if that is in force.

@@ -16,17 +16,17 @@ import numpy as np
 
 from framekeep.env_adapters.pygame import clock
 from framekeep.env_adapters.pygame.devices import Devices, Display, post
-from framekeep.env_adapters.pygame.wire import Advance, Report, Start
+from framekeep.env_adapters.pygame.wire import Advance, Snapshot, Start
 from framekeep.shared.processes import read_in_background, received, send, take_standard_streams
 from framekeep.shared.user_code import describe
 
 
 class ScriptRunner:
-    """Answers each Advance with a Report, from inside whichever call the game is waiting in."""
+    """Answers each Advance with a Snapshot, from inside whichever call the game is waiting in."""
 
-    def __init__(self, requests: IO[bytes], reports: IO[bytes]) -> None:
+    def __init__(self, requests: IO[bytes], snapshots: IO[bytes]) -> None:
         self._inbox: queue.Queue[Any] = read_in_background(received(requests), on_end=_exit)
-        self._reports = reports
+        self._snapshots = snapshots
         self._start: Start = self._inbox.get()
         self._file = Path(self._start.file)
         self._script = ModuleType("__main__")
@@ -49,7 +49,7 @@ class ScriptRunner:
             crash = describe(error) if error.code else ""
         except BaseException as error:
             crash = describe(error)
-        self._report(ended=True, crash=crash)
+        self._send_snapshot(ended=True, crash=crash)
         _exit()
 
     def _run_script(self) -> None:
@@ -67,15 +67,18 @@ class ScriptRunner:
         self._timeline.after(request.milliseconds, self._pause)
 
     def _pause(self) -> None:
-        self._report()
+        self._send_snapshot()
         self._take_request()
 
-    def _report(self, ended: bool = False, crash: str = "") -> None:
+    def _send_snapshot(self, ended: bool = False, crash: str = "") -> None:
         frames = self._screen.take_frames()
         sources = self._sources() if frames and not self._opened else []
         self._opened = self._opened or bool(frames)
         self._read_score()
-        send(self._reports, Report(frames, self._timeline.now, self._score, sources, ended, crash))
+        send(
+            self._snapshots,
+            Snapshot(frames, self._timeline.now, self._score, sources, ended, crash),
+        )
 
     def _read_score(self) -> None:
         """Read the game's score variable. While it does not exist, the last value stands."""

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field, field_validator
 
-from framekeep.env_adapters.pygame.wire import BUTTONS, KEYS, Advance, Input, Report, Start
+from framekeep.env_adapters.pygame.wire import BUTTONS, KEYS, Advance, Input, Snapshot, Start
 from framekeep.env_adapters.realtime import IDLE, RealTimeOptions
 from framekeep.env_adapters.versions import source_version
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, unknown
@@ -39,24 +39,24 @@ class GameProcess:
             stderr=self._prints,
             env=os.environ | _HEADLESS,
         )
-        self._reports = read_in_background(received(self._child.stdout))
+        self._snapshots = read_in_background(received(self._child.stdout))
         self._child.send(start)
 
-    def advance(self, request: Advance) -> Report:
+    def advance(self, request: Advance) -> Snapshot:
         """Let the game run. Raises RunStopped if it crashes or hangs."""
         self._child.send(request)
         try:
-            report: Report | None = self._reports.get(timeout=self._timeout)
+            snapshot: Snapshot | None = self._snapshots.get(timeout=self._timeout)
         except queue.Empty:
             raise self._failure(
                 f"The game hung: an action took over {self._timeout:g} s of real time. "
                 "If it is only slow, raise env.timeout."
             ) from None
-        if report is None:
+        if snapshot is None:
             raise self._failure(f"The game's process died{self._last_words()}")
-        if report.crash:
-            raise self._failure(f"The game crashed: {report.crash}")
-        return report
+        if snapshot.crash:
+            raise self._failure(f"The game crashed: {snapshot.crash}")
+        return snapshot
 
     def close(self) -> None:
         """End the game and whatever it started."""
@@ -125,15 +125,15 @@ class PygameGame:
         options, self._held = self._options, ()
         start = Start(str(self._file), seed, options.score, options.frame_ms)
         self._process = GameProcess(start, options.timeout)
-        report = self._open(self._process)
+        snapshot = self._open(self._process)
         self.spec = EnvSpec(
             objective=options.explained(options.objective, options.keys_when_idle),
             actions=_actions(options),
             measure="game_score" if options.score else "unscored",
             replayable=options.replayable,
-            version=source_version(map(Path, report.sources)),
+            version=source_version(map(Path, snapshot.sources)),
         )
-        return self._observe(report)
+        return self._observe(snapshot)
 
     def steps_of(self, action: Action) -> int:
         return _advance(action).milliseconds
@@ -163,27 +163,27 @@ class PygameGame:
         length = request.milliseconds - (RELEASE_MS if self._held else 0)
         return Advance(delay + length, [*releases, *own])
 
-    def _open(self, process: GameProcess) -> Report:
+    def _open(self, process: GameProcess) -> Snapshot:
         for _ in range(_OPENING_TRIES):
-            report = process.advance(_OPENING)
-            if report.frames:
-                return report
-            if report.ended:
+            snapshot = process.advance(_OPENING)
+            if snapshot.frames:
+                return snapshot
+            if snapshot.ended:
                 break
         raise FramekeepError(
             f"{self._file.name} showed no picture. Name the script that starts the game: "
             "it must call pygame.display.flip() or update()."
         )
 
-    def _observe(self, report: Report) -> Observation:
-        if report.frames:
-            self._shown = report.frames[-1]
+    def _observe(self, snapshot: Snapshot) -> Observation:
+        if snapshot.frames:
+            self._shown = snapshot.frames[-1]
         return Observation(
-            report.frames or [self._shown],
-            State.FINISHED if report.ended else State.PLAYING,
-            text="The game has closed." if report.ended else "",
-            score=report.score,
-            info={"game_seconds": report.milliseconds / 1000},
+            snapshot.frames or [self._shown],
+            State.FINISHED if snapshot.ended else State.PLAYING,
+            text="The game has closed." if snapshot.ended else "",
+            score=snapshot.score,
+            info={"game_seconds": snapshot.milliseconds / 1000},
         )
 
 

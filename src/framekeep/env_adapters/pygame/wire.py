@@ -52,13 +52,13 @@ class Advance:
 
 
 @dataclass(frozen=True)
-class Report:
+class Snapshot:
     """The answer to an Advance."""
 
     frames: Sequence[Frame]
     milliseconds: int
     score: float | None
     sources: Sequence[str]
-    """The game's own Python files; only in the report with its first frame."""
+    """The game's own Python files; only in the snapshot with its first frame."""
     ended: bool = False
     crash: str = ""

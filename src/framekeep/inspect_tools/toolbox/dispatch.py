@@ -7,7 +7,7 @@ from typing import Any
 
 from framekeep.inspect_tools.render.renderer import Renderer
 from framekeep.inspect_tools.toolbox.context import ToolContext
-from framekeep.inspect_tools.toolbox.registry import Choice
+from framekeep.inspect_tools.toolbox.registry import PreparedTool
 from framekeep.memory.artifacts import ArtifactKind
 from framekeep.memory.recorder import Recorder
 from framekeep.shared.errors import Failed, FramekeepError, Refused
@@ -27,7 +27,7 @@ type Spending = list[tuple[Usage, float]]
 class Dispatch:
     def __init__(
         self,
-        choice: Choice,
+        prepared: PreparedTool,
         recorder: Recorder,
         renderer: Renderer,
         settings: Settings,
@@ -36,12 +36,16 @@ class Dispatch:
         self._renderer = renderer
         self._spent: Spending = []
         counted = partial(ask, self._spent) if ask else None
-        self._context = ToolContext(choice.name, recorder, renderer.screens, settings, counted)
-        self._capability = capability = choice.capability(self._context, choice.backend)
+        self._context = ToolContext(prepared.name, recorder, renderer.screens, settings, counted)
+        self._capability = capability = prepared.capability(self._context, prepared.backend)
         for mark in capability.marks:
             recorder.mark(mark)
         self.tool = Tool(
-            choice.name, capability.description, capability.arguments, self._run, capability.example
+            prepared.name,
+            capability.description,
+            capability.arguments,
+            self._run,
+            capability.example,
         )
 
     def _run(self, args: Any) -> list[Part]:

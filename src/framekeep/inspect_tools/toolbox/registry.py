@@ -30,7 +30,7 @@ _BUILT_IN = {
     "ground": "vision.ground:Ground",
     "depth": "vision.depth:Depth",
     "camera_motion": "vision.camera_motion:CameraMotion",
-    "search": "web.search:Search",
+    "search": "web.search:WebSearch",
     "visit": "web.visit:Visit",
     "image_search": "web.image_search:ImageSearch",
     "python": "python.tool:Python",
@@ -38,14 +38,16 @@ _BUILT_IN = {
 
 
 @dataclass(frozen=True)
-class Choice:
+class PreparedTool:
+    """A tool's class, with a back end that has passed its check."""
+
     name: str
     capability: type[Capability]
     backend_name: str
     backend: Backend
 
 
-def choose(settings: Settings, recorded: Iterable[str] | None = None) -> list[Choice]:
+def choose(settings: Settings, recorded: Iterable[str] | None = None) -> list[PreparedTool]:
     """The tools of a new run, or the `recorded` ones of a run that goes on.
 
     Raises UsageError for a wrong setting, and for a tool that is asked for and cannot work.
@@ -72,7 +74,7 @@ def choose(settings: Settings, recorded: Iterable[str] | None = None) -> list[Ch
     return chosen
 
 
-def prepare(name: str, settings: Settings) -> Choice:
+def prepare(name: str, settings: Settings) -> PreparedTool:
     """One tool, whether the run has it or not. Raises Unavailable if it cannot work."""
     return _prepare(name, _targets() | _file_tools(settings), settings)
 
@@ -110,7 +112,7 @@ def _file_tools(settings: Settings) -> dict[str, type[Capability]]:
 
 def _prepare(
     name: str, targets: Mapping[str, str | type[Capability]], settings: Settings
-) -> Choice:
+) -> PreparedTool:
     with _explaining(f"`{name}` has no working back end. "):
         if name not in targets:
             raise Unavailable("Install the plug-in that provides it.")
@@ -123,7 +125,7 @@ def _prepare(
         kind = _backend(name, capability, backend_name)
         backend = kind(parse_options(kind.Options, values, f"toolbox.{name}."))
         backend.check()
-        return Choice(name, capability, backend_name, backend)
+        return PreparedTool(name, capability, backend_name, backend)
 
 
 def _backend(tool: str, capability: type[Capability], name: str) -> type[Backend]:

@@ -12,7 +12,7 @@ from framekeep.env_adapters.novel.board import (
 )
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Site
-from framekeep.env_adapters.novel.turn import Turn
+from framekeep.env_adapters.novel.turn import BoardTurn
 
 
 class Pieces:
@@ -71,27 +71,27 @@ class Mechanic:
     def place(self, site: Site) -> None:
         """Put its pieces in a level, so that it is likely to be needed. Search decides if it is."""
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         """The hero walks into one of its things or solid grounds. True lets the hero in."""
         return False
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         """The hero has come onto one of its grounds."""
 
-    def follow(self, turn: Turn, origin: int) -> None:
+    def follow(self, turn: BoardTurn, origin: int) -> None:
         """The hero has taken a step from `origin`."""
 
-    def use(self, turn: Turn) -> None:
+    def use(self, turn: BoardTurn) -> None:
         """ACTION5 was played."""
 
     def targets(self, board: Board) -> Sequence[int]:
         """The cells in which it takes a click."""
         return ()
 
-    def click(self, turn: Turn, cell: int) -> None:
+    def click(self, turn: BoardTurn, cell: int) -> None:
         """One of its `targets` was clicked."""
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         """The hero's part of the turn is over."""
 
     @classmethod
@@ -110,14 +110,14 @@ class Movement(Mechanic):
     facing = 0
     """The direction in which the hero starts, if it faces any."""
 
-    def press(self, turn: Turn, direction: int) -> None:
+    def press(self, turn: BoardTurn, direction: int) -> None:
         """The key for a direction was pressed."""
 
     def routes(self, board: Board) -> Mapping[int, Sequence[int]]:
         """The cells whose click moves the hero, each with the directions for `travel`."""
         return {}
 
-    def travel(self, turn: Turn, route: Sequence[int]) -> None:
+    def travel(self, turn: BoardTurn, route: Sequence[int]) -> None:
         for direction in route:
             if not turn.step(direction):
                 return
@@ -138,11 +138,11 @@ class Door(Mechanic):
         self.door = self.piece("door", Sprite("door", texture=True), solid=True)
         self.doorway = self.piece("open door", Sprite("door", texture=True, faint=True))
 
-    def open(self, turn: Turn) -> None:
+    def open(self, turn: BoardTurn) -> None:
         turn.ground = turn.ground.replace(bytes([self.door]), bytes([self.doorway]))
 
 
-def push(turn: Turn, cell: int, *, rolls: bool = False) -> bool:
+def push(turn: BoardTurn, cell: int, *, rolls: bool = False) -> bool:
     """Push a thing away from the hero: one cell, or while it is on bare floor. True if it moved."""
     direction, start = turn.heading, cell
     while turn.safe(cell + direction):

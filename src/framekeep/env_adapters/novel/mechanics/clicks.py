@@ -18,7 +18,7 @@ from framekeep.env_adapters.novel.board import (
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Site
 from framekeep.env_adapters.novel.mechanics.base import Door, Mechanic, Pieces
-from framekeep.env_adapters.novel.turn import Turn
+from framekeep.env_adapters.novel.turn import BoardTurn
 
 FAMILY = "clicks"
 
@@ -47,7 +47,7 @@ class Lamps(Door):
     def targets(self, board: Board) -> Sequence[int]:
         return find_all(board.ground, self.off, self.on) if self.door in board.ground else ()
 
-    def click(self, turn: Turn, cell: int) -> None:
+    def click(self, turn: BoardTurn, cell: int) -> None:
         for lamp in find_all(turn.ground, self.off, self.on):
             if distance(lamp, cell) <= 1:
                 turn.ground[lamp] = self.on if turn.ground[lamp] == self.off else self.off
@@ -87,7 +87,7 @@ class Code(Door):
     def targets(self, board: Board) -> Sequence[int]:
         return find_all(board.ground, *self.buttons) if self.door in board.ground else ()
 
-    def click(self, turn: Turn, cell: int) -> None:
+    def click(self, turn: BoardTurn, cell: int) -> None:
         rank = self.buttons.index(turn.ground[cell])
         turn.ground[cell] = self.pressed[rank]
         if rank == len(self.signs) or any(each in turn.ground for each in self.buttons[:rank]):
@@ -118,11 +118,11 @@ class Swap(Mechanic):
     def targets(self, board: Board) -> Sequence[int]:
         return find_all(board.things, self.ready)
 
-    def click(self, turn: Turn, cell: int) -> None:
+    def click(self, turn: BoardTurn, cell: int) -> None:
         turn.move_thing(cell, turn.hero)
         turn.arrive(cell)
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         for cell in find_all(turn.things, self.idle, self.ready):
             turn.things[cell] = self.ready if distance(cell, turn.hero) <= self.reach else self.idle
 
@@ -154,7 +154,7 @@ class Winch(Mechanic):
     def targets(self, board: Board) -> Sequence[int]:
         return find_all(board.ground, *self.handles)
 
-    def click(self, turn: Turn, cell: int) -> None:
+    def click(self, turn: BoardTurn, cell: int) -> None:
         raft = turn.ground.find(self.raft)
         sign = 1 if turn.ground[cell] == self.handles[0] else -1
         for to in (raft + sign * RIGHT, raft + sign * UP):
@@ -190,13 +190,13 @@ class Vanes(Mechanic):
             site.lay(self.vanes[site.dice.pick(DIRECTIONS)], cell)
         site.lay(self.hub, *site.panel(1, 1))
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         return turn.ground[cell] == self.vanes[turn.heading]
 
     def targets(self, board: Board) -> Sequence[int]:
         return find_all(board.ground, self.hub)
 
-    def click(self, turn: Turn, cell: int) -> None:
+    def click(self, turn: BoardTurn, cell: int) -> None:
         turn.ground = turn.ground.translate(self._turn)
 
 

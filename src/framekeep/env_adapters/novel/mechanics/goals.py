@@ -4,7 +4,7 @@ from framekeep.env_adapters.novel.board import DIRECTIONS, EMPTY, Sprite, distan
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Site
 from framekeep.env_adapters.novel.mechanics.base import Goal, Pieces, push
-from framekeep.env_adapters.novel.turn import Turn
+from framekeep.env_adapters.novel.turn import BoardTurn
 from framekeep.shared.game import State
 
 
@@ -19,7 +19,7 @@ class Reach(Goal):
     def place(self, site: Site) -> None:
         site.lay(self.exit, site.take(site.far))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         turn.end(State.WIN)
 
 
@@ -36,7 +36,7 @@ class Collect(Goal):
         if site.teaching:
             site.lay(self.gem, site.take(site.far))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         turn.ground[cell] = EMPTY
         if self.gem not in turn.ground:
             turn.end(State.WIN)
@@ -57,7 +57,7 @@ class Fetch(Goal):
         site.lay(last, site.take(site.far))
         site.lay(anywhere, site.take(site.behind))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         if turn.ground[cell] == self.prize:
             turn.ground[cell], turn.held[self.hand] = EMPTY, self.prize
         elif turn.held[self.hand]:
@@ -81,10 +81,10 @@ class Deliver(Goal):
         site.put(self.ball, ball)
         site.lay(self.target, site.take([cell for cell in site.far if distance(cell, ball) <= 3]))
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         return push(turn, cell, rolls=self.rolls)
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         if turn.ground[turn.things.find(self.ball)] == self.target:
             turn.end(State.WIN)
 
@@ -101,12 +101,12 @@ class Catch(Goal):
     def place(self, site: Site) -> None:
         site.put(self.quarry, site.take(site.far))
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         turn.things[cell] = EMPTY
         turn.end(State.WIN)
         return True
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         cell = turn.things.find(self.quarry)
         away = cell - turn.hero
         if away in DIRECTIONS and turn.safe(cell + away):
@@ -126,7 +126,7 @@ class Paint(Goal):
     def place(self, site: Site) -> None:
         site.lay(self.bare, *site.patch(site.far, 3 if site.teaching else 2))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         turn.ground[cell] = self.painted if turn.ground[cell] == self.bare else self.bare
         if self.bare not in turn.ground:
             turn.end(State.WIN)

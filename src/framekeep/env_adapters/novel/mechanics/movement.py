@@ -15,10 +15,10 @@ from framekeep.env_adapters.novel.board import (
 )
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.mechanics.base import Movement, Pieces
-from framekeep.env_adapters.novel.turn import PLAYING, Turn
+from framekeep.env_adapters.novel.turn import PLAYING, BoardTurn
 
 
-def _slide(turn: Turn, direction: int) -> None:
+def _slide(turn: BoardTurn, direction: int) -> None:
     while turn.step(direction) and turn.ground[turn.hero] == EMPTY:
         pass
 
@@ -26,7 +26,7 @@ def _slide(turn: Turn, direction: int) -> None:
 class Walk(Movement):
     rule = "A direction key moves the hero by one cell."
 
-    def press(self, turn: Turn, direction: int) -> None:
+    def press(self, turn: BoardTurn, direction: int) -> None:
         turn.step(direction)
 
 
@@ -34,7 +34,7 @@ class Slide(Movement):
     rule = "A direction key slides the hero until it is blocked or stands on a piece."
     pace = 70
 
-    def press(self, turn: Turn, direction: int) -> None:
+    def press(self, turn: BoardTurn, direction: int) -> None:
         _slide(turn, direction)
 
 
@@ -50,7 +50,7 @@ class Stride(Movement):
             "or until it is blocked."
         )
 
-    def press(self, turn: Turn, direction: int) -> None:
+    def press(self, turn: BoardTurn, direction: int) -> None:
         self.travel(turn, [direction] * self.lengths[direction])
 
 
@@ -62,7 +62,7 @@ class Steer(Movement):
     states = 3
     facing = UP
 
-    def press(self, turn: Turn, direction: int) -> None:
+    def press(self, turn: BoardTurn, direction: int) -> None:
         if direction == RIGHT:
             turn.facing = CLOCKWISE[turn.facing]
         elif direction == LEFT:
@@ -82,7 +82,7 @@ class Gravity(Movement):
             "It then falls until it is blocked or stands on a piece."
         )
 
-    def press(self, turn: Turn, direction: int) -> None:
+    def press(self, turn: BoardTurn, direction: int) -> None:
         if abs(direction) == abs(turn.facing):
             turn.facing = direction
             _slide(turn, direction)
@@ -125,7 +125,7 @@ class Fling(Movement):
     def routes(self, board: Board) -> Mapping[int, Sequence[int]]:
         return {board.hero + d: [d] for d in DIRECTIONS if board.ground[board.hero + d] != WALL}
 
-    def travel(self, turn: Turn, route: Sequence[int]) -> None:
+    def travel(self, turn: BoardTurn, route: Sequence[int]) -> None:
         _slide(turn, route[0])
 
 

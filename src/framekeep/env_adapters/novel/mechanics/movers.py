@@ -17,7 +17,7 @@ from framekeep.env_adapters.novel.board import (
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Site
 from framekeep.env_adapters.novel.mechanics.base import Door, Mechanic, Pieces
-from framekeep.env_adapters.novel.turn import Turn
+from framekeep.env_adapters.novel.turn import BoardTurn
 from framekeep.shared.game import State
 
 FAMILY = "movers"
@@ -45,7 +45,7 @@ class Patrols(Mechanic):
             cell = site.take([c for c in cells if distance(c, site.gap) <= 3])
             site.put(self.guards[site.dice.pick([site.along, -site.along])], cell)
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         for cell in find_all(turn.things, *self._headings):
             direction = self._headings[turn.things[cell]]
             if not turn.safe(cell + direction):
@@ -75,7 +75,7 @@ class Hunter(Mechanic):
         site.lay(EMPTY, site.gap, site.dice.pick(site.line))
         site.put(self.hunter, site.take(site.far))
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         cell = turn.things.find(self.hunter)
         (column, row), (hero_column, hero_row) = column_and_row(cell), column_and_row(turn.hero)
         steps = []
@@ -113,7 +113,7 @@ class Ferry(Mechanic):
         site.lay(self.ferries[site.along], site.dice.pick(channel))
         site.stagger(channel)
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         for cell in find_all(turn.ground, *self._headings):
             ferry = turn.ground[cell]
             direction = self._headings[ferry]
@@ -149,7 +149,7 @@ class Spikes(Mechanic):
             site.lay(site.dice.pick(self.phases), cell)
         site.lay(site.dice.pick(self.phases), site.take(site.far))
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         turn.ground = turn.ground.translate(self._advance)
         if turn.ground[turn.hero] == self.phases[-1]:
             turn.end(State.GAME_OVER)
@@ -182,7 +182,7 @@ class Twin(Door):
         site.put(self.twin, twin)
         site.lay(self.bed, site.take([cell for cell in site.far if distance(cell, twin) > 2]))
 
-    def follow(self, turn: Turn, origin: int) -> None:
+    def follow(self, turn: BoardTurn, origin: int) -> None:
         cell = turn.things.find(self.twin)
         to = cell + self.steps[turn.heading]
         if cell < 0 or to == turn.hero or not turn.safe(to):

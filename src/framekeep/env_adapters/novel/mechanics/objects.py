@@ -13,7 +13,7 @@ from framekeep.env_adapters.novel.board import (
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Site
 from framekeep.env_adapters.novel.mechanics.base import Door, Mechanic, Pieces, push
-from framekeep.env_adapters.novel.turn import Turn
+from framekeep.env_adapters.novel.turn import BoardTurn
 from framekeep.shared.game import State
 
 FAMILY = "objects"
@@ -36,7 +36,7 @@ class Crates(Mechanic):
         site.lay(PIT, *site.line)
         site.put(self.crate, site.take(site.inner(site.near)))
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         ahead = cell + turn.heading
         if turn.ground[ahead] != PIT:
             if not push(turn, cell, rolls=self.rolls):
@@ -70,10 +70,10 @@ class Weights(Door):
         site.lay(self.plate, site.take([c for c in site.near if not site.faces_gap(c)]))
         site.put(self.weight, site.take(site.inner(site.near)))
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         return turn.things[cell] == self.weight and push(turn, cell, rolls=self.rolls)
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         plate, doorway = turn.ground.find(self.plate), turn.ground.find(self.doorway)
         if turn.things[plate] or turn.hero == plate:
             self.open(turn)
@@ -95,7 +95,7 @@ class Magnet(Mechanic):
         site.lay(EMPTY, site.gap)
         site.put(self.magnet, site.gap)
 
-    def follow(self, turn: Turn, origin: int) -> None:
+    def follow(self, turn: BoardTurn, origin: int) -> None:
         behind = origin - turn.heading
         if turn.things[behind] == self.magnet and turn.safe(origin):
             turn.move_thing(behind, origin)
@@ -123,7 +123,7 @@ class Parcels(Door):
             site.lay(self.parcel, site.take(site.behind))
             site.lay(self.socket, site.take(site.near))
 
-    def use(self, turn: Turn) -> None:
+    def use(self, turn: BoardTurn) -> None:
         here = turn.ground[turn.hero]
         if here == self.parcel and not turn.held[self.hand]:
             turn.ground[turn.hero], turn.held[self.hand] = EMPTY, self.parcel
@@ -157,10 +157,10 @@ class Keys(Mechanic):
         for key in self.keys:
             site.lay(key, site.take(site.behind))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         turn.ground[cell], turn.held[self.hand] = turn.held[self.hand], turn.ground[cell]
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         if turn.held[self.hand] != self.keys[self.locks.index(turn.ground[cell])]:
             return False
         turn.ground[cell] = turn.held[self.hand] = EMPTY
@@ -185,7 +185,7 @@ class Switch(Mechanic):
         for cells in (site.near, site.far, site.far):
             site.lay(self.open, site.take(cells))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         if turn.ground[cell] == self.switch:
             turn.ground = turn.ground.translate(self._flip)
 
@@ -207,7 +207,7 @@ class Portals(Mechanic):
         site.lay(through, site.take(site.near), site.take(site.far))
         site.lay(other, site.take(site.behind), site.take(site.near))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         [other] = [each for each in find_all(turn.ground, turn.ground[cell]) if each != cell]
         if not turn.things[other]:
             turn.hero = other
@@ -230,7 +230,7 @@ class Springs(Mechanic):
         landings = [c for c in site.near if c + site.across * self.reach in site.far]
         site.lay(self.spring, site.take(landings), site.take(site.behind), site.take(site.far))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         flight = [cell + turn.heading * n for n in range(1, self.reach + 1)]
         if not turn.heading or not all(map(turn.inside, flight)) or turn.blocked(flight[-1]):
             return
@@ -261,14 +261,14 @@ class Bombs(Mechanic):
         site.lay(self.rubble, *(cell for cell in site.line if distance(cell, site.gap) <= 1))
         site.put(self.bomb, site.take([c for c in site.near if distance(c, site.gap) in (2, 3)]))
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         if not turn.things[cell]:
             return False
         if turn.things[cell] == self.bomb:
             turn.things[cell] = self.lit[-1]
         return push(turn, cell)
 
-    def tick(self, turn: Turn) -> None:
+    def tick(self, turn: BoardTurn) -> None:
         for cell in find_all(turn.things, *self.lit):
             if turn.things[cell] != self.lit[0]:
                 turn.things[cell] -= 1

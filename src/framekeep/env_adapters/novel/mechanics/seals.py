@@ -6,9 +6,9 @@ from framekeep.env_adapters.novel.board import EMPTY, Sprite, find_all
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Site
 from framekeep.env_adapters.novel.mechanics.base import Goal, Mechanic, Pieces
-from framekeep.env_adapters.novel.turn import Turn
+from framekeep.env_adapters.novel.turn import BoardTurn
 
-MOST_LEVELS = 7
+MAX_LEVELS = 7
 PLACES = (0, 1, 1, 2, 2, 2, 3, 3, 3)
 """To draw from: how many pads lie nearer to the hero than the first right one."""
 ROOM_FOR_BLOCK = 14
@@ -43,7 +43,7 @@ class Seal(Mechanic):
         self._nearest_first: list[list[int]] = []
         self._dimmed: list[int] = []
         self._decoys: list[tuple[int, int]] = []
-        for level in range(MOST_LEVELS):
+        for level in range(MAX_LEVELS):
             sprites = [Sprite(f"{level}", hue=hue) for hue in dice.shuffled(range(self.count))]
             pads = [
                 self.piece("right pad" if rank < self.needed else "wrong pad", sprite)
@@ -77,7 +77,7 @@ class Seal(Mechanic):
         if len(plan.rooms[0]) >= ROOM_FOR_BLOCK:
             site.lay(block, site.take(plan.rooms[0]))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         pad = turn.ground[cell]
         if pad not in self._levels:
             return
@@ -95,7 +95,7 @@ class Seal(Mechanic):
             turn.ground = turn.ground.translate(self._wake)
             turn.things = turn.things.translate(self._wake)
 
-    def refuse(self, turn: Turn, pads: list[int]) -> None:
+    def refuse(self, turn: BoardTurn, pads: list[int]) -> None:
         """The hero has come onto a wrong one of these pads."""
 
 
@@ -116,7 +116,7 @@ class Snares(Seal):
         super().cover(site, level)
         site.lay(self.home, site.hero)
 
-    def refuse(self, turn: Turn, pads: list[int]) -> None:
+    def refuse(self, turn: BoardTurn, pads: list[int]) -> None:
         home = turn.ground.find(self.home)
         if not turn.things[home]:
             turn.hero = home
@@ -131,7 +131,7 @@ class Combination(Seal):
         "order listed. A right one lights up, and a wrong one puts it out. Each level has new pads."
     )
 
-    def refuse(self, turn: Turn, pads: list[int]) -> None:
+    def refuse(self, turn: BoardTurn, pads: list[int]) -> None:
         for cell in find_all(turn.ground, self.lit[pads[0]]):
             turn.ground[cell] = pads[0]
 

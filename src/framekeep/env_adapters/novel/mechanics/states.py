@@ -4,7 +4,7 @@ from framekeep.env_adapters.novel.board import EMPTY, PIT, PIT_SPRITE, Sprite, d
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import Site
 from framekeep.env_adapters.novel.mechanics.base import Door, Mechanic, Pieces
-from framekeep.env_adapters.novel.turn import Turn
+from framekeep.env_adapters.novel.turn import BoardTurn
 
 FAMILY = "states"
 
@@ -31,12 +31,12 @@ class Badge(Mechanic):
         site.lay(site.dice.pick(self.gates[1:]), site.gap)
         site.lay(self.pad, site.take(site.behind))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         if turn.ground[cell] == self.pad:
             worn = self.badges.index(turn.held[self.worn])
             turn.held[self.worn] = self.badges[(worn + 1) % len(self.badges)]
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         return self.gates.index(turn.ground[cell]) == self.badges.index(turn.held[self.worn])
 
 
@@ -64,11 +64,11 @@ class Toll(Mechanic):
         for value in values:
             site.lay(self.coins[value], site.take(site.behind))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         turn.held[self.purse] += self.coins.index(turn.ground[cell])
         turn.ground[cell] = EMPTY
 
-    def bump(self, turn: Turn, cell: int) -> bool:
+    def bump(self, turn: BoardTurn, cell: int) -> bool:
         if self.gates.index(turn.ground[cell]) != self.coins.index(turn.held[self.purse]):
             return False
         turn.ground[cell], turn.held[self.purse] = EMPTY, self.coins[0]
@@ -92,7 +92,7 @@ class Tiles(Door):
         site.lay(self.on, first)
         site.lay(self.off, *others)
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         if self.door in turn.ground:
             turn.ground[cell] = self.on if turn.ground[cell] == self.off else self.off
             if self.off not in turn.ground:
@@ -130,7 +130,7 @@ class Chimes(Door):
         for piece, cell in zip((self.bell, *self.asleep), cells, strict=True):
             site.lay(piece, cell)
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         piece = turn.ground[cell]
         if self.door not in turn.ground:
             return
@@ -170,7 +170,7 @@ class Ford(Mechanic):
         site.lay(self.sunk, site.gap)
         site.lay(self.beacon, site.take(site.near))
 
-    def enter(self, turn: Turn, cell: int) -> None:
+    def enter(self, turn: BoardTurn, cell: int) -> None:
         if turn.ground[cell] != self.ford:
             [ford] = find_all(turn.ground, self.sunk, self.ford)
             turn.ground[cell], turn.ground[ford] = self.spent, self.ford

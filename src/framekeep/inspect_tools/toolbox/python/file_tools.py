@@ -11,7 +11,7 @@ from framekeep.inspect_tools.toolbox.python import sandbox
 from framekeep.inspect_tools.toolbox.python.interpreter import Interpreter
 from framekeep.inspect_tools.toolbox.python.tool import Requests, secret_folders
 from framekeep.inspect_tools.toolbox.python.tool_file import ToolFile
-from framekeep.inspect_tools.toolbox.registry import Choice, prepare
+from framekeep.inspect_tools.toolbox.registry import PreparedTool, prepare
 from framekeep.memory.artifacts import ArtifactKind, load_artifact
 from framekeep.memory.schema import Mark
 from framekeep.shared.errors import Refused, unknown
@@ -65,7 +65,7 @@ def capability_of(tool: ToolFile) -> type[Capability]:
     return type(tool.name, (FileTool,), attributes)
 
 
-def callable_tools(settings: Settings) -> list[Choice]:
+def callable_tools(settings: Settings) -> list[PreparedTool]:
     """Those of CALLABLE that work here."""
     working = []
     for name in CALLABLE:
@@ -96,11 +96,11 @@ class _WithCalls:
         if self._calls > MAX_CALLS:
             raise Refused(f"The code may call other tools at most {MAX_CALLS} times.")
         try:
-            choice = self._prepare(name)
+            prepared = self._prepare(name)
         except Unavailable as problem:
             raise Refused(str(problem)) from None
         context = ToolContext(name, run.recorder, run.screens, run.settings, ask=None)
-        tool = choice.capability(context, choice.backend)
+        tool = prepared.capability(context, prepared.backend)
         parts = tool.run(parse_arguments(tool.arguments, json.dumps(message["arguments"])))
         tables = [kept for kept, _ in context.kept.values() if kept.kind == ArtifactKind.TABLE]
         return {

@@ -74,7 +74,7 @@ class Interpreter(Backend):
             "opencv": "cv2" in job["code"] and any(name in _OPENCV for name in self.packages),
         }
         with self._start(hidden) as process:
-            watch = _Watch(process, self.options.seconds)
+            watch = _OutputWatcher(process, self.options.seconds)
             try:
                 failure = _converse(process, job, serve)
             finally:
@@ -122,7 +122,7 @@ def _answer(pipe: IO[bytes], message: dict[str, Any], serve: Serve) -> None:
         guest.send(pipe, {} if is_array else {"value": value}, value if is_array else None)
 
 
-class _Watch:
+class _OutputWatcher:
     """Collects a process's output, and ends it when it has had its time or printed too much."""
 
     def __init__(self, process: ChildProcess, seconds: float) -> None:

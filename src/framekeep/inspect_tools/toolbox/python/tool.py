@@ -183,7 +183,7 @@ _CODER = (
 )
 
 
-class Code(Arguments):
+class CodeArguments(Arguments):
     code: str = Field(min_length=1)
 
 
@@ -198,7 +198,7 @@ class CodeOrObjective(Arguments):
 
 class Python(Capability):
     description = "Run Python."
-    arguments: type[Arguments] = Code
+    arguments: type[Arguments] = CodeArguments
     example: ClassVar[Mapping[str, Any]] = {"code": "print(frame().shape)"}
     backends: ClassVar[Mapping[str, type[Backend]]] = {"bubblewrap": Interpreter}
     marks = (Mark.CODE,)
@@ -214,7 +214,7 @@ class Python(Capability):
         if not backend.isolated:
             context.recorder.mark(Mark.NOT_ISOLATED)
 
-    def run(self, args: Code | CodeOrObjective) -> list[Part]:
+    def run(self, args: CodeArguments | CodeOrObjective) -> list[Part]:
         objective = args.objective if isinstance(args, CodeOrObjective) else ""
         if bool(args.code) == bool(objective):
             raise Refused("Give either `code` or `objective`.")

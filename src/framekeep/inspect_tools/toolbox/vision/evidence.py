@@ -16,7 +16,7 @@ _COLUMNS_LISTED = 12
 _VALUE_SHOWN = 200
 _TAG_HEIGHT = 18
 
-type Edges = tuple[float, float, float, float]
+type _Edges = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 
 
@@ -51,7 +51,7 @@ def draw_numbered(picture: Frame, found: Sequence[Found], shape: Sequence[int]) 
     return image
 
 
-def _tag_place(box: Edges, width: int, taken: Sequence[Edges], size: tuple[int, int]) -> Edges:
+def _tag_place(box: _Edges, width: int, taken: Sequence[_Edges], size: tuple[int, int]) -> _Edges:
     """Above a box or beside it, where that covers no other. Failing that, in its corner."""
     left, top, right, _ = box
     for x, y in ((left, top - _TAG_HEIGHT), (left - width, top), (right, top)):
@@ -63,7 +63,7 @@ def _tag_place(box: Edges, width: int, taken: Sequence[Edges], size: tuple[int, 
     return x, y, x + width, y + _TAG_HEIGHT
 
 
-def _overlap(a: Edges, b: Edges) -> bool:
+def _overlap(a: _Edges, b: _Edges) -> bool:
     return min(a[2], b[2]) - max(a[0], b[0]) > 1 and min(a[3], b[3]) - max(a[1], b[1]) > 1
 
 

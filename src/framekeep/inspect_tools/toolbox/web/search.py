@@ -78,7 +78,7 @@ class SearchArguments(Arguments):
     limit: int = Field(8, ge=1, le=20)
 
 
-class Search(Capability):
+class WebSearch(Capability):
     description = "Search the web for pages or pictures."
     arguments = SearchArguments
     example: ClassVar[Mapping[str, Any]] = {"query": "how tall is a giraffe"}
