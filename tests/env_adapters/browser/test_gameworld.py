@@ -117,7 +117,7 @@ def test_a_catalog_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     [
         (GameEntry, "game_roles: [", "not valid YAML"),
         (GameEntry, "updated: 2026-13-01", "not valid YAML"),
-        (GameEntry, "", "the file: Input should be"),
+        (GameEntry, "", ": Input should be a valid dictionary"),
         (GameEntry, "game_roles: [{}, {}]", "a name of its own"),
         (
             GameEntry,

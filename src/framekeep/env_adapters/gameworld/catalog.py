@@ -130,7 +130,7 @@ def read_entry[T: BaseModel](kind: type[T], file: Path) -> T:
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {error.strerror}.") from None
     except ValidationError as error:
-        raise UsageError(f"{file}, {first_problem(error)}.") from None
+        raise UsageError(f"{file}: {first_problem(error)}.") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:  # ValueError: a date like 13-45.
         raise UsageError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
 
