@@ -96,8 +96,8 @@ def _write(record: "Record", kind: Format, to: Path, turns: range) -> None:
     elif kind == Format.HTML:
         from framekeep.viewer.offline import export_html
 
-        with turn_counter("Exporting", record.last_turn) as on_turn:
-            export_html(record, to, on_turn)
+        with turn_counter():
+            export_html(record, to)
     else:
         from framekeep.viewer.animation import export_gif, export_png
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from framekeep.cli import options
+from framekeep.cli.turn_counter import turn_counter
 
 
 @options.with_flags(
@@ -41,8 +42,9 @@ def command(
     from framekeep.memory.record import Record
 
     given = options.gather(model=model, **flags)
-    env, folder, settings = make_fork(find_run(run), turn, out, given)
-    print(f"The fork is in {folder}. The same command goes on with it.", file=sys.stderr)
-    play_run(env, folder, settings)
+    with turn_counter():
+        env, folder, settings = make_fork(find_run(run), turn, out, given)
+        print(f"The fork is in {folder}. The same command goes on with it.", file=sys.stderr)
+        play_run(env, folder, settings)
     with Record(folder) as record:
         print_scores([score_run(record)], [], as_json=as_json)

@@ -24,6 +24,7 @@ from framekeep.models.kinds import kind_of
 from framekeep.notes.notebook import GUIDE, Notebook
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Observation
+from framekeep.shared.progress import counted
 from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
 
@@ -147,7 +148,7 @@ def _copy(record: Record, recorder: Recorder, last: int, settings: Settings) -> 
     notes = defaultdict(list)
     for version in record.note_versions():
         notes[version.turn].append(version)
-    for turn in record.turns(0, last):
+    for turn in counted("Copying", record.turns(0, last), last):
         frames, label = record.frames(turn.number), turn.label
         if turn.action and shown != (header.settings["scale"], header.settings["coordinates"]):
             label = label_of(turn.action, header.spec, frames[-1].shape, *shown)

@@ -3,6 +3,7 @@
 A provider subclasses `Provider` and says how its API spells a request, a message and a reply.
 """
 
+import operator
 import re
 import textwrap
 import threading
@@ -93,7 +94,9 @@ class Provider(Model):
         self._cost_share: float | None = None
         """The most that a reply has cost, as a share of its cost at CAUTIOUS_PRICE."""
         self._last_cut: Usage | None = None
-        self._encoded: dict[int, tuple[Message, bytes]] = {}
+        self._opening: tuple[JsonDict, bytes] = {}, b""
+        """The last request's fields, and their JSON up to the first message."""
+        self.forget_encodings()
         check_proxies()
         self._transport = transport
         self._client: Any = None
@@ -193,17 +196,19 @@ class Provider(Model):
     def conversation(self, request: Request) -> list[bytes]:
         """The JSON of each message to send. A message is encoded once, and kept while in use."""
         messages = since_compaction(request.messages)
-        # An entry holds on to its message, so that no other object can take its id.
-        entries = [
-            self._encoded.get(id(message)) or (message, self._encode(message, request.png))
-            for message in messages
-        ]
+        kept, encoded = self._messages, self._encodings
+        if len(kept) <= len(messages) and all(map(operator.is_, kept, messages)):
+            encoded = [*encoded, *(self._encode(new, request.png) for new in messages[len(kept) :])]
+        else:
+            known = dict(zip(map(id, kept), encoded, strict=True))
+            encoded = [known.get(id(each)) or self._encode(each, request.png) for each in messages]
         if request.tools:  # A tool's own question, asked in passing, must not displace the game.
-            self._encoded = {id(entry[0]): entry for entry in entries}
-        return [encoded for _, encoded in entries]
+            self._messages, self._encodings = list(messages), encoded
+        return list(encoded)
 
     def forget_encodings(self) -> None:
-        self._encoded = {}
+        self._messages: list[Message] = []
+        self._encodings: list[bytes] = []
 
     def _encode(self, message: Message, draw: Draw) -> bytes:
         if isinstance(message, Reply):
@@ -215,10 +220,12 @@ class Provider(Model):
         fields = merged(fields, self.extra_fields)
         if not request.tools:
             fields = merged(fields, dict.fromkeys(TOOL_FIELDS))
-        opening = json_bytes({**fields, self.messages_field: []}).removesuffix(b"]}")
+        if fields != self._opening[0]:
+            opening = json_bytes({**fields, self.messages_field: []}).removesuffix(b"]}")
+            self._opening = fields, opening
         # The messages come to megabytes, so they are copied only once.
-        pieces = [encoded for encoded in self.conversation(request) if encoded]
-        pieces[0] = opening + pieces[0]
+        pieces = list(filter(None, self.conversation(request)))
+        pieces[0] = self._opening[1] + pieces[0]
         pieces[-1] += b"]}"
         return b",".join(pieces)
 

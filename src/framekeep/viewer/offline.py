@@ -7,7 +7,7 @@ import itertools
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +16,7 @@ from framekeep.inspect_tools.render.screens import Screens
 from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.jsonable import to_json
+from framekeep.shared.progress import counted
 from framekeep.viewer.analyses import describe_map, describe_moves
 from framekeep.viewer.app import STATIC
 from framekeep.viewer.looks import Looks
@@ -32,13 +33,11 @@ _BLOCK_BYTES = 3 * 2**18
 type _Answers = Iterator[tuple[str, object]]
 
 
-def export_html(
-    record: Record, to: Path, on_turn: Callable[[int], None] = lambda turn: None
-) -> None:
+def export_html(record: Record, to: Path) -> None:
     """The run is written as it is read, and never held in memory. A refusal leaves no file."""
     before, after = _page().encode().split(b"<!-- bundle -->")
     with tempfile.TemporaryFile(dir=to.parent) as bundle:
-        _write_bundle(_answers(record, on_turn), bundle)
+        _write_bundle(_answers(record), bundle)
         bundle.seek(0)
         with to.open("wb") as page:
             page.write(before + b'<script type="application/gzip" id="bundle">')
@@ -94,15 +93,15 @@ def _as_text(content: object) -> str:
     return data_url("image/png", content) if isinstance(content, bytes) else to_json(content)
 
 
-def _answers(record: Record, on_turn: Callable[[int], None]) -> _Answers:
+def _answers(record: Record) -> _Answers:
     run = overview(record.folder.resolve().name, record)
     yield "runs", [run]
     yield "run", run
     screens = Screens(record)
     reports = Reports(screens)
     written: set[str] = set()
-    for number in range(run["last_turn"] + 1):
-        on_turn(number)
+    for each in counted("Exporting", record.turns(0, run["last_turn"]), run["last_turn"]):
+        number = each.number
         turn = describe_turn(record, number)
         yield f"turn/{number}", turn
         yield f"moves/{number}", describe_moves(screens, reports, number)

@@ -13,6 +13,7 @@ from framekeep.memory.record import Record
 from framekeep.shared.errors import UsageError
 from framekeep.shared.game import Frame, Observation, Turn
 from framekeep.shared.game_clock import game_time
+from framekeep.shared.progress import counted
 from framekeep.shared.secrets import HIDDEN
 from framekeep.shared.settings import Settings
 
@@ -53,7 +54,7 @@ def replay(
 ) -> Iterator[Difference]:
     """Play the record's actions up to turn `last` on an environment that has just been reset."""
     observation, spec = opening, spec_of(env)
-    for turn in record.turns(0, last):
+    for turn in counted("Replaying", record.turns(0, last), last):
         if turn.action is not None:
             with environment_errors():
                 observation = env.step(turn.action)

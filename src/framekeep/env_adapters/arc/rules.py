@@ -98,7 +98,8 @@ class _OwnGlobals:
 
     def _swap(self) -> None:
         incoming, self._states = self._states, (np.random.get_state(), random.getstate())
-        np.random.set_state(incoming[0])
+        name, key, *rest = incoming[0]
+        np.random.set_state((name, key.tolist(), *rest))  # It reads a list in half the time.
         random.setstate(incoming[1])
 
 

@@ -4,6 +4,7 @@ from framekeep.inspect_tools.changes import Change, Tracker, Wording, describe, 
 from framekeep.inspect_tools.changes.tracker import MEMORY_TURNS
 from framekeep.inspect_tools.render.screens import Screens
 from framekeep.shared.game import Action, Frame, restart_names
+from framekeep.shared.progress import counted
 
 LEAD_IN = 16
 """Turns read before the objects are followed, in which counters are recognised."""
@@ -37,7 +38,10 @@ class Reports:
         start = self._memory_start(number)
         if self._level is None:
             self._next = max(min(self._first, start - LEAD_IN), 0)
-        for turn in self._record.turns(self._next, number):
+        turns = self._record.turns(self._next, number)
+        if number - self._next > MEMORY_TURNS:
+            turns = counted("Reading", turns, number)
+        for turn in turns:
             # The turns before the memory's start need neither their animations nor their objects.
             followed = turn.number >= start
             action, point = self._played(turn.action)

@@ -77,6 +77,7 @@ class Canvas:
         return image
 
 
+@functools.lru_cache(maxsize=16)
 def _sources(start: int, length: int, out: int, frame: int, picture: int) -> NDArray[np.int64]:
     """For each output pixel along one axis, the frame's pixel under its centre."""
     centres = 2 * start * out + (2 * np.arange(out) + 1) * length

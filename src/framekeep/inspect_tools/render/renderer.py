@@ -1,5 +1,6 @@
 """Draws any picture of a run from its recipe and the record. The same recipe gives the same PNG."""
 
+import functools
 import io
 import itertools
 import json
@@ -35,6 +36,7 @@ class Renderer:
         self.screens = Screens(record)
         self._grid = bool(record.header.settings.get("grid_lines"))
         self._recent: dict[str, bytes] = {}
+        self._canvas = functools.cache(functools.partial(Canvas, self.screens.palette))
 
     def png(self, picture: Picture) -> bytes:
         key = json.dumps([picture.width, picture.height, picture.recipe])
@@ -54,7 +56,7 @@ class Renderer:
             return self._map(picture)
         panels = [Picture(**each) for each in picture.recipe.get("panels", [])]
         screens = [self._screen(each.recipe) for each in panels or [picture]]
-        canvas = Canvas(self.screens.palette, indexed=all(s.pixels.ndim == 2 for s in screens))
+        canvas = self._canvas(indexed=all(s.pixels.ndim == 2 for s in screens))
         if not panels:
             return self._panel(canvas, screens[0], picture)
         image = canvas.blank(picture.width, picture.height)
