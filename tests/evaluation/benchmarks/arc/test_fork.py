@@ -4,8 +4,11 @@ import json
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from framekeep.agent.runner import play_run
+from framekeep.cli import turn_counter
+from framekeep.cli.app import make_app
 from framekeep.evaluation.benchmarks.arc.recordings import import_recording
 from framekeep.evaluation.fork import make_fork
 from framekeep.evaluation.scoring.scores import score_run
@@ -150,3 +153,10 @@ def test_what_cannot_carry_over_is_asked_for(games, tmp_path, values, words, men
     with pytest.raises(UsageError, match=words):
         make_fork(tmp_path / "parent", 0, tmp_path / "out", {})
     make_fork(tmp_path / "parent", 0, tmp_path / "out", mended)
+
+
+def test_a_fork_that_takes_long_tells_how_far_it_is(parent, tmp_path, monkeypatch):
+    monkeypatch.setattr(turn_counter, "_LOG_SECONDS", 0)
+    line = ["fork", str(parent), "--turn", "4", "--max-actions", "5", "--out", str(tmp_path)]
+    told = CliRunner().invoke(make_app(line), line).stderr.splitlines()
+    assert {"Copying turn 2 of 4", "Replaying turn 2 of 4"} <= set(told)
