@@ -1,88 +1,92 @@
-"""Time and peak memory of 20,000 actions against 2,000, each in a process of its own."""
+"""One long level, with reports, a handoff every 20 actions and both dollar limits. Then its fork.
 
-import itertools
-import multiprocessing
+Each command is a whole process. Times are CPU times, so that a busy machine matters less.
+"""
+
+import json
+import os
 import random
-import resource
-import statistics
+import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from pathlib import Path
 
-import framekeep
-from benchmarks.plays import Play, play_through, scratch_folder, session
-from framekeep.models.replay import as_arguments
-from framekeep.shared.game import Action
-from framekeep.shared.jsonable import to_json
+from benchmarks.plays import scratch_folder
+from framekeep.memory.database import find_runs
+from framekeep.memory.record import Record
+from framekeep.memory.schema import HandoffEvent
+from framekeep.notes.tools import CHECKPOINT
 from framekeep.shared.messages import Reply, ToolCall, Usage
 from framekeep.shared.model import Model, Request
 
-SHORT, LIMITED, LONG = 2_000, 10_000, 20_000
+ACTIONS, WINDOW, HANDOFF_EVERY = 20_000, 1_000, 20
+CLOCK_FILE = "FRAMEKEEP_BENCHMARK_CLOCK"
 
 
 class Fidget(Model):
-    """Steps out and restarts, so that the game never ends. It is sent every picture."""
+    """Steps out and restarts, so that the level never ends. It is sent every picture, and pays."""
+
+    priced = True
 
     def __init__(self) -> None:
         self._random = random.Random(0)
 
     def reply(self, request: Request) -> Reply:
-        status = request.status
+        status, usage = request.status, Usage(1000, 10, cost=0.001)
         request.png(status.picture)
         if request.handoff:
-            return Reply(
-                calls=[ToolCall("id", "save_compact_checkpoint", '{"working_memory":"."}')]
-            )
+            return Reply(calls=[ToolCall("id", CHECKPOINT, '{"working_memory":"."}')], usage=usage)
+        if status.turn % WINDOW in (0, WINDOW - 1):
+            with Path(os.environ[CLOCK_FILE]).open("a") as file:
+                print(status.turn, time.process_time(), file=file)
         name = "RESET" if status.turn % 3 == 2 else self._random.choice(status.available[:4])
         name = name if name in status.available else status.available[0]
-        return Reply(calls=[ToolCall("id", "play", to_json(as_arguments(Action(name), status)))])
-
-
-class Paid(Fidget):
-    """Each reply has a cost, and its CPU time is noted."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.times: list[float] = []
-
-    def reply(self, request: Request) -> Reply:
-        self.times.append(time.process_time())
-        return replace(super().reply(request), usage=Usage(1000, 10, cost=0.001))
-
-
-def _slowing_with_limits() -> float:
-    """In a sweep with both dollar limits: the last thousand requests' time over the first's."""
-    model = Paid()
-    with scratch_folder() as out:
-        limits = {"max_actions": LIMITED, "max_cost": 1e6, "max_total_cost": 1e6}
-        framekeep.run("demo:glacier", out=out, model=model, **limits)
-    gaps = [later - sooner for sooner, later in itertools.pairwise(model.times)]
-    if len(gaps) < LIMITED - 1:
-        raise SystemExit("The benchmark's run stopped early.")
-    return statistics.mean(gaps[-1000:]) / statistics.mean(gaps[100:1100])
-
-
-def _run(actions: int) -> tuple[float, float]:
-    with (
-        scratch_folder() as out,
-        session(Play("demo:glacier", []), out, max_actions=actions) as game,
-    ):
-        began = time.process_time()
-        play_through(game, Fidget())
-        seconds = (time.process_time() - began) / actions
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return 1000 * seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
+        return Reply(calls=[ToolCall("id", "play", json.dumps({"action": name}))], usage=usage)
 
 
 def measure() -> dict[str, float]:
-    context = multiprocessing.get_context("forkserver")
-    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        (short_ms, short_mb), (long_ms, long_mb) = pool.map(_run, (SHORT, LONG))
-    return {
-        "2,000 actions: ms an action": short_ms,
-        "2,000 actions: peak MB": short_mb,
-        "20,000 actions: time an action, as a multiple": long_ms / short_ms,
-        "20,000 actions: peak memory, as a multiple": long_mb / short_mb,
-        "10,000 actions, both dollar limits: last over first": _slowing_with_limits(),
-    }
+    with scratch_folder() as out:
+        run, thousands, run_mb = _play(out)
+        fork_s, fork_mb = _framekeep("fork", run, "--turn", ACTIONS, "--out", out / "fork")
+        page_s, page_mb = _framekeep("export", run, "--to", out / "run.html")
+        return {
+            "the first thousand actions, ms each": thousands[0],
+            "the tenth thousand, as a multiple": thousands[9] / thousands[0],
+            "the twentieth, as a multiple": thousands[19] / thousands[0],
+            f"{ACTIONS:,} actions: peak MB": run_mb,
+            "its fork at the last turn, s": fork_s,
+            "its fork: peak MB": fork_mb,
+            "its HTML export, s": page_s,
+            "its HTML export: peak MB": page_mb,
+            "its HTML export: MB on disk": (out / "run.html").stat().st_size / 1e6,
+        }
+
+
+def _play(out: Path) -> tuple[Path, list[float], float]:
+    """The run, the milliseconds an action in each thousand, and the largest process's peak MB."""
+    os.environ[CLOCK_FILE] = str(out / "clock")
+    limits = ["--max-actions", ACTIONS, "--max-total-cost", 1e6, "--set", "max_cost=1e6"]
+    player = ["--model", f"py:{__name__}:Fidget", "--set", f"context_images={HANDOFF_EVERY + 1}"]
+    _, peak = _framekeep("run", "demo:glacier", "--out", out / "runs", *limits, *player)
+    [run] = find_runs(out / "runs")
+    with Record(run) as record:
+        handoffs = record.count(HandoffEvent)
+        if record.last_turn != ACTIONS or record.latest.levels_completed:
+            raise SystemExit("The benchmark's run did not stay in its level to the end.")
+        if handoffs < ACTIONS // HANDOFF_EVERY - 1:
+            raise SystemExit(f"The benchmark's run had only {handoffs} handoffs.")
+    clock = [float(line.split()[1]) for line in (out / "clock").read_text().splitlines()]
+    windows = zip(clock[::2], clock[1::2], strict=True)
+    return run, [1000 * (end - start) / (WINDOW - 1) for start, end in windows], peak
+
+
+def _framekeep(*arguments: object) -> tuple[float, float]:
+    """A command's CPU seconds with its workers', and the peak MB of the largest of them."""
+    command = [sys.executable, "-m", "framekeep", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        said = process.stderr.read()
+        _, process.returncode, used = os.wait4(process.pid, 0)
+    if process.returncode:
+        raise SystemExit(f"`framekeep {arguments[0]}` failed: {said.decode()[-500:]}")
+    unit = 2**20 if sys.platform == "darwin" else 2**10
+    return used.ru_utime + used.ru_stime, used.ru_maxrss / unit
