@@ -21,7 +21,8 @@ import psutil
 from benchmarks.plays import scratch_folder
 from framekeep.cli import sweep as command
 from framekeep.evaluation.sweep import execute
-from framekeep.evaluation.sweep.plan import SweepPlan, make_plan, read_request
+from framekeep.evaluation.sweep.plan import SweepPlan, make_plan
+from framekeep.evaluation.sweep.request import read_request
 from framekeep.evaluation.sweep.schedule import Schedule
 from framekeep.memory.database import find_runs
 from framekeep.memory.recorder import Recorder

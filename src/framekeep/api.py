@@ -139,7 +139,8 @@ def run(
     An object plays all its games, in this process, and is not closed.
     """
     from framekeep.evaluation.sweep.execute import play_sweep
-    from framekeep.evaluation.sweep.plan import make_plan, read_request
+    from framekeep.evaluation.sweep.plan import make_plan
+    from framekeep.evaluation.sweep.request import read_request
 
     objects: dict[str, object] = {}
     values = _by_name({**settings, "envs": envs, "out": out}, objects)
@@ -165,7 +166,7 @@ def start(
     The newest run of this game and player in `out` is resumed, unless `new` asks for another.
     `player`, or `model`, is a name for the record. `settings` are those of a run.
     """
-    from framekeep.evaluation.sweep.plan import new_out
+    from framekeep.evaluation.sweep.request import new_out
 
     model = settings.pop("model", None)
     if not isinstance(model, str | None):

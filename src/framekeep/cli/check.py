@@ -119,7 +119,7 @@ def _check_model(settings: "Settings", as_json: bool) -> dict[str, Any]:
         for finding in report.findings:
             verdict = "FAILED" if finding.verdict == "failed" else finding.verdict
             print(f"{verdict:<8}{finding.name}: {finding.text}")
-        tokens = report.usage.input_tokens + report.usage.output_tokens
+        tokens = report.usage.total_tokens
         dollars = f", {cost(report.usage)}" if report.usage.cost else ""
         print(f"Used: {counted(report.requests, 'request')}, {tokens:,} tokens{dollars}.")
         if report.ok or report.settings:

@@ -114,7 +114,7 @@ def _cells(progress: Progress) -> dict[str, str]:
         words.levels(progress.levels_completed, progress.levels),
         str(progress.actions),
         words.tokens(progress.context_tokens),
-        words.tokens(usage.input_tokens + usage.output_tokens),
+        words.tokens(usage.total_tokens),
         words.cost(usage),
         str(progress.retries),
     )

@@ -18,12 +18,15 @@ class RunInUse(FramekeepError):
 
 
 @contextlib.contextmanager
-def write_lock(folder: Path, *, make_parents: bool = True) -> Iterator[None]:
+def write_lock(
+    folder: Path, *, make_parents: bool = True, wait: float = _WAIT_SECONDS
+) -> Iterator[None]:
     """Make the run's folder and hold its lock. The system frees it when the process dies.
 
+    It raises RunInUse if another holds it for longer than `wait` seconds.
     Without `make_parents` it raises UsageError if the folder above has gone.
     """
-    lock = filelock.FileLock(folder / _LOCK, timeout=_WAIT_SECONDS, thread_local=False)
+    lock = filelock.FileLock(folder / _LOCK, timeout=wait, thread_local=False)
     try:
         folder.mkdir(parents=make_parents, exist_ok=True)
         lock.acquire()

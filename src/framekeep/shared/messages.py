@@ -74,6 +74,10 @@ class Usage:
     """What those add to `cost`."""
 
     @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
     def counted(self) -> bool:
         """Whether the tokens are the server's own count."""
         return self.input_tokens > 0 and not self.estimated_requests

@@ -38,12 +38,12 @@ def figures(name: str, score: RunScore) -> dict[str, Any]:
         "no_score": score.no_score,
         "cost": score.usage.cost,
         "cost_text": words.cost(score.usage),
-        "tokens": score.usage.input_tokens + score.usage.output_tokens,
+        "tokens": score.usage.total_tokens,
     }
 
 
 def summary(name: str, record: Record, score: RunScore) -> dict[str, Any]:
-    """`locked` is whether a process is playing a run that has no end, where that can be told."""
+    """The figures, and what only a record tells. `locked` is None for a run that has ended."""
     newest = record.newest_event
     return figures(name, score) | {
         "baseline_source": record.header.spec.baseline_source,

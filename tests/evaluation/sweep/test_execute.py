@@ -7,7 +7,8 @@ import pytest
 
 import framekeep
 from framekeep.evaluation.sweep.folders import update_manifest
-from framekeep.evaluation.sweep.plan import make_plan, read_request
+from framekeep.evaluation.sweep.plan import make_plan
+from framekeep.evaluation.sweep.request import read_request
 from framekeep.evaluation.sweep.schedule import Schedule
 from framekeep.evaluation.sweep.throttle import SweepThrottle
 from framekeep.memory.record import Record

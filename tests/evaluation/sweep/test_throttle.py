@@ -8,7 +8,8 @@ import pytest
 
 import framekeep
 from framekeep.evaluation.sweep import execute
-from framekeep.evaluation.sweep.plan import Job, make_plan, read_request
+from framekeep.evaluation.sweep.plan import Job, make_plan
+from framekeep.evaluation.sweep.request import read_request
 from framekeep.evaluation.sweep.throttle import (
     Permit,
     Report,

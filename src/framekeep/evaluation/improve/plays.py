@@ -100,7 +100,7 @@ class Plays:
 
     def _runs(self, plan: SweepPlan) -> Sequence[RunScore]:
         if not plan.unfinished:
-            return score_runs({job.folder: job.stored for job in plan.jobs}, {})
+            return score_runs({job.folder: job.stored for job in plan.jobs})
         waiting = len(plan.unfinished)
         at_once = waiting if plan.options.scheduler else min(waiting, plan.options.jobs or 1)
         limit = self._limits.admit_sweep([job.folder for job in plan.jobs], at_once)

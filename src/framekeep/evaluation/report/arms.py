@@ -42,7 +42,7 @@ def arms_table(groups: Sequence[Group]) -> Table:
         "Levels": [words.levels(arm.levels_completed, arm.levels) for arm in arms],
         "Actions": [f"{arm.actions:,}" for arm in arms],
         "Calls": [f"{arm.calls:,}" for arm in arms],
-        "Tokens": [words.tokens(arm.usage.input_tokens + arm.usage.output_tokens) for arm in arms],
+        "Tokens": [words.tokens(arm.usage.total_tokens) for arm in arms],
         "Cost": [words.cost(arm.usage) for arm in arms],
     }
     if not any(columns["Settings"]):

@@ -81,7 +81,7 @@ def runs_table(group: Group) -> Table:
     if any(run.usage.input_tokens for run in runs):
         header += ["Tokens", "Cost"]
         for row, usage in zip(rows, (run.usage for run in runs), strict=True):
-            used = usage.input_tokens + usage.output_tokens
+            used = usage.total_tokens
             row += [words.tokens(used), words.cost(usage)]
     figures = header[2:]
     if any(run.level_actions for run in runs):

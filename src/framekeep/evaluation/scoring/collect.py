@@ -85,12 +85,12 @@ def score_distinct(found: Iterable[FoundRun], score: Scorer) -> tuple[list[RunSc
     runs: dict[Path, StoredJob | None] = {}
     spellings: dict[Path, Path] = {}
     sweeps: dict[Path, Path] = {}
-    for folder, entry, sweep in found:
+    for folder, job, sweep in found:
         first = spellings.setdefault(folder.resolve(), folder)
-        runs[first] = entry or runs.get(first)
-        if entry:
+        runs[first] = job or runs.get(first)
+        if job:
             sweeps[first] = sweep.resolve()
-    listed = {folder: entry for folder, entry in runs.items() if entry}
+    listed = {folder: job for folder, job in runs.items() if job}
     moved = moved_runs(listed, [folder for folder in runs if folder not in listed])
     sweeps |= {new: sweeps[old] for old, new in moved.items()}
     taken = set(moved.values())
@@ -144,27 +144,27 @@ def _without_copies(
     return kept, left_out
 
 
-def score_runs(runs: Mapping[Path, StoredJob | None], baselines: Baselines) -> list[RunScore]:
+def score_runs(runs: Mapping[Path, StoredJob | None]) -> list[RunScore]:
     """Score each folder. A run that a sweep asked for is never dropped, even with no record."""
-    return _pooled_scores(runs, partial(_score, baselines=baselines))
+    return _pooled_scores(runs, partial(_score, baselines={}))
 
 
 def _pooled_scores(runs: Mapping[Path, StoredJob | None], scorer: Scorer) -> list[RunScore]:
-    scores = {folder: scorer(folder, entry) for folder, entry in runs.items()}
+    scores = {folder: scorer(folder, job) for folder, job in runs.items()}
     scores |= _pooled_without_prompt(runs, scores)
     # A run with no record belongs with the runs that were asked for in the same way: with those
     # of its own game, or else with those that have an RHAE, which it must not escape.
     siblings: dict[tuple[str, ...], RunScore] = {}
     unplayed = {folder: job for folder, job in runs.items() if job and not scores[folder].frames}
-    for folder, entry in runs.items() if unplayed else ():
-        if entry and (score := scores[folder]).frames:
-            request = _request(entry)
-            siblings[*request, entry.env] = score
+    for folder, job in runs.items() if unplayed else ():
+        if job and (score := scores[folder]).frames:
+            request = _request(job)
+            siblings[*request, job.env] = score
             if request not in siblings or score.measure == RHAE:
                 siblings[request] = score
-    for folder, entry in unplayed.items():
-        request = _request(entry)
-        if sibling := siblings.get((*request, entry.env), siblings.get(request)):
+    for folder, job in unplayed.items():
+        request = _request(job)
+        if sibling := siblings.get((*request, job.env), siblings.get(request)):
             scores[folder] = replace(scores[folder], setup=sibling.setup, measure=sibling.measure)
     return list(scores.values())
 
@@ -213,42 +213,42 @@ def runs_under(path: Path, *, follow_links: bool = True) -> Iterator[FoundRun]:
         walked.add(real)
         folders.sort()
         if MANIFEST in files:
-            for name, entry in read_manifest(folder).items():
+            for name, job in read_manifest(folder).items():
                 asked.add(folder / name)
-                yield FoundRun(folder / name, entry, folder)
+                yield FoundRun(folder / name, job, folder)
         if DATABASE in files:
             folders.clear()
             if folder not in asked:
                 yield FoundRun(folder, None, path)
 
 
-def _score(folder: Path, entry: StoredJob | None, baselines: Baselines) -> RunScore:
-    if entry and not os.path.lexists(folder / DATABASE):
-        return score_unplayed(folder, entry, entry.end_reason or MISSING, entry.end_message)
+def _score(folder: Path, job: StoredJob | None, baselines: Baselines) -> RunScore:
+    if job and not os.path.lexists(folder / DATABASE):
+        return score_unplayed(folder, job, job.end_reason or MISSING, job.end_message)
     try:
         with Record(folder) as record:
             record.warn_of_missing_log()
-            return score_played(record, entry, baselines)
+            return score_played(record, job, baselines)
     except UsageError:
         raise
     except (FramekeepError, sqlite3.Error) as error:
-        if entry is None:
+        if job is None:
             raise
-        return score_unplayed(folder, entry, UNREADABLE, str(error))
+        return score_unplayed(folder, job, UNREADABLE, str(error))
 
 
-def score_played(record: Record, entry: StoredJob | None, baselines: Baselines) -> RunScore:
+def score_played(record: Record, job: StoredJob | None, baselines: Baselines) -> RunScore:
     """A record's score, as the job that a sweep has for it, if any."""
     human = baselines_for(baselines, record.header)
-    score = score_run(record, human, entry.settings if entry else None)
-    return replace(score, part=_part(entry)) if entry else score
+    score = score_run(record, human, job.settings if job else None)
+    return replace(score, part=_part(job)) if job else score
 
 
-def score_unplayed(folder: Path, entry: StoredJob, reason: str, message: str) -> RunScore:
+def score_unplayed(folder: Path, job: StoredJob, reason: str, message: str) -> RunScore:
     """The score of a job with no record that can be read."""
-    settings, benchmark = entry.settings, shared_benchmark([entry.env])
+    settings, benchmark = job.settings, shared_benchmark([job.env])
     return RunScore(
-        env=entry.env,
+        env=job.env,
         path=str(folder),
         model=settings["model"],
         end_reason=reason,
@@ -258,16 +258,16 @@ def score_unplayed(folder: Path, entry: StoredJob, reason: str, message: str) ->
         preset=settings["preset"],
         seed=settings["seed"],
         setup=settings_hash(settings),
-        part=_part(entry),
+        part=_part(job),
         arm=settings.get("arm"),
         settings=completed(settings),
     )
 
 
-def _part(entry: StoredJob) -> str:
+def _part(job: StoredJob) -> str:
     """The hash tells a sweep's players apart, except for replays of different paths."""
-    return entry.part if kind_of(entry.settings["model"]).reads_path else ""
+    return job.part if kind_of(job.settings["model"]).reads_path else ""
 
 
-def _request(entry: StoredJob) -> tuple[str, str, str]:
-    return entry.part, environment_kind(entry.env), settings_hash(entry.settings)
+def _request(job: StoredJob) -> tuple[str, str, str]:
+    return job.part, environment_kind(job.env), settings_hash(job.settings)

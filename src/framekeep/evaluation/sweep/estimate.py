@@ -138,7 +138,7 @@ def _run_cost(settings: Settings, total: Usage, calls: int, scale: float = 1) ->
         total.cache_write_tokens // calls,
     )
     if settings.max_tokens:
-        scale = min(scale, settings.max_tokens / (total.input_tokens + total.output_tokens))
+        scale = min(scale, settings.max_tokens / total.total_tokens)
     cost = scale * calls * (_cost(settings, each) or 0)
     return min(cost, settings.max_cost or cost)
 

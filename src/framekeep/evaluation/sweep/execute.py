@@ -82,9 +82,7 @@ def play_sweep(
             )
     with contextlib.suppress(UsageError):  # A full disk must not cost the scores.
         update_manifest(plan.out, stored)
-    return SweepResult(
-        score_runs({job.folder: stored[job.name] for job in plan.jobs}, {}), failures
-    )
+    return SweepResult(score_runs({job.folder: stored[job.name] for job in plan.jobs}), failures)
 
 
 def _ready_jobs(plan: SweepPlan, card: Path | None) -> list[Job]:

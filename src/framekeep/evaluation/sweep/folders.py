@@ -5,7 +5,6 @@ The manifest lists the runs that were asked for, so that none can go missing uns
 
 import json
 import sqlite3
-import time
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from framekeep.agent.lifecycle.resume import never_began
 from framekeep.memory.database import DATABASE
-from framekeep.memory.lock import RunInUse, unwritable, write_lock
+from framekeep.memory.lock import unwritable, write_lock
 from framekeep.memory.record import Record
 from framekeep.shared.errors import FramekeepError
 from framekeep.shared.files import replace_file
@@ -119,12 +118,6 @@ def clear_false_start(folder: Path) -> None:
 
 def wait_until_free(folder: Path, seconds: float) -> None:
     """Raise RunInUse if another process holds the run for longer than this."""
-    deadline = time.monotonic() + seconds
-    while folder.exists():
-        try:
-            with write_lock(folder, make_parents=False):
-                return
-        except RunInUse:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
+    if folder.exists():
+        with write_lock(folder, make_parents=False, wait=seconds):
+            pass

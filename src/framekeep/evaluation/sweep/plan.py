@@ -20,16 +20,12 @@ from framekeep.evaluation.sweep.request import (
     Player,
     SweepOptions,
     SweepRequest,
-    new_out,
-    read_request,
 )
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import unwritable
 from framekeep.models.kinds import kind_of
 from framekeep.shared.errors import UsageError, require
 from framekeep.shared.settings import Settings
-
-__all__ = ["Job", "SweepOptions", "SweepPlan", "make_plan", "new_out", "read_request"]
 
 _LOCK_WAIT_SECONDS = 2
 """How long the workers of a command that was just killed may need to leave their runs."""

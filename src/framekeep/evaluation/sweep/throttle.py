@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from framekeep.evaluation.sweep.folders import MANIFEST
 from framekeep.evaluation.sweep.plan import Job, SweepPlan
@@ -21,9 +22,10 @@ from framekeep.memory.database import DATABASE
 from framekeep.memory.record import Record
 from framekeep.models.kinds import kind_of
 from framekeep.models.pricing import known_cost
-from framekeep.shared.errors import EndReason, FramekeepError, RunStopped
+from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.messages import Usage
 from framekeep.shared.model import Fault, ModelFault
+from framekeep.shared.secrets import without_secrets
 
 _STOPS_ALL = (EndReason.AUTH, EndReason.QUOTA)
 _PAUSES_ALL = (Fault.RATE_LIMIT, Fault.OVERLOADED)
@@ -45,6 +47,10 @@ class RunFailure:
     """None where the run was refused, and its record left as it was."""
     message: str
     wrong_call: bool = False
+
+    @classmethod
+    def refusing(cls, error: FramekeepError) -> Self:
+        return cls(None, without_secrets(str(error)), isinstance(error, UsageError))
 
 
 @dataclass(frozen=True)

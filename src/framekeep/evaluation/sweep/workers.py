@@ -25,14 +25,15 @@ from framekeep.env_adapters.registry import resolve_environments
 from framekeep.evaluation.review.diagnosis import store_diagnosis
 from framekeep.evaluation.sweep.folders import wait_until_free
 from framekeep.evaluation.sweep.launch import start_worker
-from framekeep.evaluation.sweep.plan import Job, SweepOptions, check_players
+from framekeep.evaluation.sweep.plan import Job, check_players
+from framekeep.evaluation.sweep.request import SweepOptions
 from framekeep.evaluation.sweep.throttle import AskPermit, Permit, Report, RunFailure, RunThrottle
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.recorder import Recorder
 from framekeep.memory.schema import EndEvent
 from framekeep.shared import game_clock, notices
-from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
+from framekeep.shared.errors import EndReason, FramekeepError, RunStopped
 from framekeep.shared.processes import ending_descendants, received, send, take_standard_streams
 from framekeep.shared.secrets import without_secrets
 
@@ -66,7 +67,7 @@ class Needs:
                 resolve_environments([job.env], job.settings)
             check_players(self.jobs, self.options)
         except FramekeepError as error:
-            return RunFailure(None, without_secrets(str(error)))
+            return RunFailure.refusing(error)
         return None
 
 
@@ -82,7 +83,7 @@ def play_job(job: Job, ask: AskPermit) -> RunFailure | None:
     except RunStopped as stop:
         return RunFailure(stop.reason, without_secrets(str(stop)))
     except FramekeepError as error:
-        return RunFailure(None, without_secrets(str(error)), isinstance(error, UsageError))
+        return RunFailure.refusing(error)
     except Exception as error:
         return _crash(job.folder, error)
     return None

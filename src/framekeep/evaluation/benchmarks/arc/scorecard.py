@@ -93,7 +93,6 @@ def comparison(out: Path) -> list[str]:
 
 def _card_runs(card: Card, path: Path) -> Iterator[tuple[str | None, RunScore]]:
     """Each run's guid, and its figures with the card's own score."""
-
     for game in card.environments:
         for run in game.played:
             yield run.guid, replace(card_run_score(path, game.id, run), score=run.score)

@@ -232,7 +232,7 @@ class Cluster:
         except ChannelClosed:
             self._lose(job, schedule, worker)
         except FramekeepError as error:
-            schedule.finish(job, RunFailure(None, str(error), isinstance(error, UsageError)))
+            schedule.finish(job, RunFailure.refusing(error))
         except (OSError, sqlite3.OperationalError) as error:
             message = f"The run cannot be written ({error}). Free some disk space."
             schedule.finish(job, RunFailure(EndReason.DISK_FULL, message))
