@@ -12,8 +12,9 @@ import pytest
 import framekeep
 from framekeep.agent.lifecycle.recorded import as_recorded
 from framekeep.agent.presets import make_settings
-from framekeep.evaluation.report.arms import arm_notes, as_latex, caveat_notes
+from framekeep.evaluation.report.arms import arm_notes, caveat_notes
 from framekeep.evaluation.report.cost_plot import cost_plots
+from framekeep.evaluation.report.latex import as_latex
 from framekeep.evaluation.scoring.scores import RunScore
 from framekeep.evaluation.scoring.summary import grouped
 from framekeep.shared.messages import Usage

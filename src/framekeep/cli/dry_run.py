@@ -17,6 +17,22 @@ from framekeep.evaluation.sweep.plan import SweepPlan
 from framekeep.evaluation.sweep.throttle import SweepThrottle
 from framekeep.models.kinds import kind_of
 
+_HEADINGS = {
+    "arm": "Arm",
+    "env": "Game",
+    "model": "Model",
+    "preset": "Preset",
+    "seed": "Seed",
+    "state": "State",
+    "path": "Folder",
+}
+_RATES = {
+    "input": "Input",
+    "output": "Output",
+    "cache_read": "Cache read",
+    "cache_write": "Cache write",
+}
+
 
 def print_plan(plan: SweepPlan, earlier: Path | None, *, as_json: bool) -> None:
     """`earlier` is the sweep from which the cost is estimated."""
@@ -41,9 +57,11 @@ def print_plan(plan: SweepPlan, earlier: Path | None, *, as_json: bool) -> None:
         about = {"arms": arms, "assumptions": assumed, "deadline": plan.deadline}
         print_json({"out": str(plan.out), "runs": runs, **about})
         return
-    header = ["Arm", "Game", "Model", "Preset", "Seed", "State", "Folder"]
-    rows = [["" if cell is None else str(cell) for cell in run.values()] for run in runs]
-    sections = [Section(opening(plan), [_without_empty_columns(Table(header, rows, ["Seed"]))])]
+    columns = {
+        heading: ["" if run[key] is None else str(run[key]) for run in runs]
+        for key, heading in _HEADINGS.items()
+    }
+    sections = [Section(opening(plan), [Table.of_columns(columns, ["Seed"])])]
     if any(kind_of(each.model).paid for each in estimates):
         title = "Prices, in dollars per million tokens, and the cost of what is left to play"
         sections.append(Section(title, [_cost_table(estimates), _total(plan, estimates), *assumed]))
@@ -54,22 +72,20 @@ def print_plan(plan: SweepPlan, earlier: Path | None, *, as_json: bool) -> None:
 
 
 def _cost_table(estimates: Sequence[ArmEstimate]) -> Table:
-    figures = ["Input", "Output", "Cache read", "Cache write", "Runs", "Cost"]
     several_presets = len({each.preset for each in estimates}) > 1
-    rows = [
-        [
-            each.arm or "",
-            each.model,
-            each.preset if several_presets else "",
-            *([f"{rate:g}" for _, rate in each.price] if each.price else ["unknown"] * 4),
-            str(each.runs),
-            _range(each.cost),
-            each.basis,
+    columns = {
+        "Arm": [each.arm or "" for each in estimates],
+        "Model": [each.model for each in estimates],
+        "Preset": [each.preset if several_presets else "" for each in estimates],
+    }
+    for rate, heading in _RATES.items():
+        columns[heading] = [
+            f"{getattr(each.price, rate):g}" if each.price else "unknown" for each in estimates
         ]
-        for each in estimates
-    ]
-    header = ["Arm", "Model", "Preset", *figures, "From earlier runs of"]
-    return _without_empty_columns(Table(header, rows, figures))
+    columns["Runs"] = [str(each.runs) for each in estimates]
+    columns["Cost"] = [_range(each.cost) for each in estimates]
+    columns["From earlier runs of"] = [each.basis for each in estimates]
+    return Table.of_columns(columns, [*_RATES.values(), "Runs", "Cost"])
 
 
 def _total(plan: SweepPlan, estimates: Sequence[ArmEstimate]) -> str:
@@ -93,9 +109,3 @@ def _total(plan: SweepPlan, estimates: Sequence[ArmEstimate]) -> str:
 def _range(cost: Range | None) -> str:
     ends = map(words.dollars, cost or [None])
     return " to ".join(dict.fromkeys(ends))
-
-
-def _without_empty_columns(table: Table) -> Table:
-    kept = [n for n in range(len(table.header)) if any(row[n] for row in table.rows)]
-    header, *rows = ([row[n] for n in kept] for row in [table.header, *table.rows])
-    return Table(header, rows, table.figures)

@@ -91,9 +91,9 @@ def _format(given: str | None, to: Path | None) -> str:
 
 
 def _written(findings: "Findings", kind: str) -> str:
-    from framekeep.evaluation.report.arms import as_latex
     from framekeep.evaluation.report.details import all_sections
     from framekeep.evaluation.report.findings import as_csv, as_data
+    from framekeep.evaluation.report.latex import as_latex
     from framekeep.evaluation.report.page import as_html
     from framekeep.evaluation.report.text import as_markdown, as_text
 

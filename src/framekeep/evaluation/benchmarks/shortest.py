@@ -13,20 +13,20 @@ MEASURE = "efficiency against a shortest solution"
 
 
 @dataclass(frozen=True)
-class Progress:
+class AgainstShortest:
     levels_completed: int
     levels: int
     over_shortest: float | None
     """The actions spent on the completed levels, over those of their shortest solutions."""
 
 
-def progress_of(runs: Sequence[RunScore]) -> Progress | None:
+def against_shortest(runs: Sequence[RunScore]) -> AgainstShortest | None:
     """The totals of these runs. None unless all are scored against shortest solutions."""
     if any(run.measure != MEASURE for run in runs):
         return None
     actions = sum(sum(run.level_actions[: run.levels_completed]) for run in runs)
     shortest = sum(sum(run.level_baselines[: run.levels_completed]) for run in runs)
-    return Progress(
+    return AgainstShortest(
         levels_completed=sum(run.levels_completed for run in runs),
         levels=total_levels(runs),
         over_shortest=actions / shortest if shortest else None,

@@ -1,1 +1,1 @@
-"""Scores for people to read: as text, Markdown, CSV and HTML."""
+"""Scores for people to read: as text, Markdown, CSV, JSON, HTML and LaTeX."""

@@ -1,6 +1,5 @@
-"""The table with which a report opens: a row for each arm, as text and as LaTeX."""
+"""The table with which a report opens: a row for each arm, and the notes under it."""
 
-import re
 from collections.abc import Sequence
 
 from framekeep.evaluation.report import words
@@ -11,18 +10,6 @@ from framekeep.evaluation.scoring.summary import ArmSummary, Group, summarise_ar
 from framekeep.shared.grouping import group_by
 
 INTERVAL = f"{CONFIDENCE}% interval"
-_TEX = {
-    **{char: f"\\{char}" for char in "&%$#_{}"},
-    **{char: f"{{{char}}}" for char in "[]*`"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    "/": r"/\allowbreak{}",
-}
 
 
 def arms_section(groups: Sequence[Group]) -> Section:
@@ -45,12 +32,10 @@ def arms_table(groups: Sequence[Group]) -> Table:
         "Tokens": [words.tokens(arm.usage.total_tokens) for arm in arms],
         "Cost": [words.cost(arm.usage) for arm in arms],
     }
-    if not any(columns["Settings"]):
-        del columns["Settings"]
     if all(group.success_rate is None for group in groups):
         del columns["Success %"]
     figures = [name for name in columns if name not in ("Arm", "Settings")]
-    return Table(list(columns), list(zip(*columns.values(), strict=True)), figures)
+    return Table.of_columns(columns, figures)
 
 
 def arm_notes(groups: Sequence[Group]) -> list[str]:
@@ -87,38 +72,6 @@ def caveat_notes(groups: Sequence[Group]) -> list[str]:
     return notes
 
 
-def as_latex(groups: Sequence[Group]) -> str:
-    """A `table` float with the notes in its caption. It needs only the booktabs package."""
-    table = arms_table(groups)
-    wrapping = table.header[-len(table.figures) - 1]
-    wide = r"p{0.21\linewidth}" if wrapping == "Settings" else r"p{0.35\linewidth}"
-    columns = ["r" if n in table.figures else wide if n == wrapping else "l" for n in table.header]
-
-    def row(cells: Sequence[str]) -> str:
-        written = [
-            rf"\raggedright {_tex(cell)}" if name == wrapping else _tex(cell)
-            for name, cell in zip(table.header, cells, strict=True)
-        ]
-        return " & ".join(written) + r" \\"
-
-    lines = [
-        r"% In the preamble: \usepackage{booktabs}",
-        r"\begin{table}",
-        r"\centering\scriptsize\setlength{\tabcolsep}{2.5pt}",
-        rf"\caption{{{_tex(' '.join(arm_notes(groups)))}}}",
-        r"\smallskip",
-        rf"\begin{{tabular}}{{@{{}}{''.join(columns)}@{{}}}}",
-        r"\toprule",
-        row(table.header),
-        r"\midrule",
-        *map(row, table.rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines)
-
-
 def _interval(arm: ArmSummary) -> str:
     return " to ".join(map(words.number, arm.interval)) if arm.interval else words.NONE
 
@@ -143,8 +96,3 @@ def _flags(group: Group) -> list[str]:
 
 def _listed(groups: Sequence[Group]) -> str:
     return "; ".join(group.name for group in groups)
-
-
-def _tex(text: str) -> str:
-    escaped = "".join(_TEX.get(char, char) for char in words.printable(text))
-    return re.sub(r"-(?=-)", "-{}", escaped)

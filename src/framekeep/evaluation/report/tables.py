@@ -1,11 +1,12 @@
 """What a report says about scores, in a form that each format lays out in its own way."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Self
 
 from framekeep.evaluation.benchmarks import shared_benchmark
-from framekeep.evaluation.benchmarks.shortest import progress_of
+from framekeep.evaluation.benchmarks.shortest import against_shortest
 from framekeep.evaluation.report import words
 from framekeep.evaluation.scoring.names import player_name
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
@@ -19,6 +20,13 @@ class Table:
     rows: Sequence[Sequence[str]]
     figures: Collection[str] = ()
     """The columns that are set flush right."""
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Sequence[str]], figures: Collection[str]) -> Self:
+        """From each column's cells, by its heading. A column with no text is left out."""
+        kept = {name: cells for name, cells in columns.items() if any(cells)}
+        rows = list(zip(*kept.values(), strict=True))
+        return cls(list(kept), rows, [name for name in kept if name in figures])
 
 
 @dataclass(frozen=True)
@@ -62,36 +70,25 @@ def score_section(group: Group) -> Section:
 
 def runs_table(group: Group) -> Table:
     runs = [run for game in group.games for run in game.runs]
-    header = ["Game", "End", "Levels", "Actions", "Score"]
-    rows = [
-        [
-            run.env,
-            run.end_reason or "unfinished",
-            words.levels(run.levels_completed, run.levels),
-            str(run.actions),
-            words.number(run.score),
-        ]
-        for run in runs
-    ]
-    if progress_of(runs):
-        header.append("Over shortest")
-        for row, run in zip(rows, runs, strict=True):
-            progress = progress_of([run])
-            row.append(words.number(progress.over_shortest if progress else None))
+    columns = {
+        "Game": [run.env for run in runs],
+        "End": [run.end_reason or "unfinished" for run in runs],
+        "Levels": [words.levels(run.levels_completed, run.levels) for run in runs],
+        "Actions": [str(run.actions) for run in runs],
+        "Score": [words.number(run.score) for run in runs],
+    }
+    if against_shortest(runs):
+        totals = [against_shortest([run]) for run in runs]
+        columns["Over shortest"] = [words.number(t.over_shortest if t else None) for t in totals]
     if any(run.usage.input_tokens for run in runs):
-        header += ["Tokens", "Cost"]
-        for row, usage in zip(rows, (run.usage for run in runs), strict=True):
-            used = usage.total_tokens
-            row += [words.tokens(used), words.cost(usage)]
-    figures = header[2:]
-    if any(run.level_actions for run in runs):
-        against = ""
-        if any(run.level_baselines for run in runs):
-            against = "/human" if group.first.measure == RHAE else "/baseline"
-        header.append(f"Actions{against} by level")
-        for row, run in zip(rows, runs, strict=True):
-            row.append(words.level_actions(run))
-    return Table(header, rows, figures)
+        columns["Tokens"] = [words.tokens(run.usage.total_tokens) for run in runs]
+        columns["Cost"] = [words.cost(run.usage) for run in runs]
+    figures = list(columns)[2:]
+    against = ""
+    if any(run.level_baselines for run in runs):
+        against = "/human" if group.first.measure == RHAE else "/baseline"
+    columns[f"Actions{against} by level"] = [words.level_actions(run) for run in runs]
+    return Table.of_columns(columns, figures)
 
 
 def games_table(group: Group) -> Table:
@@ -111,9 +108,9 @@ def headline(group: Group) -> str:
         return f"Scores are each game's own {group.measure.title}, and are not averaged over games."
     figure = words.with_deviation(group.score, group.deviation)
     line = f"{group.measure.title}: {figure} over {coverage(group)}."
-    if progress := progress_of(group.runs):
-        line += f" Levels completed: {progress.levels_completed} of {progress.levels}"
-        times = progress.over_shortest
+    if totals := against_shortest(group.runs):
+        line += f" Levels completed: {totals.levels_completed} of {totals.levels}"
+        times = totals.over_shortest
         line += f", in {words.number(times)} times the fewest actions." if times else "."
     if group.only_separators_differ is not None:
         line += f" Wrong answers that differ only in separators: {group.only_separators_differ}."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from framekeep.evaluation.benchmarks.shortest import progress_of
+from framekeep.evaluation.benchmarks.shortest import against_shortest
 from framekeep.evaluation.scoring import names
 from framekeep.evaluation.scoring.intervals import bootstrap_interval
 from framekeep.evaluation.scoring.measures import (
@@ -238,7 +238,7 @@ def _group_data(group: Group) -> dict[str, Any]:
         "success_rate": group.success_rate,
         "categories": [vars(category) for category in group.categories],
         "only_separators_differ": group.only_separators_differ,
-        **_progress_data(group.runs),
+        **_shortest_data(group.runs),
         "failed": [run.path for run in group.runs if run.failed],
         "unfinished": [run.path for run in group.runs if run.unfinished],
         "games": [
@@ -258,13 +258,13 @@ def _run_data(run: RunScore) -> dict[str, Any]:
     fields = {key: list(v) if isinstance(v, tuple) else v for key, v in vars(run).items()}
     del fields["settings"]
     fields["question"] = run.question and vars(run.question)
-    fields |= _progress_data([run])
+    fields |= _shortest_data([run])
     return fields | {"failed": run.failed, "usage": dataclasses.asdict(run.usage)}
 
 
-def _progress_data(runs: Sequence[RunScore]) -> dict[str, Any]:
-    progress = progress_of(runs)
-    return dataclasses.asdict(progress) if progress else {}
+def _shortest_data(runs: Sequence[RunScore]) -> dict[str, Any]:
+    totals = against_shortest(runs)
+    return dataclasses.asdict(totals) if totals else {}
 
 
 def _deviation(values: Sequence[float]) -> float | None:
