@@ -18,40 +18,40 @@ _COLUMNS = ("levels", "actions", "context", "tokens", "cost", "retries")
 
 @contextlib.contextmanager
 def showing(plan: SweepPlan) -> Iterator[Callable[[SweepStatus], None]]:
-    board = _Board(plan)
-    display = _table(board) if sys.stderr.isatty() else contextlib.nullcontext(_Lines(board).show)
+    view = _SweepView(plan)
+    display = _table(view) if sys.stderr.isatty() else contextlib.nullcontext(_Lines(view).show)
     try:
         with display as show:
             yield show
     except KeyboardInterrupt:
-        for line in board.cut_short():
+        for line in view.cut_short():
             say(line)
         raise
 
 
 @contextlib.contextmanager
-def _table(board: "_Board") -> Iterator[Callable[[SweepStatus], None]]:
+def _table(view: "_SweepView") -> Iterator[Callable[[SweepStatus], None]]:
     from rich.console import Console, Group
     from rich.live import Live
     from rich.table import Column, Table
     from rich.text import Text
 
     def show(status: SweepStatus) -> None:
-        for line in board.update(status):
+        for line in view.update(status):
             live.console.print(Text(words.printable(line)), soft_wrap=True)
         figures = [Column(name, justify="right", no_wrap=True) for name in _COLUMNS]
         table = Table("run", *figures, "", box=None, pad_edge=False)
-        for name, progress in list(board.playing().items())[: live.console.height - 4]:
+        for name, progress in list(view.playing().items())[: live.console.height - 4]:
             cells = [name, *_cells(progress).values(), _waiting(progress)]
             table.add_row(*(Text(words.printable(cell)) for cell in cells))
-        live.update(Group(table, Text(board.totals(), style="dim")), refresh=True)
+        live.update(Group(table, Text(view.totals(), style="dim")), refresh=True)
 
     console = Console(stderr=True)
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
         yield show
 
 
-class _Board:
+class _SweepView:
     def __init__(self, plan: SweepPlan) -> None:
         self._plan = plan
         self._watcher = Watcher()
@@ -92,14 +92,14 @@ class _Board:
 class _Lines:
     """A line when a run begins, completes a level, retries or ends, and now and then between."""
 
-    def __init__(self, board: _Board) -> None:
-        self._board = board
+    def __init__(self, view: _SweepView) -> None:
+        self._view = view
         self._said: dict[str, tuple[tuple[int, int], float]] = {}
 
     def show(self, status: SweepStatus) -> None:
-        for line in self._board.update(status):
+        for line in self._view.update(status):
             say(line)
-        for name, progress in self._board.playing().items():
+        for name, progress in self._view.playing().items():
             news = progress.levels_completed, progress.retries
             old, when = self._said.get(name, (None, 0.0))
             due = news != old or time.monotonic() - when > _HEARTBEAT_SECONDS

@@ -12,7 +12,7 @@ from framekeep.evaluation.sweep.plan import Job, make_plan
 from framekeep.evaluation.sweep.request import read_request
 from framekeep.evaluation.sweep.throttle import (
     Permit,
-    Report,
+    RunReport,
     RunThrottle,
     SweepLost,
     SweepThrottle,
@@ -106,13 +106,13 @@ def test_a_rate_limit_on_one_run_holds_back_those_on_the_same_server(tmp_path):
         plan = planned(tmp_path, model="chat/m", repeats=2, arms=arms)
     first, elsewhere, second, _ = plan.jobs
     throttle = SweepThrottle(plan)
-    throttle.permit(first, Report(pause=600))
-    assert 500 < throttle.permit(second, Report()).wait <= 600
-    assert throttle.permit(elsewhere, Report()).wait == 0
+    throttle.permit(first, RunReport(pause=600))
+    assert 500 < throttle.permit(second, RunReport()).wait <= 600
+    assert throttle.permit(elsewhere, RunReport()).wait == 0
 
     # Nobody waits for a pause that outlasts the sweep.
     throttle = SweepThrottle(dataclasses.replace(plan, deadline=time.time() + 300))
-    assert throttle.permit(first, Report(pause=600)).refusal.reason == "deadline"
+    assert throttle.permit(first, RunReport(pause=600)).refusal.reason == "deadline"
     assert throttle.refusal(elsewhere) is None
 
 
@@ -123,7 +123,7 @@ def test_a_run_sleeps_until_its_permit_comes_without_a_wait(tmp_path):
     throttle.admit_request()
     throttle.admit_retry(ModelFault(Fault.RATE_LIMIT, ""), 7)
     throttle.admit_retry(ModelFault(Fault.SERVER, ""), 7)
-    assert reports == [Report(), Report(), Report(pause=7), Report()]
+    assert reports == [RunReport(), RunReport(), RunReport(pause=7), RunReport()]
 
 
 @pytest.mark.parametrize("jobs", [None, 2])

@@ -20,7 +20,7 @@ PROMPT, HANDOFF, DESCRIPTION = "prompt", "handoff", "tool:"
 """The names of a candidate's texts. A tool's name follows DESCRIPTION."""
 
 
-class Edit(BaseModel, frozen=True):
+class CandidateEdit(BaseModel, frozen=True):
     """New texts by name, or the text of a new tool's file."""
 
     texts: dict[str, str] = {}
@@ -37,7 +37,7 @@ class Candidate:
     tuned_on: Sequence[str] = field(default=(), compare=False)
     """The games that the search had used when it was made."""
 
-    def edited(self, name: str, edit: Edit, tuned_on: Sequence[str] = ()) -> "Candidate":
+    def edited(self, name: str, edit: CandidateEdit, tuned_on: Sequence[str] = ()) -> "Candidate":
         tools = dict.fromkeys([*self.tools, edit.tool] if edit.tool else self.tools)
         return Candidate(name, {**self.texts, **edit.texts}, tuple(tools), tuned_on)
 

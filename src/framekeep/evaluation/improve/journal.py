@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from framekeep.agent.lifecycle.recorded import as_recorded
-from framekeep.evaluation.improve.candidates import Edit
+from framekeep.evaluation.improve.candidates import CandidateEdit
 from framekeep.evaluation.improve.request import SETS, SearchRequest
 from framekeep.evaluation.sweep.folders import has_begun
 from framekeep.memory.database import find_runs
@@ -28,12 +28,12 @@ class Proposal(BaseModel):
     causes: dict[str, str]
     """The critic's, by run."""
     remedy: str
-    edit: Edit
+    edit: CandidateEdit
     refusal: str = ""
     """Why a new tool did not run on the recorded inputs."""
 
 
-class Ending(BaseModel):
+class SearchEnding(BaseModel):
     """Why the search ended, and under which limits. Only other limits take it up again."""
 
     why: str
@@ -49,7 +49,7 @@ class Journal(BaseModel):
     """By round."""
     usage: dict[str, list[Usage]] = {}
     """Of each request to the proposer and to the critic."""
-    ending: Ending | None = None
+    ending: SearchEnding | None = None
     tested: list[str] = []
     """The candidates that have been compared with the start on the test games."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from framekeep.agent.context.ask import Budget, ask
 from framekeep.agent.toolset import check_tools
-from framekeep.evaluation.improve.candidates import HANDOFF, PROMPT, Candidate, Edit
+from framekeep.evaluation.improve.candidates import HANDOFF, PROMPT, Candidate, CandidateEdit
 from framekeep.evaluation.improve.evidence import Evidence
 from framekeep.inspect_tools.toolbox.python.file_tools import callable_tools
 from framekeep.inspect_tools.toolbox.python.tool_file import parse_tool
@@ -97,13 +97,13 @@ class Proposer:
         self._model = model
         self._budget = budget
 
-    def reword(self, brief: Brief, usual: str, folder: Path) -> Edit:
+    def reword(self, brief: Brief, usual: str, folder: Path) -> CandidateEdit:
         """`usual` is the text that a block without a name replaces."""
         usual = usual if usual in brief.texts else PROMPT
         read = partial(read_texts, current=brief.texts, usual=usual)
         return self._ask(brief, _REWORD.format(usual=usual), read, folder)
 
-    def write_tool(self, brief: Brief, settings: Settings, folder: Path) -> Edit:
+    def write_tool(self, brief: Brief, settings: Settings, folder: Path) -> CandidateEdit:
         """`settings` are those of the candidate that is to get the tool."""
         tools = [
             f"\n{choice.name}: {choice.capability.description} Arguments: "
@@ -113,7 +113,9 @@ class Proposer:
         read = partial(read_tool, settings=settings)
         return self._ask(brief, _NEW_TOOL + "".join(tools), read, folder)
 
-    def _ask(self, brief: Brief, task: str, read: Callable[[str], Edit], folder: Path) -> Edit:
+    def _ask(
+        self, brief: Brief, task: str, read: Callable[[str], CandidateEdit], folder: Path
+    ) -> CandidateEdit:
         parts = brief.parts(task)
         _save_request(folder, parts, brief.evidence)
         messages: list[Message] = [UserMessage(parts)]
@@ -141,7 +143,7 @@ class Proposer:
             raise FramekeepError(f"The proposer failed: {error}") from error
 
 
-def read_texts(answer: str, current: Mapping[str, str], usual: str) -> Edit:
+def read_texts(answer: str, current: Mapping[str, str], usual: str) -> CandidateEdit:
     """The blocks that name a text, or else the last block, as the text `usual`."""
     blocks = _blocks(answer)
     for name, _ in blocks:
@@ -150,10 +152,12 @@ def read_texts(answer: str, current: Mapping[str, str], usual: str) -> Edit:
     texts = {name: text for name, text in blocks if name in current} or {usual: blocks[-1][1]}
     if not all(0 < len(text) <= GUIDE_CHARACTERS for text in texts.values()):
         raise UsageError(f"A text has from 1 to {GUIDE_CHARACTERS:,} characters.")
-    return Edit(texts={name: text for name, text in texts.items() if text != current.get(name)})
+    return CandidateEdit(
+        texts={name: text for name, text in texts.items() if text != current.get(name)}
+    )
 
 
-def read_tool(answer: str, settings: Settings) -> Edit:
+def read_tool(answer: str, settings: Settings) -> CandidateEdit:
     """The last block that is marked as TOML, or else the last block."""
     blocks = _blocks(answer)
     source = dict(blocks).get("toml", blocks[-1][1]) + "\n"
@@ -162,7 +166,7 @@ def read_tool(answer: str, settings: Settings) -> Edit:
         if name in settings.tools:
             raise UsageError(f"There is a tool named {name} already.")
         check_tools(Candidate(tools=[source]).settings(settings))
-    return Edit(tool=source)
+    return CandidateEdit(tool=source)
 
 
 def _blocks(answer: str) -> list[tuple[str, str]]:

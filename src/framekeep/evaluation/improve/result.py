@@ -54,7 +54,7 @@ class Round:
 
 
 @dataclass(frozen=True)
-class Scores:
+class HeldOutScores:
     """The start and the best on the test games."""
 
     start: float
@@ -65,23 +65,23 @@ class Scores:
     games: Mapping[str, Sequence[float]]
 
 
-def compared(start: Sequence[Played], best: Sequence[Played]) -> Scores:
+def compared(start: Sequence[Played], best: Sequence[Played]) -> HeldOutScores:
     combine = combining(start)
     before, after = [game.score for game in start], [game.score for game in best]
     interval = bootstrap_interval(combine, after, less=before)
     games = {old.env: [old.score, new.score] for old, new in zip(start, best, strict=True)}
-    return Scores(
+    return HeldOutScores(
         combine(before), combine(after), interval, bool(interval and interval[0] > 0), games
     )
 
 
 @dataclass(frozen=True)
-class Result:
+class SearchResult:
     """The content of result.json. docs/training.md explains each key."""
 
     best: str
     ended: str
-    test: Scores | None
+    test: HeldOutScores | None
     validation: Mapping[str, float | None]
     tested: Sequence[str]
     causes: Mapping[str, int]
@@ -136,7 +136,7 @@ class Result:
         return lines
 
 
-def write_result(request: SearchRequest, best: Candidate, result: Result) -> None:
+def write_result(request: SearchRequest, best: Candidate, result: SearchResult) -> None:
     """best.toml has what the user set, with the candidate's changes. Its tools lie beside it."""
     import tomli_w
 

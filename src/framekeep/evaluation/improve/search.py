@@ -22,7 +22,7 @@ from framekeep.evaluation.improve.candidates import (
     recorded_texts,
 )
 from framekeep.evaluation.improve.evidence import Evidence
-from framekeep.evaluation.improve.journal import Ending, Journal, Proposal, open_journal
+from framekeep.evaluation.improve.journal import Journal, Proposal, SearchEnding, open_journal
 from framekeep.evaluation.improve.limits import (
     AdviserThrottle,
     DeadlineReached,
@@ -35,9 +35,9 @@ from framekeep.evaluation.improve.request import TEST, TRAIN, VALIDATION, Search
 from framekeep.evaluation.improve.result import (
     NEW_TOOL,
     REWORDING,
-    Result,
+    HeldOutScores,
     Round,
-    Scores,
+    SearchResult,
     compared,
     remedy_for,
     write_result,
@@ -64,7 +64,7 @@ _NAME = "name"
 
 def improve(
     request: SearchRequest, play: PlaySweep = play_sweep, say: Callable[[str], None] = print
-) -> Result:
+) -> SearchResult:
     """Begin or resume the search, test its best candidate, and write the result's files.
 
     A fault raises FramekeepError, and leaves the test games unplayed.
@@ -75,10 +75,10 @@ def improve(
         if ending and (ending.max_plays, ending.max_total_cost) != limits:
             journal.ending = None
         journal.save(request.out)
-        return Search(request, journal, play, say).run()
+        return HarnessSearch(request, journal, play, say).run()
 
 
-class Search:
+class HarnessSearch:
     """Also `gepa`'s adapter, acceptance criterion and logger."""
 
     def __init__(
@@ -100,12 +100,12 @@ class Search:
         self._error: Exception | None = None
         self._known_plays = self._last_new_round = 0
 
-    def run(self) -> Result:
+    def run(self) -> SearchResult:
         try:
             self._keep(self._candidates[START])
             self._say(f"The start scores {self._validated[START]:.2f} on the validation games.")
             why = self._search()
-            self._journal.ending = Ending(
+            self._journal.ending = SearchEnding(
                 why=why,
                 max_plays=self._request.max_plays,
                 max_total_cost=self._request.options.max_total_cost,
@@ -144,7 +144,7 @@ class Search:
             return str(ended)
         raise AssertionError("Only `_before_round` and the limits end gepa's loop.")
 
-    def _test(self) -> Scores:
+    def _test(self) -> HeldOutScores:
         self._limits.testing = True
         best = self._best()
         if best.name not in self._journal.tested:
@@ -161,12 +161,12 @@ class Search:
             default=self._candidates[START],
         )
 
-    def _finish(self, why: str, test: Scores | None) -> Result:
+    def _finish(self, why: str, test: HeldOutScores | None) -> SearchResult:
         best, start_texts = self._best(), {}
         if best.name != START:
             start_texts = _texts(self._plays.of(self._candidates[START], VALIDATION))
         causes = {k: v for each in self._journal.proposals.values() for k, v in each.causes.items()}
-        result = Result(
+        result = SearchResult(
             best=best.name,
             ended=why,
             test=test,

@@ -8,7 +8,7 @@ from framekeep.evaluation.scoring.summary import Group
 
 
 @dataclass(frozen=True)
-class Pair:
+class GamePair:
     env: str
     first: float
     second: float
@@ -19,7 +19,7 @@ class Comparison:
     first: int
     """The place of a group among all groups, as is `second`."""
     second: int
-    games: Sequence[Pair]
+    games: Sequence[GamePair]
     left_out: Sequence[str]
     """Games that only one of the two has."""
     difference: float | None
@@ -40,16 +40,16 @@ def comparisons(groups: Sequence[Group]) -> Iterator[Comparison]:
                 break
 
 
-def _pairs(first: Group, second: Group) -> list[Pair]:
+def _pairs(first: Group, second: Group) -> list[GamePair]:
     one, other = (
         {game.env: game.scaled(game.mean) for game in group.games if game.mean is not None}
         for group in (first, second)
     )
-    return [Pair(env, score, other[env]) for env, score in one.items() if env in other]
+    return [GamePair(env, score, other[env]) for env, score in one.items() if env in other]
 
 
 def _overall(
-    pairs: Sequence[Pair], combine: Callable[[Sequence[float]], float] | None
+    pairs: Sequence[GamePair], combine: Callable[[Sequence[float]], float] | None
 ) -> tuple[float | None, list[float] | None]:
     if combine is None:
         return None, None

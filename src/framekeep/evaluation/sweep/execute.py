@@ -23,7 +23,7 @@ from framekeep.shared.errors import EndReason, FramekeepError, UsageError
 
 _TICK_SECONDS = 0.25
 
-type Pool = Callable[[Schedule], Generator[None]]
+type WorkerPool = Callable[[Schedule], Generator[None]]
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _ready_jobs(plan: SweepPlan, card: Path | None) -> list[Job]:
 
 
 @contextlib.contextmanager
-def open_pool(plan: SweepPlan) -> Iterator[Pool]:
+def open_pool(plan: SweepPlan) -> Iterator[WorkerPool]:
     """Raises UsageError if a cluster cannot be reached, or one of its workers cannot play."""
     if plan.options.scheduler:
         from framekeep.evaluation.sweep.cluster.command import open_cluster

@@ -1,7 +1,7 @@
 """What a sweep's runs share: a dollar limit, a deadline, a provider's pauses, and a bad key.
 
 The command keeps the one SweepThrottle. Each run has a RunThrottle, wherever it is played, which
-sends the command a Report around each request and obeys the Permit that comes back.
+sends the command a RunReport around each request and obeys the Permit that comes back.
 """
 
 import math
@@ -54,7 +54,7 @@ class RunFailure:
 
 
 @dataclass(frozen=True)
-class Report:
+class RunReport:
     """What a run has to tell since its last report."""
 
     cost: float | None = 0.0
@@ -72,7 +72,7 @@ class Permit:
     refusal: RunFailure | None = None
 
 
-type AskPermit = Callable[[Report], Permit]
+type AskPermit = Callable[[RunReport], Permit]
 
 
 class RunThrottle:
@@ -87,27 +87,28 @@ class RunThrottle:
         if not self._paid and time.monotonic() - self._asked_at < _UNPAID_SECONDS:
             return
         self._asked_at = time.monotonic()
-        while (wait := self._permit(Report()).wait) > 0:
+        while (wait := self._permit(RunReport()).wait) > 0:
             # A generator of its own: a game in this process may depend on the global one.
             time.sleep(wait + random.SystemRandom().uniform(0, _SPREAD_SECONDS))
 
     def count_usage(self, usage: Usage) -> None:
         if self._paid:
-            self._ask(Report(cost=usage.cost))
+            self._ask(RunReport(cost=usage.cost))
 
     def admit_retry(self, fault: ModelFault, wait: float) -> None:
         pause = wait if fault.fault in _PAUSES_ALL else 0.0
-        if wait >= self._permit(Report(pause=pause)).seconds_left:
+        if wait >= self._permit(RunReport(pause=pause)).seconds_left:
             raise RunStopped(EndReason.DEADLINE, _DEADLINE)
 
-    def _permit(self, report: Report) -> Permit:
+    def _permit(self, report: RunReport) -> Permit:
         permit = self._ask(report)
         if refusal := permit.refusal:
             raise RunStopped(refusal.reason or EndReason.INTERRUPTED, refusal.message)
         return permit
 
 
-type _Provider = tuple[str, str | None]
+type _Endpoint = tuple[str, str | None]
+"""A model and its `base_url`."""
 
 
 class SweepThrottle:
@@ -125,8 +126,8 @@ class SweepThrottle:
         self._total = 0.0
         self._unpriced: str | None = None
         """The name of a run whose cost is unknown."""
-        self._paused_until: defaultdict[_Provider, float] = defaultdict(float)
-        self._stopped: dict[_Provider, RunFailure] = {}
+        self._paused_until: defaultdict[_Endpoint, float] = defaultdict(float)
+        self._stopped: dict[_Endpoint, RunFailure] = {}
         self._lost: str | None = None
         for job in plan.jobs:
             self._read_cost(job)
@@ -136,14 +137,14 @@ class SweepThrottle:
         """The dollars of all runs, or None if some are unknown."""
         return None if self._unpriced else self._total
 
-    def permit(self, job: Job, report: Report) -> Permit:
+    def permit(self, job: Job, report: RunReport) -> Permit:
         """Take the report of a run that is being played, and answer it."""
-        provider, now = _provider(job), time.time()
+        endpoint, now = _endpoint(job), time.time()
         with self._lock:
             self._add_cost(job, report.cost)
-            until = max(self._paused_until[provider], now + report.pause)
+            until = max(self._paused_until[endpoint], now + report.pause)
             if report.pause:
-                self._paused_until[provider] = until
+                self._paused_until[endpoint] = until
         if self._costs[job.name] and not (job.folder / DATABASE).exists():
             self._cannot_read(job.folder, "it is gone")
         return Permit(until - now, self._deadline - now, self.refusal(job, at=until))
@@ -163,13 +164,13 @@ class SweepThrottle:
                 return RunFailure(EndReason.MAX_TOTAL_COST, f"max_total_cost={self._limit:g}")
         if (at or time.time()) >= self._deadline:
             return RunFailure(EndReason.DEADLINE, _DEADLINE)
-        return self._stopped.get(_provider(job))
+        return self._stopped.get(_endpoint(job))
 
     def run_ended(self, job: Job, failure: RunFailure | None) -> None:
         """Take note of an end. The record is read too, as a killed process reports nothing."""
         self._read_cost(job)
         if failure and failure.reason in _STOPS_ALL and kind_of(job.settings.model).paid:
-            self._stopped.setdefault(_provider(job), failure)
+            self._stopped.setdefault(_endpoint(job), failure)
 
     def raise_if_lost(self) -> None:
         if lost := self._why_lost():
@@ -219,5 +220,5 @@ class SweepThrottle:
             return False
 
 
-def _provider(job: Job) -> _Provider:
+def _endpoint(job: Job) -> _Endpoint:
     return job.settings.model, job.settings.base_url

@@ -27,7 +27,13 @@ from framekeep.evaluation.sweep.folders import wait_until_free
 from framekeep.evaluation.sweep.launch import start_worker
 from framekeep.evaluation.sweep.plan import Job, check_players
 from framekeep.evaluation.sweep.request import SweepOptions
-from framekeep.evaluation.sweep.throttle import AskPermit, Permit, Report, RunFailure, RunThrottle
+from framekeep.evaluation.sweep.throttle import (
+    AskPermit,
+    Permit,
+    RunFailure,
+    RunReport,
+    RunThrottle,
+)
 from framekeep.memory.database import DATABASE
 from framekeep.memory.lock import write_lock
 from framekeep.memory.recorder import Recorder
@@ -95,7 +101,7 @@ def _reporting_each_action(ask: AskPermit) -> Iterator[None]:
 
     def report(game_asked: bool) -> None:
         if game_asked:
-            ask(Report())
+            ask(RunReport())
 
     game_clock.listeners.append(report)
     try:
@@ -119,7 +125,7 @@ class Worker:
 
     def __init__(self, cwd: str | None = None) -> None:
         self._process = start_worker(cwd)
-        self._messages: queue.SimpleQueue[Report | RunFailure | None] = queue.SimpleQueue()
+        self._messages: queue.SimpleQueue[RunReport | RunFailure | None] = queue.SimpleQueue()
         self._game_asked_at: float | None = None
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -145,7 +151,7 @@ class Worker:
     def send(self, message: Job | Needs | Permit) -> None:
         self._process.send(message)
 
-    def receive(self, seconds: float) -> Report | RunFailure | None:
+    def receive(self, seconds: float) -> RunReport | RunFailure | None:
         """A report to answer, or a result. Raises queue.Empty if neither comes within this time."""
         return self._messages.get(timeout=seconds)
 
@@ -171,7 +177,7 @@ class _Parent:
             with contextlib.suppress(queue.Empty):  # Windows interrupts no endless wait.
                 return self._messages.get(timeout=0.2)
 
-    def ask(self, report: Report) -> Permit:
+    def ask(self, report: RunReport) -> Permit:
         self.send(report)
         permit: Permit = self.receive()
         return permit
@@ -272,7 +278,7 @@ class Supervisor:
                     self.close()
                     raise (_Hung() if status is None else _Died(status)) from None
                 continue
-            if not isinstance(message, Report):
+            if not isinstance(message, RunReport):
                 return message
             worker.send(ask(message))
         self.close()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from framekeep.evaluation.sweep.plan import Job
-from framekeep.evaluation.sweep.throttle import Report, RunFailure
+from framekeep.evaluation.sweep.throttle import RunFailure, RunReport
 from framekeep.memory.copying import Rows
 from framekeep.shared.errors import require
 
@@ -25,7 +25,7 @@ _CLOSE_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Assignment:
-    """From the command: a run to play. Each Update is answered, up to its Ending."""
+    """From the command: a run to play. Each Update is answered, up to its RunEnding."""
 
     job: Job
     record: Rows | None
@@ -35,7 +35,7 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunEnding:
     failure: RunFailure | None
     crash_log: str | None
 
@@ -45,7 +45,7 @@ class Update:
     """From a slot: what its run has recorded since the last update."""
 
     rows: Rows | None
-    news: Report | Ending | None
+    news: RunReport | RunEnding | None
 
 
 class ChannelClosed(Exception):

@@ -20,13 +20,13 @@ from framekeep.evaluation.sweep.cluster.channel import (
     Assignment,
     Channel,
     ChannelClosed,
-    Ending,
+    RunEnding,
     Update,
 )
 from framekeep.evaluation.sweep.folders import clear_false_start
 from framekeep.evaluation.sweep.plan import Job, SweepPlan
 from framekeep.evaluation.sweep.schedule import Schedule
-from framekeep.evaluation.sweep.throttle import Report, RunFailure
+from framekeep.evaluation.sweep.throttle import RunFailure, RunReport
 from framekeep.evaluation.sweep.workers import CRASH_LOG, MAX_TRIES, Needs, record_failure
 from framekeep.memory.copying import RowReader, RowWriter
 from framekeep.memory.database import DATABASE
@@ -72,7 +72,7 @@ def open_cluster(plan: SweepPlan) -> Iterator["Cluster"]:
 
 
 @dataclass
-class _Task:
+class _SlotTask:
     """A slot as Dask knows it. It has a worker and a thread once it has greeted the command."""
 
     future: Any
@@ -86,7 +86,7 @@ class Cluster:
         self._client = client
         self._options = slot.SlotOptions(plan.options.hang_seconds, str(Path.cwd()))
         self._needs = Needs.of(plan.unfinished, plan.options)
-        self._tasks: dict[str, _Task] = {}
+        self._tasks: dict[str, _SlotTask] = {}
         self._checked: set[str] = set()
         self._checking: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._losses: Counter[tuple[str, int]] = Counter()
@@ -172,7 +172,7 @@ class Cluster:
         for _ in range(min(schedule.startable, _MAX_QUEUED_SLOTS) - queued):
             self._submit(greetings)
 
-    def _is_over(self, task: _Task, workers: Sequence[str]) -> bool:
+    def _is_over(self, task: _SlotTask, workers: Sequence[str]) -> bool:
         future = task.future
         if future.cancelled():
             raise FramekeepError(_SCHEDULER_LOST)
@@ -202,12 +202,14 @@ class Cluster:
 
         key = f"framekeep-{uuid.uuid4().hex}"
         options = pickle.dumps(self._options)
-        self._tasks[key] = _Task(self._client.submit(framekeep_slot, greetings, options, key=key))
+        self._tasks[key] = _SlotTask(
+            self._client.submit(framekeep_slot, greetings, options, key=key)
+        )
 
     # A slot's thread
 
     def _serve(
-        self, task: _Task, worker: str, schedule: Schedule, incoming: str, outgoing: str
+        self, task: _SlotTask, worker: str, schedule: Schedule, incoming: str, outgoing: str
     ) -> None:
         def give_up() -> bool:
             return task.given_up.is_set() or self._stopping.is_set()
@@ -274,11 +276,11 @@ def _play_remotely(job: Job, schedule: Schedule, channel: Channel) -> RunFailure
                 if rows.from_start or "notes" in rows.tables:
                     Notebook(recorder).publish()
             match update.news:
-                case Ending(failure, crash_log):
+                case RunEnding(failure, crash_log):
                     if crash_log:
                         (job.folder / CRASH_LOG).write_text(crash_log, encoding="utf-8")
                     return failure
-                case Report() as report:
+                case RunReport() as report:
                     channel.send(schedule.throttle.permit(job, report))
                 case None:
                     channel.send(None)

@@ -20,10 +20,10 @@ from framekeep.evaluation.sweep.cluster.channel import (
     Assignment,
     Channel,
     ChannelClosed,
-    Ending,
+    RunEnding,
     Update,
 )
-from framekeep.evaluation.sweep.throttle import Permit, Report, RunFailure
+from framekeep.evaluation.sweep.throttle import Permit, RunFailure, RunReport
 from framekeep.evaluation.sweep.workers import CRASH_LOG, Needs, Supervisor
 from framekeep.memory.copying import RowReader, Rows, RowWriter
 from framekeep.shared.errors import FramekeepError, require
@@ -106,7 +106,7 @@ class _Slot:
                         last = self._play_or_stop(assignment, Path(scratch).absolute())
                 except (OSError, sqlite3.Error, FramekeepError) as error:
                     message = f"A Dask worker cannot keep the run in {disk}: {error}"
-                    last = Update(None, Ending(RunFailure(None, message), None))
+                    last = Update(None, RunEnding(RunFailure(None, message), None))
                 self._channel.send(last)
 
     def _play_or_stop(self, assignment: Assignment, scratch: Path) -> Update:
@@ -125,7 +125,7 @@ class _Slot:
                 f"Online runs share their scorecard through {card}, which a Dask worker cannot "
                 "see. Play them with --jobs."
             )
-            return Update(None, Ending(RunFailure(None, message, wrong_call=True), None))
+            return Update(None, RunEnding(RunFailure(None, message, wrong_call=True), None))
         folder = _laid_out(scratch / "run", assignment.record)
         self._reader = reader = RowReader(folder)
         reader.new_rows(only_meta=True)
@@ -138,9 +138,9 @@ class _Slot:
             failure = replace(failure, message=message)
         crash = folder / CRASH_LOG
         crash_log = crash.read_text(encoding="utf-8") if crash.exists() else None
-        return Update(reader.new_rows(), Ending(failure, crash_log))
+        return Update(reader.new_rows(), RunEnding(failure, crash_log))
 
-    def _ask(self, report: Report) -> Permit:
+    def _ask(self, report: RunReport) -> Permit:
         """A permit comes only once the command has all rows, so one reply at most can be lost."""
         assert self._reader
         permit: Permit = self._exchange(Update(self._reader.new_rows(), report))
