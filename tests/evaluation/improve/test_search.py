@@ -228,6 +228,12 @@ def test_faults_stop_the_search_and_are_never_scored(bench, monkeypatch):
         bench.improve("--seed", 1)
 
 
+def test_a_deadline_before_the_first_play_claims_no_result(bench):
+    done = bench.improve("--deadline", "0.001s")
+    assert (done.exit_code, bench.runs, bench.result["ended"]) == (0, [], "the deadline is reached")
+    assert "has not yet played" in done.stdout and "beat the start" not in done.stdout
+
+
 def test_a_proposer_that_repeats_itself_ends_the_search(bench):
     bench.keep_one_question(*DOTS)
     bench.orders(answers=[fenced("Be careful.")])

@@ -105,7 +105,9 @@ class SearchResult:
             lines.append(f"The failures pointed to {self.remedy} (model-labelled: {causes}).")
         else:
             lines.append("No critic labelled a failure, so rewording was the only remedy.")
-        if self.best == START:
+        if self.validation["start"] is None:
+            lines.append("The start has not yet played all the validation games.")
+        elif self.best == START:
             lines.append(
                 f"No candidate beat the start on the validation games, where it has {start}."
             )
