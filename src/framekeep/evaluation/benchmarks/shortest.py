@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from framekeep.evaluation.scoring.measures import total_levels
-from framekeep.evaluation.scoring.scores import RunScore
-
-MEASURE = "efficiency against a shortest solution"
+from framekeep.evaluation.scoring.scores import AGAINST_SHORTEST, RunScore, over_shortest
 
 
 @dataclass(frozen=True)
@@ -17,17 +15,14 @@ class AgainstShortest:
     levels_completed: int
     levels: int
     over_shortest: float | None
-    """The actions spent on the completed levels, over those of their shortest solutions."""
 
 
 def against_shortest(runs: Sequence[RunScore]) -> AgainstShortest | None:
     """The totals of these runs. None unless all are scored against shortest solutions."""
-    if any(run.measure != MEASURE for run in runs):
+    if any(run.measure != AGAINST_SHORTEST for run in runs):
         return None
-    actions = sum(sum(run.level_actions[: run.levels_completed]) for run in runs)
-    shortest = sum(sum(run.level_baselines[: run.levels_completed]) for run in runs)
     return AgainstShortest(
         levels_completed=sum(run.levels_completed for run in runs),
         levels=total_levels(runs),
-        over_shortest=actions / shortest if shortest else None,
+        over_shortest=over_shortest(runs),
     )

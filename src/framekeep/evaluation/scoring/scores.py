@@ -17,6 +17,7 @@ from framekeep.shared.game import EnvSpec, State
 from framekeep.shared.messages import Usage
 
 RHAE = "rhae"
+AGAINST_SHORTEST = "efficiency against a shortest solution"
 MISSING = "missing"
 """The end reason of a run that a sweep asked for and that has no record."""
 UNREADABLE = "unreadable"
@@ -77,6 +78,18 @@ class RunScore:
     def unfinished(self) -> bool:
         """Whether it is going on or was stopped from outside. It counts with what it has."""
         return self.end_reason in _STOPPED or bool(self.earlier_end)
+
+    @property
+    def over_shortest(self) -> float | None:
+        """None unless it is scored against shortest solutions, and has completed a level."""
+        return over_shortest([self]) if self.measure == AGAINST_SHORTEST else None
+
+
+def over_shortest(runs: Sequence[RunScore]) -> float | None:
+    """The actions spent on the completed levels, over those of their shortest solutions."""
+    actions = sum(sum(run.level_actions[: run.levels_completed]) for run in runs)
+    shortest = sum(sum(run.level_baselines[: run.levels_completed]) for run in runs)
+    return actions / shortest if shortest else None
 
 
 def score_run(
