@@ -11,13 +11,17 @@ import pytest
 
 from tests.models.server import KEY, WIRES
 
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture
 def stored(tmp_path):
-    """Gives a copy of the fixture with that name."""
-    return lambda name: Path(shutil.copytree(FIXTURES / name, tmp_path / name))
+    """Gives a copy of the fixture with that name and format."""
+
+    def stored(name, format=1):
+        return Path(shutil.copytree(FIXTURES / f"format-{format}" / name, tmp_path / name))
+
+    return stored
 
 
 @pytest.fixture

@@ -72,10 +72,12 @@ class RowWriter(contextlib.AbstractContextManager["RowWriter"]):
             header = read_as(Header, json.loads(rows.meta[HEADER.name]))
             with Recorder.creating(self._folder, header) as recorder:
                 _insert(recorder, rows)
-        recorder = self._recorder = self._recorder or Recorder.open(self._folder)
+        if self._recorder is None:
+            self._recorder = Recorder.open(self._folder)
+            self._recorder.raise_format()
         if not rows.from_start:
-            _insert(recorder, rows)
-        return recorder
+            _insert(self._recorder, rows)
+        return self._recorder
 
     def close(self) -> None:
         if self._recorder:

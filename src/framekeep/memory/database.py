@@ -12,7 +12,8 @@ DATABASE = "run.sqlite"
 LOG = f"{DATABASE}-wal"
 """SQLite's write-ahead log, which holds the newest commits of a run that is open or was killed."""
 CHECKPOINT_SECONDS = 1.0
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Raise it when a run can hold something that the last release cannot read, or would misread."""
 APPLICATION_ID = int.from_bytes(b"FrKp")
 
 _SCHEMA = f"""

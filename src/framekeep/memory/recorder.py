@@ -96,6 +96,10 @@ class Recorder(Record):
     def set[T](self, key: MetaKey[T], value: T | None) -> None:
         self._write("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key.name, to_json(value)))
 
+    def raise_format(self) -> None:
+        """Call it before going on with a run, so that an older release asks to be upgraded."""
+        self._write(f"PRAGMA user_version = {database.FORMAT_VERSION}", ())
+
     def amend_header(self, **changes: Any) -> None:
         self.header = dataclasses.replace(self.header, **changes)
         self.set(HEADER, self.header)

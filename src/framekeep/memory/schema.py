@@ -1,6 +1,7 @@
 """The run format: the header, a class for each kind of event, and the keys of the `meta` table.
 
-Whatever is added here has a default, so that a run from an earlier release still reads.
+Whatever is added here has a default, so that a run from an earlier release still reads. It also
+needs a stored run in `tests/fixtures`, and as a rule a higher `database.FORMAT_VERSION`.
 """
 
 import functools
@@ -270,7 +271,7 @@ class DeclaredGrid:
 
 
 @dataclass(frozen=True)
-class Finding:
+class CachedResult:
     """Something that is slow or dear to work out from a run, which holds until the run goes on."""
 
     revision: str
@@ -296,8 +297,8 @@ VERDICTS = MetaKey("verdicts", dict[str, dict[str, Any]])
 ESTIMATES = MetaKey("estimates", Estimates)
 NOTICES = MetaKey("notices", dict[str, str])
 """What the user was told about the model's server, by topic."""
-DIAGNOSIS = MetaKey("diagnosis", Finding)
-CRITIC = MetaKey("critiques", Finding)
+DIAGNOSIS = MetaKey("diagnosis", CachedResult)
+CRITIC = MetaKey("critiques", CachedResult)
 UNRECEIVED_CALL = MetaKey("unreceived_call", dict[str, Any])
 """A shell's latest call that changes something, until its caller has the result."""
 OVERTAKEN_CALL = MetaKey("overtaken_call", dict[str, Any])

@@ -79,6 +79,7 @@ def open_session(
             environment = stack.enter_context(opened(env, settings))
             _begin(environment, env, folder, settings, marks)
         recorder = stack.enter_context(Recorder.open(folder))
+        recorder.raise_format()
         controller = Controller(environment, recorder, settings, model, throttle)
         _take_up(recorder, changed, marks)
         with _recording_the_end(controller):
