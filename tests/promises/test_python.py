@@ -19,6 +19,13 @@ SIGNED = """
     Environment.reset Environment.step Backend.check Capability.run
     Bench.look Bench.shown Bench.detailed Bench.keep_picture Bench.keep_overlay Bench.keep_array
     Bench.keep_table Bench.keep_url Bench.report
+
+    start LiveGame.call LiveGame.close Run.changes Run.conversations Run.turn_table
+    Model.reply Model.restore Model.close ModelFault Request Status Reply Usage
+    ToolCall ToolResult ToolSpec UserMessage Picture
+    Context.say Context.trim Context.renew Context.nearly_full
+    ContextPolicy.make_room ContextPolicy.recover
+    Handoff.make_room Handoff.recover Rolling.make_room Rolling.recover
 """
 
 

@@ -38,6 +38,17 @@ TOOL_SETTINGS = {
     "python": "seconds=30 megabytes=2000 packages=numpy unsandboxed=false",
 }
 
+# Release 0.2.0.
+REAL_TIME = " realtime=true max_wait=5 hold_keys=true"
+ENV_SETTINGS["pygame:none.py"] += REAL_TIME
+ENV_SETTINGS["web:none"] += REAL_TIME
+ENV_SETTINGS["gym:None-v0"] += (
+    f"{REAL_TIME} step_rate=10 rest_action=a min_confidence=0.5 show_steps=true "
+    "second_view.azimuth=90 second_view.elevation=-10 second_view.distance=1"
+)
+ENV_SETTINGS |= {"novel:7": "render=3d", "questions:none.csv": ""}
+TOOL_SETTINGS["image_search"] = "endpoint=http://127.0.0.1:9 seconds=20"
+
 
 @pytest.fixture
 def dry_run(tmp_path):
@@ -58,7 +69,8 @@ def test_presets_keep_their_values(tmp_path, keys):
             model = {"model": MODELS["anthropic"], "base_url": server.url("anthropic")}
             framekeep.run("demo:prism", out=out, preset=preset, **model, **tools)
         with framekeep.open_run(out) as run:
-            present += [f"{preset} {key}={json.dumps(v)}" for key, v in run.settings.items()]
+            own = {key: v for key, v in run.settings.items() if key not in {*model, *tools}}
+            present += [f"{preset} {key}={json.dumps(v)}" for key, v in own.items()]
     assert_kept("presets", present)
 
 
@@ -103,3 +115,8 @@ def test_every_env_setting_is_taken(dry_run, env):
 @pytest.mark.parametrize("tool", TOOL_SETTINGS)
 def test_every_toolbox_setting_is_taken(dry_run, tool):
     assert_taken(dry_run, ["demo:prism", "--tools", tool], f"toolbox.{tool}.", TOOL_SETTINGS[tool])
+
+
+def test_the_settings_of_an_index_of_pictures_are_taken(dry_run):
+    words, prefix = ["demo:prism", "--tools", "image_search"], "toolbox.image_search."
+    assert_taken(dry_run, words, prefix, 'url="" index=a seconds=20', [f"{prefix}backend=clip"])

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import framekeep
-from tests.models.server import MODELS, Answer, Call, Failure, Server
+from tests.models.server import KEY, MODELS, Answer, Call, Failure, Server
 from tests.promises.command import FRAMEKEEP
 from tests.promises.plugin import Steps
 from tests.promises.released import assert_kept, promised
@@ -72,6 +72,21 @@ def test_a_model_is_offered_every_tool_and_argument(tmp_path, keys, plugin, pres
     schemas = {tool["name"]: tool["input_schema"] for tool in seen.body["tools"]}
     schemas.pop("everything", None)
     assert_tools_kept(f"tools-{preset}", schemas)
+
+
+def test_real_time_retries_and_image_search_keep_their_arguments(tmp_path, monkeypatch):
+    pytest.importorskip("gymnasium")
+    monkeypatch.setenv("GOOGLE_VISION_API_KEY", KEY)
+    with framekeep.start(
+        "gym:tests.promises.slider_0_2:Slider-v0",
+        out=tmp_path,
+        env={"realtime": True, "min_confidence": 0.5},
+        step_retries=1,
+        tools="image_search",
+        toolbox={"image_search": {"endpoint": "http://127.0.0.1:9"}},
+    ) as game:
+        schemas = {tool.name: tool.schema for tool in game.tools}
+    assert_tools_kept("tools-more", {name: schemas[name] for name in ("play", "image_search")})
 
 
 def test_mcp_offers_every_tool_and_argument(tmp_path):

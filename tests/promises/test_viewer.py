@@ -39,6 +39,8 @@ def test_view_serves_every_route(stored):
             kind, body = ask(route, run=run)
             assert kind == "image/png" and body.startswith(b"\x89PNG")
         routes = "/api/runs", "/api/run", "/api/text", "/api/turn/6", "/api/note/1"
+        routes += "/api/experiment", "/api/moves/1", "/api/map/1"
+        assert isinstance(json.loads(ask("/api/looks", run=run)[1]), dict)
         answers = {route: json.loads(ask(route, run=run)[1]) for route in routes}
     paths = [path for route in routes for path in key_paths(answers[route], route)]
     assert_kept("routes", paths)
