@@ -10,8 +10,9 @@ from pathlib import Path
 from benchmarks.plays import bundled_plays, traced_plays
 
 NAMES = (
+    "run_speed",
     "action_speed",
-    "start_speed",
+    "step_speed",
     "request_speed",
     "frame_speed",
     "long_run",

@@ -1,31 +1,21 @@
 """What an action costs in time and on disk, beside the floor of one stored turn and one PNG."""
 
 import io
-import itertools
-import os
 import sqlite3
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from unittest import mock
 
-import httpx2
 import numpy as np
 import zstandard
 from PIL import Image
 
 from benchmarks.plays import Play, play_through, scratch_folder, session
-from benchmarks.request_speed import PROVIDERS, stream_of
 from framekeep.env_adapters.arc.rules import EngineGame
 from framekeep.memory.record import Record
 from framekeep.models.replay import Replay
-from framekeep.shared.messages import Reply
-from framekeep.shared.model import Model, Request
-from framekeep.shared.settings import Settings
-
-SDK_ACTIONS = 300
-SDK_GAME = "arc:ls20"
-"""The game on which other harnesses were measured. Without it, the first is used."""
+from framekeep.shared.model import Model
 
 
 def measure(plays: Sequence[Play]) -> dict[str, float]:
@@ -49,7 +39,6 @@ def measure(plays: Sequence[Play]) -> dict[str, float]:
         "ours, as a multiple of the floor": totals["ours"] / totals["floor"],
         "a run's folder (replay, reports on), bytes an action": totals["folder"] / actions,
         "stored bytes a frame": totals["frame_bytes"] / totals["frames"],
-        **_through_sdks(next((p for p in plays if p.env.startswith(SDK_GAME)), plays[0])),
     }
 
 
@@ -87,38 +76,3 @@ def _floor(record: Record, path: Path) -> float:
         seconds += time.perf_counter() - began
     db.close()
     return seconds
-
-
-class _ThroughSdk(Replay):
-    """Decides as a replay does, and gets that answer from a real SDK over an instant transport."""
-
-    def __init__(self, play: Play, provider: str) -> None:
-        super().__init__(play.actions)
-        module, model_id = PROVIDERS[provider]
-        self._provider, self._ids, self._stream = provider, itertools.count(), b""
-        with mock.patch.dict(os.environ, ANTHROPIC_API_KEY="unused", OPENAI_API_KEY="unused"):
-            settings = Settings(base_url="http://127.0.0.1")
-            self._model = module.make(model_id, settings, httpx2.MockTransport(self._answer))
-
-    def reply(self, request: Request) -> Reply:
-        [call] = super().reply(request).calls
-        self._stream = stream_of(
-            self._provider, f"call_{next(self._ids)}", call.name, call.arguments
-        )
-        reply = self._model.reply(request)
-        self.request_bytes = self._model.request_bytes
-        return reply
-
-    def _answer(self, _: httpx2.Request) -> httpx2.Response:
-        return httpx2.Response(
-            200, content=self._stream, headers={"content-type": "text/event-stream"}
-        )
-
-
-def _through_sdks(whole: Play) -> dict[str, float]:
-    play, figures = Play(whole.env, whole.actions[:SDK_ACTIONS], whole.games_dir), {}
-    for provider in PROVIDERS:
-        with scratch_folder() as out:
-            seconds, _ = _timed(play, out, _ThroughSdk(play, provider))
-        figures[f"a whole action through {provider}/, ms"] = 1000 * seconds / len(play.actions)
-    return figures

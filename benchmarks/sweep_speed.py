@@ -9,16 +9,16 @@ import itertools
 import json
 import shutil
 import statistics
-import threading
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 from benchmarks.plays import scratch_folder
+from benchmarks.server import serving, stream_of
 from framekeep.cli import sweep as command
 from framekeep.evaluation.sweep import execute
 from framekeep.evaluation.sweep.plan import SweepPlan, make_plan
@@ -42,41 +42,11 @@ def _cpu_seconds(request: int) -> float:
     return time.process_time() + sum(sum(worker.cpu_times()[:2]) for worker in workers)
 
 
-class _Provider(BaseHTTPRequestHandler):
-    """Chat Completions that steps out and restarts at once. It notes each request's clocks."""
-
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    arrivals: list[tuple[float, float]]
-
-    def log_message(self, *_: object) -> None:
-        pass
-
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["content-length"]))
-        self.arrivals.append((time.perf_counter(), _cpu_seconds(len(self.arrivals))))
-        arguments = json.dumps({"action": "ACTION4" if len(self.arrivals) % 2 else "RESET"})
-        function = {"name": "play", "arguments": arguments}
-        call = {"index": 0, "id": f"call_{len(self.arrivals)}", "function": function}
-        chunk = {
-            "choices": [{"index": 0, "delta": {"tool_calls": [call]}, "finish_reason": "stop"}],
-            "usage": {"prompt_tokens": 1000, "completion_tokens": 10},
-        }
-        body = f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.send_header("content-length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-
-@contextlib.contextmanager
-def _provider(arrivals: list[tuple[float, float]]) -> Iterator[str]:
-    handler = type("Provider", (_Provider,), {"arrivals": arrivals})
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/v1"
-        server.shutdown()
+def _answer(arrivals: list[tuple[float, float]], _: bytes) -> bytes:
+    """Step out or restart, and note the request's clocks."""
+    arrivals.append((time.perf_counter(), _cpu_seconds(len(arrivals))))
+    arguments = json.dumps({"action": "ACTION4" if len(arrivals) % 2 else "RESET"})
+    return stream_of("chat", f"call_{len(arrivals)}", "play", arguments, tokens=1000)
 
 
 @contextlib.contextmanager
@@ -107,7 +77,7 @@ def _sweep(out: Path, runs: int, finished: int) -> tuple[float, float, float]:
     arrivals: list[tuple[float, float]] = []
     polls: list[float] = []
     limit = (finished + SMALL) * RUN_COST - 1e-6
-    with _provider(arrivals) as url, _timing_polls(polls, arrivals):
+    with serving(partial(_answer, arrivals)) as url, _timing_polls(polls, arrivals):
         plan, unread = _plan(out, runs, base_url=url, max_total_cost=limit), io.StringIO()
         with contextlib.redirect_stdout(unread), contextlib.redirect_stderr(unread):
             status = command.play(plan, None, as_json=True)

@@ -5,18 +5,17 @@ import time
 from collections.abc import Sequence
 
 import framekeep
-from benchmarks.action_speed import SDK_GAME
-from benchmarks.plays import Play, scratch_folder
+from benchmarks.plays import Play, compared_play, play_arguments, scratch_folder
 from framekeep.agent.presets import make_settings
-from framekeep.env_adapters.arc.rules import SPEC, perform
+from framekeep.env_adapters.arc.rules import perform
 from framekeep.env_adapters.registry import make_environment
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def measure(plays: Sequence[Play]) -> dict[str, float]:
     """The medians of rounds that take the two in turn, in CPU time."""
-    play = next((each for each in plays if each.env.startswith(SDK_GAME)), plays[0])
+    play = compared_play(plays)
     rounds = [(_engine(play), _through_start(play)) for _ in range(ROUNDS)]
     engine, ours = (
         1000 * statistics.median(each) / len(play.actions) for each in zip(*rounds, strict=True)
@@ -39,10 +38,7 @@ def _engine(play: Play) -> float:
 
 
 def _through_start(play: Play) -> float:
-    calls = [
-        {"action": action.name, **{key: at * SPEC.scale for key, at in action.args.items()}}
-        for action in play.actions
-    ]
+    calls = [play_arguments(action) for action in play.actions]
     with (
         scratch_folder() as out,
         framekeep.start(play.env, out=out, games_dir=play.games_dir, reports=False) as game,
