@@ -7,7 +7,7 @@ import pytest
 
 from framekeep.cli import rules
 from framekeep.env_adapters import novel
-from framekeep.env_adapters.demo.puzzle import Search
+from framekeep.env_adapters.demo.puzzle import BreadthFirstSearch
 from framekeep.env_adapters.novel import generate
 from framekeep.env_adapters.novel.game import novel_game
 from framekeep.env_adapters.registry import make_environment, resolve_environments
@@ -112,7 +112,7 @@ def test_a_search_over_the_real_actions_finds_nothing_shorter(seed):
         if board.outcome is State.PLAYING:
             yield from ((move, level.play(state, move)[-1].board) for move in level.moves)
 
-    states = Search(level.start.board, steps).states()
+    states = BreadthFirstSearch(level.start.board, steps).states()
     assert next(n for n, board in states if board.outcome is State.WIN) == len(level.solution)
 
 

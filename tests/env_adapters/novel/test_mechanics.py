@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from framekeep.env_adapters.demo.board import CLEAR, COLOURS
-from framekeep.env_adapters.demo.puzzle import Search
+from framekeep.env_adapters.demo.puzzle import BreadthFirstSearch
 from framekeep.env_adapters.novel import VERSION, art, generate
 from framekeep.env_adapters.novel.board import PIT, WALL, cell_at, find_all
 from framekeep.env_adapters.novel.dice import Dice
@@ -65,7 +65,7 @@ def test_a_mechanic_makes_a_level_that_needs_it(case):
     design, [mechanic] = level.design, rules.others
     assert level.outcome(states_along(level, level.solution)[-1]) is State.WIN
     if not mechanic.hinders:
-        search = Search(design.start, Referee(rules, [], design.view).steps)
+        search = BreadthFirstSearch(design.start, Referee(rules, [], design.view).steps)
         assert all(board.outcome is not State.WIN for _, board in search.states())
 
 

@@ -13,17 +13,17 @@ from arcengine import ARCBaseGame, FrameDataRaw
 from framekeep.shared.errors import FramekeepError
 
 
-class _Complaints(logging.Handler):
+class _FirstWarning(logging.Handler):
     """The toolkit logs a failure and returns None. This keeps the cause."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self.logger = logging.Logger("arc_agi")
         self.logger.addHandler(self)
-        self.first = ""
+        self.text = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.first = self.first or " ".join(record.getMessage().split())[:300]
+        self.text = self.text or " ".join(record.getMessage().split())[:300]
 
 
 @contextlib.contextmanager
@@ -53,13 +53,13 @@ def start_local(
     metadata: dict[str, Any], folder: Path, seed: int
 ) -> tuple[ARCBaseGame, FrameDataRaw]:
     """Load a game from its folder. No Arcade is made, so no mode and no server is involved."""
-    wrapper_class, complaints = load("LocalEnvironmentWrapper"), _Complaints()
+    wrapper_class, warning = load("LocalEnvironmentWrapper"), _FirstWarning()
     info = load("EnvironmentInfo").model_validate({**metadata, "local_dir": str(folder)})
     # The engine reads this variable when it is reset, and would open the game another way.
     with _environment(ONLY_RESET_LEVELS="false"):
-        wrapper = wrapper_class(info, complaints.logger, "", seed=seed)
+        wrapper = wrapper_class(info, warning.logger, "", seed=seed)
     if wrapper.observation_space is None:
-        raise FramekeepError(f"The game in {folder} does not start: {complaints.first}")
+        raise FramekeepError(f"The game in {folder} does not start: {warning.text}")
     return wrapper._game, wrapper.observation_space
 
 
@@ -68,15 +68,15 @@ def download(name: str, into: Path, have: Collection[str]) -> None:
 
     "all" stands for all that it lists, but for the ids in `have`.
     """
-    arcade_class, complaints = load("Arcade"), _Complaints()
+    arcade_class, warning = load("Arcade"), _FirstWarning()
     try:
         with _environment(OPERATION_MODE="normal"):
-            arcade = arcade_class(environments_dir=str(into), logger=complaints.logger)
+            arcade = arcade_class(environments_dir=str(into), logger=warning.logger)
         listed = [info.game_id for info in arcade.get_environments()]
         for game_id in listed if name == "all" else [name]:
             if game_id not in have and arcade.make(game_id) is None:
                 break
     except OSError as error:
-        complaints.first = type(error).__name__
-    if complaints.first:
-        raise FramekeepError(complaints.first)
+        warning.text = type(error).__name__
+    if warning.text:
+        raise FramekeepError(warning.text)

@@ -29,8 +29,8 @@ class Puzzle[S: Hashable](Protocol):
     def draw(self, state: S) -> Frame: ...
 
 
-class Search[S: Hashable, M]:
-    """A breadth-first search. `steps(state)` gives each move from a state, and where it leads."""
+class BreadthFirstSearch[S: Hashable, M]:
+    """`steps(state)` gives each move from a state, and where it leads."""
 
     def __init__(self, start: S, steps: Callable[[S], Iterable[tuple[M, S]]]) -> None:
         self._start = start
@@ -69,7 +69,7 @@ def shortest_path[S: Hashable](puzzle: Puzzle[S], goal: State) -> list[Action]:
             for action in puzzle.moves:
                 yield action, puzzle.play(state, action)[-1]
 
-    search = Search(puzzle.start, steps)
+    search = BreadthFirstSearch(puzzle.start, steps)
     for _, state in search.states():
         if puzzle.outcome(state) is goal:
             return search.path(state)

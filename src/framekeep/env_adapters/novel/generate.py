@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from framekeep.env_adapters.demo.puzzle import Search
+from framekeep.env_adapters.demo.puzzle import BreadthFirstSearch
 from framekeep.env_adapters.novel.board import EMPTY, Board
 from framekeep.env_adapters.novel.dice import Dice
 from framekeep.env_adapters.novel.layout import OBSTACLES, OUTLINES, FloorPlan, NoRoom, Terrain
@@ -204,7 +204,7 @@ class Designer:
         self, start: Board, mechanics: Sequence[Mechanic], view: Viewport, most: int
     ) -> list[BoardMove] | None:
         """A shortest solution, or None if there is none of at most `most` moves."""
-        search = Search(start, Referee(self._rules, mechanics, view).steps)
+        search = BreadthFirstSearch(start, Referee(self._rules, mechanics, view).steps)
         try:
             for length, board in search.states():
                 if length > most:
