@@ -9,6 +9,7 @@ import framekeep
 from framekeep.agent.lifecycle.open import open_session
 from framekeep.agent.lifecycle.recorded import recorded_settings
 from framekeep.agent.presets import make_settings
+from framekeep.env_adapters.browser.server import folder_version
 from framekeep.evaluation.verify import verify_run
 from framekeep.memory.record import Record
 from framekeep.shared.messages import ToolCall
@@ -51,6 +52,8 @@ def test_a_run_kept_inside_the_games_folder_is_verified(chromium, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     verdict = verify_run(folder)
     assert (verdict.ok, verdict.turns) == (True, 5)
+    with Record(folder) as record:
+        assert record.header.spec.version == folder_version(game)
 
 
 def test_a_game_is_played_from_a_thread_whose_event_loop_runs(chromium, tmp_path):
