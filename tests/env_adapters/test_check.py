@@ -122,6 +122,9 @@ MISTAKES = {
     "not a string": observing(text=3),
     "`spec.objective` is empty": declaring(objective=""),
     "the refusal_action": declaring(refusal_action="wait"),
+    "left needs arguments": declaring(
+        actions=[ActionSpec("left", params=[Param("far", "boolean")])], refusal_action="left"
+    ),
     "not an EnvSpec": planted(spec=None),
     "`spec` changed": ChangingSpec,
     "reset(seed) failed: TypeError": planted(reset=lambda self: None),

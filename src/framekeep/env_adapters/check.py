@@ -282,6 +282,9 @@ def check_spec(spec: EnvSpec) -> None:
         raise Mistake("`spec.objective` is empty. Tell the player in a sentence what to aim for.")
     if spec.refusal_action not in (None, *(action.name for action in spec.actions)):
         raise Mistake(f"`spec.actions` does not declare the refusal_action {spec.refusal_action}.")
+    for action in spec.actions:
+        if action.name == spec.refusal_action and any(param.required for param in action.params):
+            raise Mistake(f"The refusal_action {action.name} needs arguments. Give them defaults.")
     if not isinstance(spec.levels, Integral | None):
         raise Mistake(f"`spec.levels` is {spec.levels!r}, not a whole number.")
     if not all(isinstance(count, Real) and count > 0 for count in spec.baselines):
