@@ -91,7 +91,8 @@ class Messages(Provider):
         super().__init__(model_id, settings, endpoint, transport)
         older = OLDER.search(model_id)
         self.max_images = 100 if older else 600
-        self.output_limit = self.output_limit or (OLDER_OUTPUT_TOKENS if older else OUTPUT_TOKENS)
+        if not settings.max_output_tokens:
+            self.output_limit.tokens = OLDER_OUTPUT_TOKENS if older else OUTPUT_TOKENS
         betas = self.extra_fields.pop("betas", None) or []
         betas = [betas] if isinstance(betas, str) else list(betas)
         if given := self.headers.get("anthropic-beta"):
@@ -153,7 +154,7 @@ class Messages(Provider):
             for tool in request.tools
         ]
         fields: JsonDict = {
-            "max_tokens": self.output_limit,
+            "max_tokens": self.output_limit.tokens,
             "system": [system] if request.system.strip() else None,
             "tools": tools or None,
             "cache_control": cache,

@@ -24,8 +24,6 @@ from framekeep.shared.settings import Settings
 
 OPENAI_KEY, OPENROUTER_KEY, OTHER_KEY = "OPENAI_API_KEY", "OPENROUTER_API_KEY", "CHAT_API_KEY"
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
-RAISED_OUTPUT_LIMIT = 65_536
-"""Asked for once a server's own default has cut a reply."""
 
 
 def make(model_id: str, settings: Settings, transport: Transport = None) -> Model:
@@ -83,8 +81,6 @@ class Chat(Provider):
             and not self._openrouter
             and "cache_control" not in settings.request
         )
-        self._may_raise_limit = not self.output_limit and "max_tokens" not in settings.request
-        self._limit_on_trial = False
         if endpoint.key_variable != OPENAI_KEY:
             self.headers = NO_OPENAI_ACCOUNT | self.headers
         if not endpoint.key:
@@ -95,9 +91,7 @@ class Chat(Provider):
 
     def reply(self, request: Request) -> Reply:
         reply = super().reply(request)
-        self._limit_on_trial = False
-        if reply.stop == "truncated":
-            self._raise_output_limit(reply.usage.output_tokens)
+        self.output_limit.raise_if_cut(reply)
         if change := self._layouts.after_reply(reply.usage, request.messages):
             message = f"{self.endpoint.name} seems to drop pictures in tool messages. {change}."
             raise ModelFault(Fault.ADAPTED, message, usage=reply.usage)
@@ -111,23 +105,13 @@ class Chat(Provider):
             self._layouts.restore(layout)
 
     def adapt(self, fault: ModelFault, request: Request) -> str | None:
-        if change := super().adapt(fault, request):
+        if change := super().adapt(fault, request) or self.output_limit.undo_raise(fault):
             return change
-        if self._limit_on_trial and fault.fault in (Fault.REJECTED, Fault.CONTEXT_LIMIT):
-            self.output_limit, self._limit_on_trial = None, False
-            return "The output limit is left to the server again"
         if self._marks_cache and request.tools and fault.unexplained and not self.has_answered:
             self._marks_cache = False
             self.forget_encodings()
             return "Cache marks are now left out"
         return self._layouts.after_fault(fault, request.messages)
-
-    def _raise_output_limit(self, cut_at: int) -> None:
-        """A round number is a server's default, which is often far below what its model allows."""
-        is_round = cut_at % 256 == 0 or cut_at % 500 == 0
-        if self._may_raise_limit and is_round and cut_at < RAISED_OUTPUT_LIMIT:
-            self.output_limit = RAISED_OUTPUT_LIMIT
-            self._may_raise_limit, self._limit_on_trial = False, True
 
     def fields(self, request: Request) -> JsonDict:
         settings = self.settings
@@ -139,7 +123,7 @@ class Chat(Provider):
         fields: JsonDict = {
             "stream_options": {"include_usage": True},
             "tools": [{"type": "function", "function": function} for function in functions] or None,
-            "max_completion_tokens" if at_openai else "max_tokens": self.output_limit,
+            "max_completion_tokens" if at_openai else "max_tokens": self.output_limit.tokens,
         }
         if not self._openrouter:
             return {**fields, "reasoning_effort": settings.effort}

@@ -83,7 +83,7 @@ class Responses(Provider):
             "instructions": request.system or None,
             "tools": tools or None,
             "store": False,
-            "max_output_tokens": self.output_limit,
+            "max_output_tokens": self.output_limit.tokens,
             "image": _image_options(request),
         }
         if request.cache_key:  # The API takes at most 64 characters.

@@ -4,7 +4,6 @@ A provider subclasses `Provider` and says how its API spells a request, a messag
 """
 
 import operator
-import re
 import textwrap
 import threading
 import time
@@ -18,13 +17,13 @@ import httpx2
 
 from framekeep.models.endpoint import Endpoint, read_headers
 from framekeep.models.faults import advice, classify
+from framekeep.models.output_limit import OutputLimit
 from framekeep.models.pricing import CAUTIOUS_PRICE, at_price, charged, cost_of
 from framekeep.models.usage import Meter, characters_in, completed_usage, openai_usage
 from framekeep.models.wire import (
     Draw,
     EventStream,
     JsonDict,
-    is_object,
     json_bytes,
     merged,
     since_compaction,
@@ -47,8 +46,6 @@ DRAIN_SECONDS = 0.5
 MAX_MESSAGE = 400
 MAX_STALL_FACTOR = 8
 """Each stall doubles the wait, up to this many times `stall_seconds`."""
-LOWEST_OUTPUT_LIMIT = 4_096
-OUTPUT_LIMIT_WORDS = r"max_(completion_|output_|new_)?tokens|completion|output"
 _MAY_BE_BILLED = (Fault.STALLED, Fault.UNREADABLE)
 _GATEWAY_TIMEOUTS = (504, 524)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
@@ -83,17 +80,11 @@ class Provider(Model):
         self.secrets = {part for value in self.headers.values() for part in (value, *value.split())}
         """What a server's messages must not pass on, besides the endpoint's key."""
         self.priced = self.cost(Usage()) is not None
-        self.output_limit = settings.max_output_tokens
-        """The one that requests name. Unless the user set it, it follows what the server takes."""
-        self._limit_with_room: int | None = None
-        """What `output_limit` was, if it has been lowered only to fit beside a long prompt."""
-        self._lowered_at = 0
-        """How many messages that prompt had."""
+        self.output_limit = OutputLimit(settings)
         self.has_answered = False
         self._stall_factor = 1
         self._cost_share: float | None = None
         """The most that a reply has cost, as a share of its cost at CAUTIOUS_PRICE."""
-        self._last_cut: Usage | None = None
         self._opening: tuple[JsonDict, bytes] = {}, b""
         """The last request's fields, and their JSON up to the first message."""
         self.forget_encodings()
@@ -134,7 +125,7 @@ class Provider(Model):
 
     def adapt(self, fault: ModelFault, request: Request) -> str | None:
         """Change how requests are made, if that may mend the fault, and say what has changed."""
-        return self._lower_output_limit(fault, request)
+        return self.output_limit.lower(fault, request)
 
     def remember(self, reply: Reply) -> None:
         """Take note of a reply, be it new or from an earlier process."""
@@ -155,8 +146,7 @@ class Provider(Model):
 
     def reply(self, request: Request) -> Reply:
         self.open()
-        if self._limit_with_room and request.tools and len(request.messages) < self._lowered_at:
-            self.output_limit, self._limit_with_room = self._limit_with_room, None
+        self.output_limit.restore_if_room(request)
         body = self._body(request)
         self.request_bytes = len(body)
         meter = Meter()
@@ -170,9 +160,12 @@ class Provider(Model):
             raise
         self.has_answered = True
         reply = replace(reply, usage=self._used(meter, request, reply))
-        if self._was_cut(reply):
+        if self.output_limit.was_reached(reply):
             reply = replace(reply, stop="truncated")
-        self._check_window(reply)
+        if self.output_limit.filled_window(reply):
+            total = reply.usage.input_tokens + reply.usage.output_tokens
+            words = f"{self.endpoint.name}: the reply filled the context window at {total} tokens."
+            raise ModelFault(Fault.CONTEXT_LIMIT, words, limit=total, usage=reply.usage)
         calls = with_unique_ids(reply.calls, request.messages)
         if calls != list(reply.calls) and Repair.LOOSE_CALLS not in reply.repairs:
             reply = replace(reply, repairs=(*reply.repairs, Repair.LOOSE_CALLS))
@@ -306,56 +299,6 @@ class Provider(Model):
         share = 1 if self._cost_share is None else self._cost_share
         cost = share * at_price(usage, CAUTIOUS_PRICE)
         return charged(replace(usage, estimated_requests=1), cost)
-
-    def _was_cut(self, reply: Reply) -> bool:
-        """Whether a reply ran to the output limit, though its server does not say so."""
-        if reply.stop != "done" or not self.output_limit or not reply.usage.counted:
-            return False
-        broken = not all(is_object(call.arguments) for call in reply.calls)
-        in_doubt = broken or Repair.NO_FINISH_REASON in reply.repairs
-        return in_doubt and reply.usage.output_tokens >= self.output_limit
-
-    def _check_window(self, reply: Reply) -> None:
-        """Raise a fault for a reply that was cut for want of room, which a fresh context has.
-
-        That is one cut at the same total as the one before, but not at the same length, or one cut
-        at a limit that a prompt of over half the window had made lower.
-        """
-        before, usage = self._last_cut, reply.usage
-        self._last_cut = usage if reply.stop == "truncated" and usage.counted else None
-        if not self._last_cut:
-            return
-        total = usage.input_tokens + usage.output_tokens
-        same_end = (
-            before is not None
-            and before.output_tokens != usage.output_tokens
-            and before.input_tokens + before.output_tokens == total
-        )
-        limit = self.output_limit if self._limit_with_room else None
-        crowded_out = limit and usage.output_tokens >= limit and usage.input_tokens >= 2 * limit
-        if same_end or crowded_out:
-            message = (
-                f"{self.endpoint.name}: the reply filled the context window at {total} tokens."
-            )
-            raise ModelFault(Fault.CONTEXT_LIMIT, message, limit=total, usage=usage)
-
-    def _lower_output_limit(self, fault: ModelFault, request: Request) -> str | None:
-        limit = self.output_limit
-        chosen = self.settings.max_output_tokens or "max_tokens" in self.extra_fields
-        if chosen or not limit or limit <= LOWEST_OUTPUT_LIMIT:
-            return None
-        named, words = limit in fault.numbers, str(fault).lower()
-        if fault.fault is Fault.REJECTED and (named or "max_tokens" in words):
-            lower = [n for n in fault.numbers if LOWEST_OUTPUT_LIMIT <= n < limit]
-        elif fault.fault is Fault.CONTEXT_LIMIT and named and re.search(OUTPUT_LIMIT_WORDS, words):
-            lower = []  # The prompt and the limit do not fit together.
-            if len(request.messages) > 1:  # A fresh context will have more room.
-                self._limit_with_room = self._limit_with_room or limit
-                self._lowered_at = len(request.messages)
-        else:
-            return None
-        self.output_limit = max(lower, default=max(limit // 2, LOWEST_OUTPUT_LIMIT))
-        return f"Replies may now take {self.output_limit:,} tokens"
 
 
 def _drain_briefly(events: EventStream) -> None:
