@@ -79,7 +79,6 @@ def open_session(
             environment = stack.enter_context(opened(env, settings))
             _begin(environment, env, folder, settings, marks)
         recorder = stack.enter_context(Recorder.open(folder))
-        recorder.raise_format()
         controller = Controller(environment, recorder, settings, model, throttle)
         _take_up(recorder, changed, marks)
         with _recording_the_end(controller):
@@ -122,6 +121,7 @@ def _begin(
 
 def _take_up(recorder: Recorder, changed: Mapping[str, Any], marks: Sequence[Mark]) -> None:
     with recorder.transaction():
+        recorder.raise_format()
         if changed:
             recorder.amend_header(settings={**recorder.header.settings, **changed})
         if changed.keys() & {"request", *settings_of_kind(CONTEXT)} and recorder.count(ReplyEvent):
