@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from framekeep import ActionSpec, EnvSpec, Observation
-from framekeep.inspect_tools.board import suggest_grid
+from framekeep.inspect_tools.board import frame_of_tiles, suggest_grid
 from framekeep.inspect_tools.changes import Box, Move
 from framekeep.inspect_tools.render.canvas import Ink
 from framekeep.inspect_tools.render.recipes import RULER_LEFT, RULER_TOP
@@ -41,6 +41,43 @@ def test_a_chessboard_is_told_from_the_panel_beside_it():
     frame[8:36, 16:44] = (1 + np.indices((7, 7)).sum(axis=0) % 2).repeat(4, 0).repeat(4, 1)
     frame[47:60, 29:42] = 4
     assert suggest_grid(frame) == TileGrid(Box(16, 8, 28, 28), 7, 7)
+
+
+def walled_room():
+    """A ruled floor of 6x5 tiles of 6 pixels from (14,16), in a textured wall, between two bars."""
+    frame = (2 + np.indices((64, 64)).sum(axis=0) % 5 // 4).astype(np.uint8)
+    tile = np.ones((6, 6), np.uint8)
+    tile[-1] = tile[:, -1] = 4
+    frame[16:46, 14:50] = np.tile(tile, (5, 6))
+    frame[:7] = frame[-3:] = 0
+    frame[2:5, 2:5] = frame[-2:, :40] = 5
+    return frame
+
+
+def test_the_board_is_the_floor_without_walls_and_status_bars():
+    frame = walled_room()
+    assert suggest_grid(frame) == TileGrid(Box(14, 16, 36, 30), 6, 5)
+    frame[22:28, 50:56] = 6
+    assert suggest_grid(frame) == TileGrid(Box(14, 16, 42, 30), 7, 5)
+
+
+def test_a_patchwork_that_fills_the_frame_is_a_board_despite_its_miniature():
+    frame = (np.indices((8, 8)).sum(axis=0) % 4).repeat(8, 0).repeat(8, 1).astype(np.uint8)
+    frame[54:62, 1:9] = frame[::8, ::8]
+    assert suggest_grid(frame) == TileGrid(Box(0, 0, 64, 64), 8, 8)
+
+
+def test_a_keypad_in_a_corner_is_not_suggested_but_can_be_read():
+    frame = np.zeros((64, 64), np.uint8)
+    frame[44:60, 4:20] = (1 + np.indices((4, 4)).sum(axis=0) % 2).repeat(4, 0).repeat(4, 1)
+    assert suggest_grid(frame) is None
+    assert frame_of_tiles(frame).pitch == (4, 4)
+
+
+def test_a_small_thing_with_a_long_stride_suggests_nothing():
+    places = [Box(x, 8, 4, 4) for x in range(0, 60, 10)]
+    moves = [Move(a, b, np.ones((4, 4), bool), (1,)) for a, b in itertools.pairwise(places)]
+    assert suggest_grid(np.zeros((64, 64), np.uint8), moves) is None
 
 
 def test_moves_of_no_common_step_suggest_nothing():

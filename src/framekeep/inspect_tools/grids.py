@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from framekeep.inspect_tools.board import common_step, suggest_grid
+from framekeep.inspect_tools.board import common_step, frame_of_tiles, suggest_grid
 from framekeep.inspect_tools.changes.facts import Move
 from framekeep.inspect_tools.changes.reports import Reports
 from framekeep.inspect_tools.render.geometry import Box
@@ -52,20 +52,24 @@ class Suggestions:
         self._from_moves = screens.has_grids and self._record.header.settings["reports"]
 
     def at(self, turn: int) -> TileGrid | None:
-        """That of the level's opening frame, until the steps of what moves show another."""
+        """That of the level's opening frame, unless moves have since shown another size of tile.
+
+        Moves count only until the scene scrolls, which takes the tiles off their lines.
+        """
         watch = self._watching(turn)
         last = min(turn, watch.start + WATCHED_TURNS) if self._from_moves else watch.start
         while watch.settled_at is None and watch.read < last:
             watch.read += 1
             change = watch.reports.change(watch.read)
             watch.moves += () if change.restarted else change.moves
-            if common_step(watch.moves):
+            if change.scroll:
+                watch.settled_at = watch.read
+            elif common_step(watch.moves):
                 watch.settled_at = watch.read
                 watch.from_steps = suggest_grid(self._record.frame(watch.read), watch.moves)
         settled = watch.settled_at is not None and watch.settled_at <= turn
-        if settled and watch.from_steps and not _same_lines(watch.from_steps, watch.from_edges):
-            return watch.from_steps
-        return watch.from_edges
+        first, second = watch.from_edges, watch.from_steps if settled else None
+        return second if second and not (first and first.pitch == second.pitch) else first
 
     def on(self, screen: Screen) -> TileGrid | None:
         """The grid suggested for a picture: its level's, unless its own edges have moved since."""
@@ -75,7 +79,7 @@ class Suggestions:
         told, watch = self.at(turn), self._watching(turn)
         if told is None or self._record.frame(watch.start).shape != screen.pixels.shape:
             return own
-        scrolled = own and _pitch(own) == _pitch(told) and not _same_lines(own, told)
+        scrolled = own and own.pitch == told.pitch and not _same_lines(own, told)
         return own if scrolled and told is watch.from_edges else told
 
     def _watching(self, number: int) -> _Watch:
@@ -92,19 +96,13 @@ class Suggestions:
         return self._watch
 
 
-def _pitch(grid: TileGrid) -> tuple[int, int]:
-    return grid.box.width // grid.columns, grid.box.height // grid.rows
-
-
-def _same_lines(one: TileGrid, other: TileGrid | None) -> bool:
-    if other is None or _pitch(one) != _pitch(other):
-        return False
+def _same_lines(one: TileGrid, other: TileGrid) -> bool:
     return one.steps(other.box.x - one.box.x, other.box.y - one.box.y) is not None
 
 
 def grid_for(screens: Screens, suggestions: Suggestions, screen: Screen) -> TileGrid:
-    """The grid that is declared for a picture, or else suggested. Raises Refused if neither is."""
-    if grid := screens.grid(screen) or suggestions.on(screen):
+    """A picture's grid: declared, else suggested, else all its tiles. Raises Refused if none."""
+    if grid := screens.grid(screen) or suggestions.on(screen) or frame_of_tiles(screen.pixels):
         return grid
     declare = f", or call `{GRID}`" if screens.has_grids else ""
     raise Refused(f"{screen.label} shows no clear tiles. Give `rows` and `columns`{declare}.")

@@ -16,7 +16,7 @@ from framekeep.shared.game import Frame
 
 MIN_PITCH = 3
 MAX_PITCH = 160
-EDGE_LENGTHS = (2, 3, 4)
+EDGE_LENGTHS = (2, 3, 4, 8)
 """Tried in turn: the longer ones pass over more of the detail drawn within tiles."""
 MIN_CORNERS = 16
 MAX_CORNERS = 20_000
@@ -80,17 +80,6 @@ def find_lattice(frame: Frame) -> Lattice | None:
         if MIN_CORNERS <= len(xs) <= MAX_CORNERS and (found := _best(xs, ys, grid, length)):
             return found
     return None
-
-
-def outlined_tiles(grid: Grid, lattice: Lattice) -> Mask:
-    """For each row and column, whether the tile has a corner at its top left and bottom right."""
-    (width, height), (left, top) = lattice.pitch, lattice.offset
-    corners = np.zeros((grid.shape[0] + 1, grid.shape[1] + 1), bool)
-    corners[_corners(grid, EDGE_LENGTHS[0])] = True
-    corners[[0, -1]] = corners[:, [0, -1]] = True
-    ys, xs = top + height * np.arange(lattice.rows), left + width * np.arange(lattice.columns)
-    far = np.ix_(ys + height - lattice.gap[1], xs + width - lattice.gap[0])
-    return np.asarray(corners[np.ix_(ys, xs)] & corners[far])
 
 
 def _corners(grid: Grid, length: int) -> tuple[Grid, Grid]:

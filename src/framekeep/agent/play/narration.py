@@ -179,7 +179,8 @@ class Narrator:
         lost = since and self._screens.grid(self._screens.get(since.number))
         parts: list[Part] = ["Your grid no longer holds."] if lost else []
         if (grid := self._suggestions.at(turn.number)) and grid != told:
-            parts.append(f"The board looks like {grid.describe(screen.coordinates)}.")
+            lead = "By the moves, the board is rather" if told else "The board looks like"
+            parts.append(f"{lead} {grid.describe(screen.coordinates)}.")
         return parts
 
     def _frames(self, turn: Turn, last: Screen) -> list[Part]:

@@ -24,6 +24,11 @@ class TileGrid:
         """Every tile. Like each `tiles` below, it is a Box that counts columns and rows."""
         return Box(0, 0, self.columns, self.rows)
 
+    @property
+    def pitch(self) -> tuple[int, int]:
+        """A tile's width and height, rounded down."""
+        return self.box.width // self.columns, self.box.height // self.rows
+
     def pixels(self, tiles: Box) -> Box:
         """The frame's pixels under these tiles. The last column or row may overhang the frame."""
         left, right = (x * self.box.width // self.columns for x in (tiles.x, tiles.right))
