@@ -126,7 +126,7 @@ def test_a_contact_sheet_picks_frames_that_differ(tmp_path):
         ("inspect", [], "at least 1"),
         ("inspect", [{"since": 0}], "needs `show`"),
         ("inspect", [{"turn": 1, "since": 3, "show": "turns"}], "comes after"),
-        ("inspect", [{"marks": {"points": [[10**20, 0]]}}], "picture's coordinates"),
+        ("inspect", [{"marks": {"points": [[10**20, 0]]}}], "far off the picture"),
         ("read_pixels", [{}, {"rows": 1, "columns": 1}], "4,097 samples"),
         ("read_pixels", [{"rows": 10**12}], "at most 4,096"),
         ("read_pixels", [{"rows": 1, "columns": 1}] * 65, "at most 64"),

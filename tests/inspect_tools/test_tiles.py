@@ -186,6 +186,27 @@ def test_objects_are_grouped_by_shape_turned_copies_too(tmp_path):
     ]
 
 
+def test_a_box_around_one_object_does_not_make_it_the_ground(player):
+    region = {"x": 72, "y": 136, "width": 48, "height": 48}
+    lines = player.read_pixels(views=[{"objects": True, "region": region}]).text.splitlines()
+    assert lines[1].startswith("Ground: none. Objects: 1,")
+    assert lines[2] == "blue/white 48x48 at 72,136 (96,160)"
+
+
+class Ruled(Shapes):
+    def reset(self, seed):
+        frame = np.full((64, 64), GREY, np.uint8)
+        frame[::8] = frame[:, ::8] = 0
+        frame[10:13, 18:22] = RED
+        return Observation([frame])
+
+
+def test_the_tiles_of_a_ruled_floor_are_no_objects(tmp_path):
+    with playing("py:tests.inspect_tools.test_tiles:Ruled", tmp_path) as player:
+        _, _, *kinds = player.read_pixels(views=[{"objects": True}]).text.splitlines()
+    assert kinds == ["red 4x3 at 18,10 (20,11)"]
+
+
 def test_noise_has_no_objects_to_list(tmp_path):
     with playing("py:tests.games:Noise", tmp_path) as player:
         assert "too busy" in player.read_pixels(views=[{"objects": True}]).text

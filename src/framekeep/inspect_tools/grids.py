@@ -124,8 +124,8 @@ def divided(screen: Screen, region: BoxArgument | None, columns: int, rows: int)
     box = screen.coordinates.to_frame(within)
     if columns > box.width or rows > box.height:
         raise Refused(
-            f"The region holds {box.width}x{box.height} game pixels, too few for {columns} "
-            f"columns and {rows} rows."
+            f"The region holds {box.width}x{box.height} game pixels, too few for "
+            f"{columns}x{rows} tiles."
         )
     return TileGrid(box, columns, rows)
 

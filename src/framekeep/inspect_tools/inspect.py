@@ -219,8 +219,10 @@ def _marks(view: RichView, screen: Screen) -> dict[str, Any] | None:
     """The view's marks in the picture's pixels. On a crop they are given as in its original."""
     marks = view.marks.model_dump(exclude_none=True) if view.marks else {}
     entries = [entry for kind in marks.values() for entry in kind]
-    if len(entries) > MAX_MARKS or any(abs(value) > _FAR for entry in entries for value in entry):
-        raise Refused(f"A view takes at most {MAX_MARKS} marks, in the picture's coordinates.")
+    if len(entries) > MAX_MARKS:
+        raise Refused(f"A view takes at most {MAX_MARKS} marks.")
+    if any(abs(value) > _FAR for entry in entries for value in entry):
+        raise Refused(f"A mark lies far off the picture: {screen.original_coordinates.ranges}.")
     return {kind: list(map(screen.marked, places)) for kind, places in marks.items()} or None
 
 

@@ -20,6 +20,8 @@ MAX_PLACES = 40
 """Of one kind. More are counted."""
 GROUND_SHARE = 1 / 16
 """A region with more of the frame than this is floor or wall."""
+FLOOR_SHARE = 1 / 4
+"""So is a colour with more of the frame than this, though lines may cut it into tiles."""
 MAX_JOINED_SHARE = 1 / 16
 """Touching regions whose box holds more of the frame than this are listed one by one."""
 _COLOURS_NAMED = 4
@@ -47,13 +49,15 @@ def list_objects(screen: Screen, box: Box, legend: Legend, grid: TileGrid | None
     """Lines on the objects within a box of the frame. With a grid, each also has its tiles."""
     pixels = as_grid(screen.pixels[box.slices])
     regions = split(pixels)
-    areas = np.bincount(regions.labels.ravel()) if regions else None
-    if regions is None or areas is None or np.count_nonzero(areas) > MAX_REGIONS:
+    if regions is None or np.count_nonzero(np.bincount(regions.labels.ravel())) > MAX_REGIONS:
         raise Refused(f"{screen.label} is too busy there to list objects. Give a smaller region.")
-    frame_area = screen.pixels.shape[0] * screen.pixels.shape[1]
-    is_ground = areas > GROUND_SHARE * frame_area
-    is_ground[areas.argmax()] = True
-    ground = is_ground[regions.labels]
+    frame = as_grid(screen.pixels)
+    frame_area = frame.size
+    # The whole frame tells ground from object, or a box around one object would make it ground.
+    if whole := split(frame):
+        ground = _ground(frame, whole, frame_area)[box.slices]
+    else:
+        ground = _ground(pixels, regions, frame_area)
     objects = [
         _Object(place.shifted(box.x, box.y), np.where(mask, pixels[place.slices].astype(int), -1))
         for place, mask in _shapes(regions, ~ground, MAX_JOINED_SHARE * frame_area)
@@ -62,11 +66,20 @@ def list_objects(screen: Screen, box: Box, legend: Legend, grid: TileGrid | None
     kinds = sorted(group_by(objects, _kind).values(), key=lambda kind: -kind[0].box.area)
     rest = [each.box for kind in kinds[MAX_KINDS:] for each in kind]
     return [
-        f"Ground: {lines.colours(pixels[ground])}. Objects: {len(objects)}, each as colours, "
+        f"Ground: {lines.colours(pixels[ground]) or 'none'}. Objects: {len(objects)}, each as colours, "
         "size, top left corner and (centre)",
         *map(lines.kind, kinds[:MAX_KINDS]),
         *([f"{len(rest)} smaller ones within {lines.within(rest)}: give a region"] if rest else []),
     ]
+
+
+def _ground(pixels: Grid, regions: Regions, frame_area: int) -> Mask:
+    areas = np.bincount(regions.labels.ravel())
+    is_large = areas > GROUND_SHARE * frame_area
+    is_large[areas.argmax()] = True
+    colours, counts = np.unique(pixels, return_counts=True)
+    floor = colours[counts > FLOOR_SHARE * frame_area]
+    return np.asarray(is_large[regions.labels] | np.isin(pixels, floor))
 
 
 def _shapes(regions: Regions, things: Mask, largest: float) -> Iterator[tuple[Box, Mask]]:

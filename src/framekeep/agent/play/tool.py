@@ -23,8 +23,7 @@ from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, State, Turn
 from framekeep.shared.messages import Part, ToolSpec
 from framekeep.shared.settings import Settings
-from framekeep.shared.tools import PLAY as PLAY
-from framekeep.shared.tools import parse_arguments, schema_of
+from framekeep.shared.tools import PLAY, parse_arguments, schema_of
 
 
 @dataclass(frozen=True)

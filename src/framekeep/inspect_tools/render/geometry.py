@@ -52,6 +52,12 @@ class Box(NamedTuple):
         x, y, width, height = other
         return -width < x - self.x < self.width and -height < y - self.y < self.height
 
+    def shared(self, other: "Box") -> "Box | None":
+        """The pixels that the two have in common, if any."""
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        width, height = min(self.right, other.right) - x, min(self.bottom, other.bottom) - y
+        return Box(x, y, width, height) if width > 0 and height > 0 else None
+
     def touches(self, other: "Box") -> bool:
         """Whether the two overlap or meet, if only at a corner."""
         x, y, width, height = other

@@ -68,7 +68,7 @@ def coloured(screens: Screens, level: LevelMap, box: Box) -> Frame:
     rows, columns = np.ogrid[box.y : box.bottom, box.x : box.right]
     shades = np.array([Ink.PAPER.value, np.multiply(Ink.PAPER.value, BLANK_SHADE)], np.uint8)
     pixels: Frame = shades[(rows // square % 2).astype(np.uint8) ^ (columns // square % 2 == 1)]
-    if part := _shared(box, level.box):
+    if part := box.shared(level.box):
         source = part.shifted(-level.box.x, -level.box.y).slices
         seen = level.seen[source]
         pixels[part.shifted(-box.x, -box.y).slices][seen] = screens.rgb(level.pixels[source])[seen]
@@ -81,14 +81,8 @@ def _within(level: LevelMap, region: BoxArgument, coordinates: Coordinates) -> B
     top = region.y * geometry.frame_height // coordinates.height
     right = -(-(region.x + region.width) * geometry.frame_width // coordinates.width)
     bottom = -(-(region.y + region.height) * geometry.frame_height // coordinates.height)
-    part = _shared(Box(left, top, right - left, bottom - top), level.box)
+    part = level.box.shared(Box(left, top, right - left, bottom - top))
     if part is None or min(region.width, region.height) < 1:
         whole = told(level.box, coordinates)
         raise Refused(f"The region holds no pixel of the map, which covers {whole}.")
     return part
-
-
-def _shared(one: Box, other: Box) -> Box | None:
-    x, y = max(one.x, other.x), max(one.y, other.y)
-    width, height = min(one.right, other.right) - x, min(one.bottom, other.bottom) - y
-    return Box(x, y, width, height) if width > 0 and height > 0 else None

@@ -125,20 +125,18 @@ class Screen:
 
         A region is in this picture's own, unless it is a box that a tool listed for this picture.
         """
-        whole = self.coordinates
+        whole = Box(0, 0, self.coordinates.width, self.coordinates.height)
         if region is None:
-            return Box(0, 0, whole.width, whole.height)
+            return whole
         box = Box(region.x, region.y, region.width, region.height)
         if self.was_listed and self.was_listed(box):
             box = self.told(Box(*self.marked(box)))
-        left, top = max(box.x, 0), max(box.y, 0)
-        right, bottom = min(box.right, whole.width), min(box.bottom, whole.height)
-        if right <= left or bottom <= top:
+        if (part := box.shared(whole)) is None:
             raise Refused(
                 f"The region holds no pixel of {self.label}: x runs from 0 to {whole.width - 1}, "
                 f"y from 0 to {whole.height - 1}, and width and height are at least 1."
             )
-        return Box(left, top, right - left, bottom - top)
+        return part
 
     def told(self, box: Box) -> Box:
         """A rectangle of this picture's pixels in the player's coordinates."""
