@@ -24,7 +24,7 @@ from framekeep.memory.schema import CallEvent, HandoffEvent, ReplyEvent
 from framekeep.models.pricing import cost_of
 from framekeep.models.replay import as_arguments
 from framekeep.notes.tools import CHECKPOINT
-from framekeep.shared.game import Action
+from framekeep.shared.game import Action, State
 from framekeep.shared.messages import Reply, ToolCall, Usage, UserMessage
 from framekeep.shared.model import Model, Request, Status
 
@@ -141,7 +141,7 @@ def measure(plays: Sequence[Play]) -> dict[str, float]:
 
 
 def _replayed(plays: Sequence[Play], count: Count) -> dict[str, float]:
-    texts, sizes = Texts(), []
+    texts, sizes, won = Texts(), [], 0
     for play in plays:
         with scratch_folder() as out, session(play, out) as game:
             replay_calls(game, play)
@@ -149,9 +149,12 @@ def _replayed(plays: Sequence[Play], count: Count) -> dict[str, float]:
             sizes.append(sum(count(event.result.text) for event in events))
             texts.fixed = max(texts.fixed, fixed_tokens(game.prompt, game.tools, count))
             texts.time_reports(game.recorder)
+            won += game.recorder.latest.state == State.WIN
+        print(f"  {play.env}: {sizes[-1] / len(play.actions):.1f} tokens an action", flush=True)
     lengths = [len(play.actions) for play in plays]
     return {
         "recorded calls that play as they did": sum(len(play.calls) for play in plays),
+        "games that they win": won,
         "play's text, tokens an action": sum(sizes) / sum(lengths),
         "the same in the wordiest game": max(map(operator.truediv, sizes, lengths)),
         "prompt and tools, tokens": texts.fixed,
