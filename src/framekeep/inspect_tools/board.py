@@ -29,7 +29,7 @@ def suggest_grid(frame: Frame, moves: Sequence[Move] = ()) -> TileGrid | None:
 def frame_of_tiles(frame: Frame) -> TileGrid | None:
     """The tiles that a frame's edges show, continued over all of it."""
     lattice = find_lattice(frame)
-    return lattice and whole_tiles(lattice, Box(0, 0, frame.shape[1], frame.shape[0]))
+    return whole_tiles(lattice, Box(0, 0, frame.shape[1], frame.shape[0])) if lattice else None
 
 
 def common_step(moves: Sequence[Move]) -> int | None:

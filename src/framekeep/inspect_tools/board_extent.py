@@ -14,6 +14,8 @@ from framekeep.inspect_tools.render.tiles import TileGrid
 
 MIN_TILES = 3
 """Along each side of a board."""
+MAX_TILES = 128
+"""Along each side of the view. A finer lattice is that of smooth motion, or of enlarged pixels."""
 BAR_SHARE = 1 / 6
 """The most of the frame's height or width that the status bars along one side take."""
 BAR_EDGE = 0.7
@@ -39,7 +41,7 @@ def board_extent(grid: Grid, lattice: Lattice, moves: Sequence[Move]) -> TileGri
     """
     view = _without_bars(grid)
     tiles = whole_tiles(lattice, view)
-    if tiles is None:
+    if tiles is None or max(tiles.columns, tiles.rows) > MAX_TILES:
         return None
     pixels = _by_tile(grid, tiles)
     main = np.array([[colours_of(tile)[0] for tile in row] for row in pixels])

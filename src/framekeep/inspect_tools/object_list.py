@@ -65,8 +65,9 @@ def list_objects(screen: Screen, box: Box, legend: Legend, grid: TileGrid | None
     lines = _Lines(screen, legend, grid)
     kinds = sorted(group_by(objects, _kind).values(), key=lambda kind: -kind[0].box.area)
     rest = [each.box for kind in kinds[MAX_KINDS:] for each in kind]
+    ground_colours = lines.colours(pixels[ground]) or "none"
     return [
-        f"Ground: {lines.colours(pixels[ground]) or 'none'}. Objects: {len(objects)}, each as colours, "
+        f"Ground: {ground_colours}. Objects: {len(objects)}, each as colours, "
         "size, top left corner and (centre)",
         *map(lines.kind, kinds[:MAX_KINDS]),
         *([f"{len(rest)} smaller ones within {lines.within(rest)}: give a region"] if rest else []),
