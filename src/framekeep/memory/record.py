@@ -34,6 +34,7 @@ from framekeep.shared.messages import Usage, total_usage
 
 _NO_END = 2**62
 _PAGE = 512
+_REMEMBERED = 4
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Record:
         self.folder = folder
         self._db = db or database.connect(folder / database.DATABASE, write=False)
         self._frames = FrameTable(self._db)
-        self._turn: Turn | None = None
+        self._recent_turns: dict[int, Turn] = {}
         self._level_span = 0, 0, 0
         """The level last asked about, its first turn, and the last turn known to be in it."""
         self._usage_sum = UsageSum()
@@ -155,18 +156,26 @@ class Record:
     def latest(self) -> Turn:
         return self.turn(self.last_turn)
 
+    def has_turn(self, number: int) -> bool:
+        return number in self._recent_turns or 0 <= number <= self.last_turn
+
     def turn(self, number: int) -> Turn:
-        if self._turn is None or self._turn.number != number:
+        if number not in self._recent_turns:
             rows = self._query("SELECT * FROM turns WHERE turn = ?", number)
             if not rows:
                 raise IndexError(f"The run has turns 0 to {self.last_turn}, not {number}.")
-            self._turn = read_turn(rows[0], self.header)
-        return self._turn
+            if len(self._recent_turns) >= _REMEMBERED:
+                del self._recent_turns[next(iter(self._recent_turns))]
+            self._recent_turns[number] = read_turn(rows[0], self.header)
+        return self._recent_turns[number]
 
     def turns(self, first: int = 0, last: int = _NO_END) -> Iterator[Turn]:
         """The turns from `first` to `last`, both included."""
+        while first <= last and first in self._recent_turns:
+            yield self._recent_turns[first]
+            first += 1
         sql = "SELECT * FROM turns WHERE turn BETWEEN ? AND ? ORDER BY turn LIMIT ?"
-        while rows := self._query(sql, first, last, _PAGE):
+        while first <= last and (rows := self._query(sql, first, last, _PAGE)):
             yield from (read_turn(row, self.header) for row in rows)
             if len(rows) < _PAGE:
                 return

@@ -78,7 +78,7 @@ class Recorder(Record):
                 yield
                 self._db.execute("COMMIT" if outermost else "RELEASE block")
             except BaseException:
-                self._turn, self._usage_sum = None, UsageSum()
+                self._recent_turns, self._level_span, self._usage_sum = {}, (0, 0, 0), UsageSum()
                 if self._db.in_transaction and outermost:
                     self._db.execute("ROLLBACK")
                 elif self._db.in_transaction:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import httpx2
 
@@ -26,7 +27,7 @@ class Endpoint:
         """Host and port: the only part of the URL that cannot hold a key."""
         return self.url.netloc.decode()
 
-    @property
+    @cached_property
     def base_url(self) -> httpx2.URL:
         """The URL without its query, which the SDKs take apart."""
         return self.url.copy_with(query=None)

@@ -192,10 +192,11 @@ class Screens:
             if turn is not None or frame is not None:
                 raise Refused("Give either `handle`, or `turn` and `frame`.")
             return self._artifact(handle)
-        latest = self.record.last_turn
-        number = latest if turn is None else turn + (latest + 1 if turn < 0 else 0)
-        if not 0 <= number <= latest:
-            raise Refused(f"There is no turn {turn}: turns run from 0 to {latest}.")
+        number = -1 if turn is None else turn
+        if number < 0:
+            number += self.record.last_turn + 1
+        if not self.record.has_turn(number):
+            raise Refused(f"There is no turn {turn}: turns run from 0 to {self.record.last_turn}.")
         count = self.record.turn(number).frame_count
         index = count - 1 if frame is None else frame + (count if frame < 0 else 0)
         if not 0 <= index < count:
