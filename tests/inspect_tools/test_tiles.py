@@ -80,6 +80,17 @@ def test_a_small_thing_with_a_long_stride_suggests_nothing():
     assert suggest_grid(np.zeros((64, 64), np.uint8), moves) is None
 
 
+def test_things_half_the_size_of_their_step_suggest_nothing():
+    frame = np.zeros((32, 32), np.uint8)
+    places = [Box(2 + 8 * (n % 4), 2 + 8 * (n // 4), 4, 4) for n in (0, 2, 5, 7, 8, 9, 14, 15)]
+    for place in places:
+        frame[place.slices] = 1
+    mask = np.ones((4, 4), bool)
+    moves = [Move(box.shifted(-8, 0), box, mask, (1,)) for box in places if box.x > 8]
+    assert frame_of_tiles(frame).pitch == (4, 4)
+    assert (suggest_grid(frame), suggest_grid(frame, moves)) == (None, None)
+
+
 def test_moves_of_no_common_step_suggest_nothing():
     places = [Box(x, 8, 4, 4) for x in (0, 5, 12, 15, 26, 30, 43)]
     moves = [Move(a, b, np.ones((4, 4), bool), (1,)) for a, b in itertools.pairwise(places)]

@@ -21,7 +21,9 @@ def suggest_grid(frame: Frame, moves: Sequence[Move] = ()) -> TileGrid | None:
     """The board of a frame, given the moves seen on it. None where the evidence is thin."""
     grid = as_grid(frame)
     lattice, step = find_lattice(frame), common_step(moves)
-    if step and not (lattice and all(step % pitch == 0 for pitch in lattice.pitch)):
+    if step and not (lattice and lattice.pitch == (step, step)):
+        if lattice and all(step % pitch == 0 for pitch in lattice.pitch):
+            return None  # Things may stride over several tiles, or only fill part of one.
         lattice = _from_steps(grid, moves, step)
     return board_extent(grid, lattice, _straight(moves)) if lattice else None
 
