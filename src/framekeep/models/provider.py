@@ -87,7 +87,9 @@ class Provider(Model):
         """The most that a reply has cost, as a share of its cost at CAUTIOUS_PRICE."""
         self._opening: tuple[JsonDict, bytes] = {}, b""
         """The last request's fields, and their JSON up to the first message."""
-        self.forget_encodings()
+        self._messages: list[Message] = []
+        self._encodings: list[bytes] = []
+        """The JSON of each of `_messages`, which are those of the last request."""
         check_proxies()
         self._transport = transport
         self._client: Any = None
@@ -200,8 +202,7 @@ class Provider(Model):
         return list(encoded)
 
     def forget_encodings(self) -> None:
-        self._messages: list[Message] = []
-        self._encodings: list[bytes] = []
+        self._messages, self._encodings = [], []
 
     def _encode(self, message: Message, draw: Draw) -> bytes:
         if isinstance(message, Reply):
