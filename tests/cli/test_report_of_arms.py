@@ -165,7 +165,9 @@ def test_arms_that_differ_only_in_their_server_say_so():
 
 def test_unequal_arms_are_plotted_by_the_run_and_an_unknown_cost_is_left_out():
     groups = grouped([run(arm="a"), run("h", arm="a", cost=3), run(arm="b", cost=None)])
+    assert not list(cost_plots(groups))
+    groups += grouped([run(arm="c", cost=0)])
     [plot] = cost_plots(groups)
-    assert (plot.cost_name, [point.cost for point in plot.points]) == ("cost per run", [2])
+    assert (plot.cost_name, [point.cost for point in plot.points]) == ("cost per run", [2, 0])
     assert [group.name for group in plot.unpriced] == ["b"]
     assert "Not all of these are scored on the same games: a; b." in arm_notes(groups)

@@ -1,13 +1,16 @@
 """Each test plants one mistake in a sound game."""
 
 import itertools
+import runpy
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import framekeep
+from framekeep.cli.check import _reach
 from framekeep.env_adapters.check import check_environment
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import POINT, ActionSpec, Colour, EnvSpec, Observation, Param, State
@@ -144,6 +147,13 @@ DOUBTS = {
     "No play ended with a score": observing(score=None),
     "declare levels=2": declaring(baselines=[3, 4]),
     "covers 1 of 2 levels": declaring(levels=2, baselines=[3]),
+    "won with `levels_completed` below its 2 levels": planted(
+        spec=replace(Sound.spec, levels=2),
+        step=lambda self, action: replace(Sound.step(self, action), state=State.WIN),
+    ),
+    "`levels_completed` went down": planted(
+        reset=lambda self, seed: replace(Sound.reset(self, seed), levels_completed=1)
+    ),
     "declared not replayable": type(
         "Live", (Unseeded,), {"spec": replace(Sound.spec, replayable=False)}
     ),
@@ -154,6 +164,15 @@ def test_a_sound_game_passes():
     report = check_environment(Sound, seconds=600)
     assert (report.problems, report.warnings) == ([], [])
     assert (report.actions_played, report.longest_play) == (2040, 2000)
+
+
+def test_it_says_which_levels_it_has_seen():
+    stuck = check_environment(declaring(levels=3), seconds=0)
+    assert "reached level 1 of 3, so later levels are unchecked" in _reach(stuck)
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/balloons.py"))["Balloons"]
+    whole = check_environment(example, steps=2000)
+    assert (whole.problems, whole.warnings, whole.levels_completed) == ([], [], 3)
+    assert _reach(whole).endswith("they won")
 
 
 class RandomLater(Sound):

@@ -14,6 +14,7 @@ from framekeep.shared.errors import EndReason, FramekeepError, Refused, RunStopp
 from framekeep.shared.game import Action, EnvSpec, Observation, State, Turn
 from framekeep.shared.game_clock import game_time
 from framekeep.shared.settings import Settings
+from framekeep.shared.user_code import describe
 
 
 class Game:
@@ -161,7 +162,7 @@ def environment_errors(hook: str = "", passing: type[Exception] = RunStopped) ->
     except (RunStopped, passing):
         raise
     except (Exception, SystemExit) as error:
-        cause = str(error) if isinstance(error, FramekeepError) else repr(error)
+        cause = str(error) if isinstance(error, FramekeepError) else describe(error)
         where = f" in `{hook}`" if hook else ""
         message = f"The environment failed{where}: {cause}"
         raise RunStopped(EndReason.ENVIRONMENT_ERROR, message) from error

@@ -96,7 +96,10 @@ class Loop:
             if state.unfinished_replies:
                 raise RunStopped(EndReason.MODEL_ERROR, _why_unfinished(state.unfinished_replies))
             reason = _GAVE_UP.get(state.failure, EndReason.BAD_CALLS)
-            raise RunStopped(reason, f"{state.failed_replies} replies in a row ran no tool")
+            message = f"{state.failed_replies} replies in a row ran no tool"
+            if refused := self._context.transcript.results:
+                message += f". The last was told: {refused[-1].text:.300}"
+            raise RunStopped(reason, message)
         if state.failed_replies == patience:
             self._context.renew(state.failure)
         elif state.failure in prompts.NUDGES:

@@ -14,6 +14,7 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.secrets import HIDDEN
 
 if TYPE_CHECKING:
+    from framekeep.env_adapters.check import CheckReport
     from framekeep.shared.settings import Settings
 
 _OF_THE_MODEL = (
@@ -92,13 +93,25 @@ def _check_environments(
         results.append({"env": name, "ok": report.ok, **vars(report)})
         if as_json:
             continue
-        reach = f"{report.actions_played} actions, and no further than turn {report.longest_play}"
-        print(f"ok      {name}: {reach}" if report.ok else f"FAILED  {name}")
+        print(f"ok      {name}: {_reach(report)}" if report.ok else f"FAILED  {name}")
         for problem in report.problems:
             print(f"        {problem}")
         for warning in report.warnings:
             print(f"        warning: {warning}")
     return results
+
+
+def _reach(report: "CheckReport") -> str:
+    """How much of the game the check has seen."""
+    reach = (
+        f"{report.actions_played} random actions, and no further than turn {report.longest_play}"
+    )
+    if report.won:
+        return f"{reach}; they won"
+    if report.levels and report.levels_completed + 1 < report.levels:
+        level = f"level {report.levels_completed + 1} of {report.levels}"
+        return f"{reach}; they reached {level}, so later levels are unchecked"
+    return f"{reach}; they never won"
 
 
 def _check_model(settings: "Settings", as_json: bool) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from framekeep.evaluation.sweep.execute import SweepResult, SweepStatus, play_sw
 from framekeep.evaluation.sweep.plan import SweepPlan
 from framekeep.shared.errors import EndReason, FramekeepError
 from framekeep.shared.grouping import group_by
+from framekeep.shared.user_code import PY
 
 _EXAMPLE_MODEL = "anthropic/claude-opus-5-6"
 _MAX_NAMES_SHOWN = 3
@@ -86,6 +87,9 @@ def _tell_failures(outcome: SweepResult, again: str) -> int:
         say(f"The deadline is reached. To go on: {again}")
     elif any(failure.reason for failure in failures):
         say(f"To go on: {again}")
+    ends = {run.end_reason for run in outcome.runs if run.env.startswith(PY)}
+    if EndReason.ENVIRONMENT_ERROR in ends:
+        say("A game whose file you change is a new version, and needs another --out.")
     if any(failure.wrong_call for failure in failures):
         return 2
     return 1 if faults else 0

@@ -102,11 +102,15 @@ class RunStopped(FramekeepError):
         return RunStopped, (self.reason, str(self))
 
 
-def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    """A message for a name that is not one of `known`: the nearest one, or else all of them."""
+def unknown(what: str, name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A message for a name that is not one of `known`.
+
+    It names the nearest one. Where none is near it says `otherwise`, or else lists them all.
+    """
     names = list(known)
     nearest = difflib.get_close_matches(name, names, n=1)
-    hint = f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(names)}."
+    otherwise = otherwise or f"Choose from: {', '.join(names)}."
+    hint = f"Did you mean {nearest[0]}?" if nearest else otherwise
     return f"Unknown {what} {name[:80]!r}. {hint}"
 
 

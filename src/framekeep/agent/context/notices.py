@@ -1,4 +1,4 @@
-"""What the user is told, once, about a server with which a run goes on but could do better."""
+"""What the user is told, once, where a run goes on but its server or player could do better."""
 
 from framekeep.agent.context.counts import PromptCounts
 from framekeep.memory.recorder import Recorder
@@ -57,6 +57,10 @@ LOWER_LIMIT = (
 CUT_PROMPT = (
     "The server cuts prompts to about {window:,} tokens without saying so. Give it a larger "
     "window (for Ollama, OLLAMA_CONTEXT_LENGTH), and resume with --context-tokens below that."
+)
+NO_CHECKPOINT = (
+    "The player did not call save_compact_checkpoint when asked, so its context was renewed with "
+    "the notes as they stood. An agent of your own must call it when request.handoff is true."
 )
 
 

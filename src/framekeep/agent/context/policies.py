@@ -7,7 +7,7 @@ from typing import Protocol
 
 from framekeep.agent import prompts
 from framekeep.agent.context.limits import lower_limit
-from framekeep.agent.context.notices import CUT_PROMPT, LOWER_LIMIT, notify
+from framekeep.agent.context.notices import CUT_PROMPT, LOWER_LIMIT, NO_CHECKPOINT, notify
 from framekeep.agent.context.state import HANDOFF, LoopState, Phase
 from framekeep.agent.context.transcript import Size, Transcript
 from framekeep.agent.controller import Controller
@@ -94,6 +94,8 @@ class Context:
 
     def renew(self, cause: str) -> None:
         """Leave this context for a fresh one."""
+        if cause == "no_checkpoint":
+            notify(self._controller.recorder, "no checkpoint", NO_CHECKPOINT)
         self._record(HandoffEvent(cause))
         self.brief()
 

@@ -6,6 +6,7 @@ from framekeep.evaluation.report import words
 from framekeep.evaluation.report.tables import Section, Table, coverage
 from framekeep.evaluation.scoring.intervals import CONFIDENCE
 from framekeep.evaluation.scoring.names import player_name
+from framekeep.evaluation.scoring.scores import MISSING
 from framekeep.evaluation.scoring.summary import ArmSummary, Group, summarise_arm
 from framekeep.shared.grouping import group_by
 
@@ -84,9 +85,10 @@ def _scope(group: Group) -> str:
 
 def _flags(group: Group) -> list[str]:
     flags = [f"marked as {mark}" for mark in group.marks]
-    if failed := sum(run.failed for game in group.games if game.scores for run in game.runs):
-        runs = words.counted(failed, "run")
-        flags.append(f"{runs} failed or missing, and counted as {group.failure_worth}")
+    failed = [run for game in group.games if game.scores for run in game.runs if run.failed]
+    for missing, runs in group_by(failed, lambda run: run.end_reason == MISSING).items():
+        what = f"{words.counted(len(runs), 'run')} {'not begun' if missing else 'failed'}"
+        flags.append(f"{what}, and counted as {group.failure_worth}")
     if unfinished := sum(run.unfinished for run in group.runs):
         flags.append(f"{words.counted(unfinished, 'run')} unfinished, and counted so far")
     if unscored := sum(bool(game.no_score) for game in group.games):

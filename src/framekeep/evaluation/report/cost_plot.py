@@ -52,7 +52,7 @@ class CostPlot:
 
 
 def cost_plots(groups: Sequence[Group]) -> Iterator[CostPlot]:
-    """A plot for each measure in which some arm has a score and a cost."""
+    """A plot for each measure in which two arms have a score and a cost, and not all are free."""
     scored = [group for group in groups if group.score is not None]
     for alike in group_by(scored, lambda group: group.first.measure).values():
         # Totals, as in the table, can be compared only between equally many runs.
@@ -62,13 +62,13 @@ def cost_plots(groups: Sequence[Group]) -> Iterator[CostPlot]:
             for group in alike
             if (cost := group.usage.cost) is not None
         ]
-        if points:
+        if len(points) > 1 and any(point.cost for point in points):
             ends = [end for p in points for end in (p.score, *(p.group.interval or ()))]
             yield CostPlot(
                 alike[0].measure.title,
                 "cost per run" if per_run else "cost",
                 points,
-                ticks(0, max(point.cost for point in points) or 1),
+                ticks(0, max(point.cost for point in points)),
                 ticks(min(0, *ends), max(ends) if max(ends) > 0 else 1),
                 [group for group in alike if group.usage.cost is None],
             )

@@ -17,7 +17,7 @@ from framekeep.shared.messages import total_usage
 def all_sections(findings: Findings) -> Iterator[Section]:
     groups = findings.groups
     yield arms_section(groups)
-    yield from (cost_section(plot) for plot in cost_plots(groups) if len(plot.points) > 1)
+    yield from map(cost_section, cost_plots(groups))
     if findings.scorecards:
         yield Section("Official scorecard", [Drawing(findings.scorecards)])
     if findings.brief:

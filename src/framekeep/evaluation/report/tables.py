@@ -11,7 +11,11 @@ from framekeep.evaluation.report import words
 from framekeep.evaluation.scoring.names import player_name
 from framekeep.evaluation.scoring.scores import RHAE, RunScore
 from framekeep.evaluation.scoring.summary import Group
+from framekeep.shared.errors import EndReason
 from framekeep.shared.grouping import group_by
+
+_GAVE_UP = (EndReason.BAD_CALLS, EndReason.NO_TOOL_CALLS, EndReason.MAX_ARGUMENT_BYTES)
+"""Ends that are no fault and no limit, and so are explained nowhere else."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,10 @@ def score_section(group: Group) -> Section:
 
 def runs_table(group: Group) -> Table:
     runs = [run for game in group.games for run in game.runs]
+    repeated = len(runs) > len(group.games)
     columns = {
         "Game": [run.env for run in runs],
+        "Seed": [str(run.seed) if repeated and run.seed is not None else "" for run in runs],
         "End": [run.end_reason or "unfinished" for run in runs],
         "Levels": [words.levels(run.levels_completed, run.levels) for run in runs],
         "Actions": [str(run.actions) for run in runs],
@@ -83,7 +89,7 @@ def runs_table(group: Group) -> Table:
     if any(run.usage.input_tokens for run in runs):
         columns["Tokens"] = [words.tokens(run.usage.total_tokens) for run in runs]
         columns["Cost"] = [words.cost(run.usage) for run in runs]
-    figures = list(columns)[2:]
+    figures = [name for name in columns if name not in ("Game", "End")]
     against = ""
     if any(run.level_baselines for run in runs):
         against = "/human" if group.first.measure == RHAE else "/baseline"
@@ -142,6 +148,16 @@ def caveats(group: Group) -> list[str]:
     for reason, runs in group_by(failed, lambda run: run.end_reason).items():
         names = ", ".join(map(run_name, runs))
         lines.append(f"Counted as {group.failure_worth} ({reason}): {names}.")
+    gave_up = [run for run in group.runs if run.end_reason in _GAVE_UP and run.end_message]
+    for (reason, message), runs in group_by(
+        gave_up, lambda r: (r.end_reason, r.end_message)
+    ).items():
+        lines.append(f"Ended as {reason} ({', '.join(map(run_name, runs))}): {message}")
+    if miscounted := [run_name(run) for run in group.runs if _won_with_levels_left(run)]:
+        lines.append(
+            f"Won with levels left, which score nothing: {', '.join(miscounted)}. "
+            "Does the game give levels_completed in every observation?"
+        )
     if unfinished := [
         run_name(run) for run in group.runs if run.unfinished and not run.earlier_end
     ]:
@@ -154,6 +170,10 @@ def caveats(group: Group) -> list[str]:
         if game.no_score:
             lines.append(f"No score for {game.env}: {game.no_score}.")
     return lines
+
+
+def _won_with_levels_left(run: RunScore) -> bool:
+    return run.end_reason == EndReason.WIN and run.levels_completed < len(run.level_baselines)
 
 
 def spending(group: Group) -> str:

@@ -22,6 +22,10 @@ from framekeep.shared.validation import parse_options
 MAX_RUNS = 20_000
 _MERGED_TABLES = ("env", "request", "toolbox", "tool_descriptions")
 _SAME_KEY = {"claude-code": "anthropic", "codex": "openai"}
+_WHERE_SETTINGS_ARE = (
+    "docs/settings.md lists them all. A game's own go under env, and an argument of your own agent "
+    "in its name, as in py:mine.py:Mine(depth=3)."
+)
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _MAX_DEADLINE_DAYS = 36_500
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) *([smhd]) *")
@@ -78,12 +82,14 @@ def check_names(names: Iterable[str], also: Iterable[str] = ()) -> None:
     known = dict.fromkeys([*SweepOptions.model_fields, *Settings.model_fields, *also])
     for name in names:
         if name not in known:
-            raise UsageError(unknown("setting", name, known))
+            raise UsageError(unknown("setting", name, known, otherwise=_WHERE_SETTINGS_ARE))
 
 
 def read_request(values: Mapping[str, Any]) -> SweepRequest:
     """Raises UsageError for a wrong or ambiguous setting."""
     check_names(values)
+    if isinstance(values.get("arm"), Mapping):
+        raise UsageError("Setting arm is a table. Did you mean arms, as in [arms.NAME]?")
     options = parse_options(SweepOptions, _among(values, SweepOptions.model_fields))
     shared = _among(values, [*PlayerOptions.model_fields, *Settings.model_fields])
     shared.pop("jobs", None)
