@@ -170,4 +170,4 @@ def test_unequal_arms_are_plotted_by_the_run_and_an_unknown_cost_is_left_out():
     [plot] = cost_plots(groups)
     assert (plot.cost_name, [point.cost for point in plot.points]) == ("cost per run", [2, 0])
     assert [group.name for group in plot.unpriced] == ["b"]
-    assert "Not all of these are scored on the same games: a; b." in arm_notes(groups)
+    assert "Not all of these are scored on the same games: a; b; c." in arm_notes(groups)
