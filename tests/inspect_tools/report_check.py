@@ -17,6 +17,7 @@ SPUN = {
     "": lambda pixels: pixels,
     "rotated cw": lambda pixels: np.rot90(pixels, -1),
     "rotated ccw": np.rot90,
+    "rotated 90": np.rot90,
     "rotated 180": lambda pixels: np.rot90(pixels, 2),
     "mirrored": np.fliplr,
     "flipped": np.flipud,
@@ -136,6 +137,8 @@ class Ledger:
             self.claim(False, "a move off the frame")
             return
         kept = (carried == there)[mask]
+        if move.spin == "rotated 90":
+            self.claim((np.rot90(carried, 2) == there)[np.rot90(mask, 2)].all(), "either way")
         self.claim(self.changed[source].any() or self.changed[target].any(), "a move at all")
         self.claim(set(move.colours) <= set(carried[mask].tolist()), "a move's colours")
         self.claim(set(move.covers) <= set(self.before[target][mask].tolist()), "covers")
@@ -233,7 +236,7 @@ class Ledger:
             box = x, y, width, height
             self.open[at(box)] = False
             if "moved" in part or "jumped" in part or spin:
-                size = (height, width) if "cw" in spin else (width, height)
+                size = (height, width) if "cw" in spin or "90" in spin else (width, height)
                 if "within" in part and spin:
                     size = (max(size),) * 2
                 self.open[at((x - dx, y - dy, *size))] = False

@@ -3,7 +3,8 @@
 import numpy as np
 
 from framekeep import ActionSpec, EnvSpec, Observation
-from tests.inspect_tools.report_check import check_run
+from framekeep.inspect_tools.changes import describe
+from tests.inspect_tools.report_check import WORDING, check_run
 from tests.inspect_tools.test_change_properties import random_run
 from tests.inspect_tools.test_changes import BLUE, GREEN, GREY, RED, WHITE, YELLOW, scene
 from tests.inspect_tools.test_objects_that_last import block, play, report
@@ -133,9 +134,11 @@ def test_a_bar_whose_rows_take_turns_is_one_counter():
     turns = [scene((YELLOW, 20, 0, 44, 2)) for _ in range(10)]
     for spent, frame in enumerate(turns):
         frame[1, 20 : 20 + (spent + 1) // 2] = frame[0, 20 : 20 + spent // 2] = GREY
-    for change in play(*turns)[-4:]:
+    for change in play(*turns)[3:]:
         assert [counter.box for counter in change.counters] == [(20, 0, 44, 2)]
         assert not change.effective
+    readings = [describe(change, WORDING) for change in play(*turns)[-2:]]
+    assert readings == [f"no change except counter {left}/352" for left in (320, 316)]
 
 
 def test_a_jump_to_where_the_level_began_is_told_as_one():
@@ -152,3 +155,95 @@ def test_walking_or_sliding_back_to_the_start_is_no_jump():
     for places, actions in ((10, 14, 18, 14, 10), "RRLL"), ((10, 18, 30, 26, 10), "RRLL"):
         changes = play(*(scene(block(RED, x)) for x in places), actions=actions)
         assert changes[-1].moves and not changes[-1].back_at_start
+
+
+def test_a_raft_moves_and_not_the_water_that_it_uncovers():
+    water, raft = "rbrb brbr rbrb brbr", "ryyr yyyy yyyy ryyr"
+    turns = [
+        scene(*(b for y in range(10, 34, 4) for b in figure(raft if y == at else water, 20, y)))
+        for at in (10, 14, 18, 22, 18, 14, 10)
+    ]
+    moves = [move for change in play(*turns) for move in change.moves]
+    assert [move.target for move in moves] == [(20, y, 4, 4) for y in (14, 18, 22, 18, 14, 10)]
+    assert all(move.colours[0] == YELLOW for move in moves)
+
+
+def test_tiles_that_toggle_their_colour_have_not_moved():
+    def column(inks):
+        tiles = (figure("x..x xxxx xxxx xxxx".replace("x", ink), 20, 8 + 4 * n) for n, ink in inks)
+        return scene(*(dot for tile in tiles for dot in tile))
+
+    assert not play(column(enumerate("yryy")), column(enumerate("yyrr")))[-1].moves
+
+
+def test_traps_in_a_row_that_cycle_have_not_moved():
+    looks = ["rrrrr rbrbr rrrrr rbrbr rrrrr", ".rrr. rr.rr r...r rr.rr .rrr."]
+    looks.append(".rrr. rrrrr rr.rr rrrrr .rrr.")
+    places = [(30, 22), (30, 16), (30, 10), (6, 4)]
+    turns = [
+        scene(*(b for n, at in enumerate(places) for b in figure(looks[(turn - n) % 3], *at)))
+        for turn in range(6)
+    ]
+    assert [move for change in play(*turns) for move in change.moves] == []
+
+
+HERO, CUP = ".bbb. bwbwb bbbbb bbbbb b.b.b", "yyyyy .yyy. ..y.. ..y.. .yyy."
+
+
+def test_a_pickup_that_shows_in_a_corner_has_not_moved_there():
+    before = scene(*figure(HERO, 10, 10), *figure(CUP, 16, 10))
+    for slot in [], [(GREEN, 49, 39, 7, 7)]:
+        after = scene(*figure(HERO, 16, 10), *slot, *figure(CUP, 50, 40))
+        assert [move.offset for move in play(before, after)[-1].moves] == [(6, 0)]
+
+
+def test_two_things_that_swap_places_have_both_moved():
+    before = scene((RED, 9, 9, 7, 7), *figure(CUP, 10, 10), *figure(HERO, 31, 24))
+    after = scene((RED, 30, 23, 7, 7), *figure(CUP, 31, 24), *figure(HERO, 10, 10))
+    assert {move.offset for move in play(before, after)[-1].moves} == {(21, 14), (-21, -14)}
+
+
+def test_parts_that_go_together_within_one_step_are_one_thing():
+    turns = (scene(block(RED, x), (BLUE, x, 15, 4, 1)) for x in (10, 17))
+    assert report(*turns) == "red/blue 4x6 moved right 7 to 17,10"
+
+
+def test_a_figure_within_a_frame_appears_as_one():
+    framed = figure("wwwww w...w w.r.w w...w wwwww", 10, 10)
+    assert report(scene(), scene(*framed)) == "white/red 5x5 at 10,10 appeared"
+
+
+def test_a_quarter_turn_that_fits_either_way_has_no_direction():
+    before, after = scene((RED, 10, 13, 8, 2)), scene((RED, 13, 10, 2, 8))
+    assert "rotated 90" in report(before, after)
+
+
+def test_a_flash_on_a_few_uses_of_an_action_is_always_told():
+    flashing = [False, True, False, True, True, False, True]
+    turns = [
+        [scene(block(RED, 4 * n, 30), block(YELLOW, 50))] * flash + [scene(block(RED, 4 * n, 30))]
+        for n, flash in enumerate(flashing)
+    ]
+    assert [bool(change.transient) for change in play(*turns, actions="R" * 6)] == flashing
+
+
+def test_a_change_that_comes_seldom_is_not_left_out_behind_the_usual_ones():
+    def turn(n):
+        walkers = [(colour, 8 * colour + n % 2, 2, 2, colour + 1) for colour in range(1, 7)]
+        return scene(
+            *walkers, *([] if n >= 12 else [block(RED, 40, 30)]), (RED, 9, 30, 4 * (n < 1), 4)
+        )
+
+    assert "red 4x4 at 40,30 vanished" in report(*map(turn, range(13)), brief=True)
+
+
+def test_a_thing_with_a_lookalike_is_not_said_to_have_stayed():
+    turns = [scene(block(RED, x), block(RED, 30, 30)) for x in (10, 14)]
+    turns.append(scene(block(RED, 14), block(RED, 30, 30), block(GREEN, 40)))
+    assert "did not move" not in report(*turns, actions="RR")
+
+
+def test_clusters_of_fragments_far_apart_each_have_a_box():
+    specks = [(1 + n % 4, 2 * (n % 7) + 40 * (n // 7), 5 + 30 * (n // 7), 1, 1) for n in range(14)]
+    boxes = [patch.boxes for patch in play(scene(), scene(*specks))[-1].account.patches]
+    assert sorted(boxes) == [((0, 5, 13, 1),), ((40, 35, 13, 1),)]

@@ -172,8 +172,8 @@ def test_an_action_departs_from_its_habit():
 def test_only_an_animation_that_is_new_is_told_and_shown():
     ripple, flame = (WHITE, 5, 5, 6, 6), (YELLOW, 20, 30, 30, 2)
     click, burn = [scene(ripple), scene()], [scene(ripple, flame), scene()]
-    _, first, again, burnt, _, _, burnt_again = play(
-        scene(), click, click, burn, click, click, burn
+    _, first, _, again, burnt, _, _, burnt_again = play(
+        scene(), click, click, click, burn, click, click, burn
     )
     assert first.transient.worth_showing
     assert (describe(again, WORDING), again.effective) == ("no lasting change", True)

@@ -1,11 +1,12 @@
 """Divides the pieces that moved into objects: those already known, and new ones."""
 
+import math
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from framekeep.inspect_tools.changes.matching import EVERYWHERE, SPECK, Match, Motion
 from framekeep.inspect_tools.changes.pieces import Piece, Scene, Thing, union
-from framekeep.inspect_tools.changes.pixels import Parts, Pixels
+from framekeep.inspect_tools.changes.pixels import Canvas, Parts, Pixels
 from framekeep.inspect_tools.changes.regions import MAX_COLOURS
 from framekeep.shared.grouping import group_by
 
@@ -62,7 +63,8 @@ def bodies(scene: Scene, matches: list[Match]) -> Iterator[Body]:
     for motion, alike in group_by(plain, lambda match: match.motion).items():
         pieces = [piece for match in alike for piece in match.pairs]
         shares, planes = list(_shares(scene, pieces)), _parts(pieces, EVERYWHERE).values()
-        for own, thing in _with_details(scene, shares, planes):
+        step = math.gcd(motion.dx, motion.dy)
+        for own, thing in _with_details(scene, shares, planes, math.gcd(step, *scene.strides[:1])):
             if scene.changed & (own | scene.canvas.shifted(own, motion.dx, motion.dy)):
                 yield Body(motion, _parts(pieces, own), thing)
 
@@ -96,8 +98,11 @@ def _shares(scene: Scene, pieces: list[Piece]) -> Iterator[Share]:
         free &= ~own
 
 
-def _with_details(scene: Scene, shares: list[Share], planes: Collection[Pixels]) -> list[Share]:
-    """Joins to a share the much smaller ones that touch it, and those that continue its colour."""
+def _with_details(
+    scene: Scene, shares: list[Share], planes: Collection[Pixels], tile: int
+) -> list[Share]:
+    """Joins to a share the much smaller ones that touch it, those that continue its colour, and
+    those that lie with it in a square whose side is `tile`."""
     canvas = scene.canvas
     kept: list[Share] = []
     for own, thing in sorted(shares, key=lambda share: -share[0].bit_count()):
@@ -107,12 +112,23 @@ def _with_details(scene: Scene, shares: list[Share], planes: Collection[Pixels])
                 canvas.grown(own & plane) & pixels & plane for plane in planes
             )
             cut = any(_is_cut_by_a_speck(scene, own & plane, pixels & plane) for plane in planes)
-            if scrap or cut or (detail and canvas.grown(own) & pixels):
-                kept[index] = pixels | own, owner or thing
+            if (
+                scrap
+                or cut
+                or (detail and canvas.grown(own) & pixels)
+                or _share_a_tile(canvas, own, pixels, tile)
+            ):
+                owners = filter(None, (owner, thing))
+                kept[index] = pixels | own, max(owners, key=lambda t: t.obedience, default=None)
                 break
         else:
             kept.append((own, thing))
     return kept
+
+
+def _share_a_tile(canvas: Canvas, one: Pixels, other: Pixels, tile: int) -> bool:
+    near = canvas.grown(one) & canvas.grown(other)
+    return bool(near) and max(canvas.box(one | other)[2:]) <= tile
 
 
 def _is_cut_by_a_speck(scene: Scene, one: Pixels, other: Pixels) -> bool:

@@ -131,7 +131,7 @@ class Contest:
         jump = math.hypot(*match.offset) > STRIDE * max(match.largest.box[2:] + match.box[2:])
         exchange = _is_exchange(scene, match)
         if exchange and not (match.things and usual):
-            left = scene.after.colours(match.source)[0]
+            left = scene.after.colours(match.source & scene.changed)[0]
             if jump or scene.amount(left) < GROUND_RATIO * scene.amount(match.largest.colour):
                 return self._witness(match) > 0
         dx, dy = match.offset
@@ -182,17 +182,34 @@ class Contest:
             return False
         if match.things and match.source == union(thing.pixels for thing in match.things):
             return False
+        if any(_is_swap(scene, match, each) for each in hiders):
+            return False
         dx, dy = match.offset
         against = any(dx * each.offset[0] + dy * each.offset[1] < 0 for each in hiders)
         return against or match.loose or match.size * 2 <= max(each.size for each in hiders)
 
 
+def _is_swap(scene: Scene, match: Match, other: Match) -> bool:
+    """Whether two figures that stand apart took each other's places.
+
+    A figure that the level's first picture shows at its new place, or that has lookalikes, may
+    only have been uncovered there.
+    """
+    dx, dy = match.offset
+    if other.offset != (-dx, -dy) or match.loose or match.size <= SPECK or scene.opening is None:
+        return False
+    if math.hypot(dx, dy) <= STRIDE * max(match.box[2:]):
+        return False
+    parts, box = scene.after.parts(match.target), match.motion.box(match.box)
+    return not scene.opening.shows(parts) and not scene.after.copies(parts, box)
+
+
 def _is_exchange(scene: Scene, match: Match) -> bool:
     """Whether two plain shapes that stand apart may only have exchanged colours."""
-    if len(match.pairs) > 1 or match.source & match.target:
+    if len({piece.colour for piece in match.pairs}) > 1 or match.source & match.target:
         return False
-    left = scene.after.colours(match.source)
-    if len(left) > 1 or left != scene.before.colours(match.target):
+    left = scene.after.colours(match.source & scene.changed)
+    if len(left) != 1 or left != scene.before.colours(match.target & scene.changed):
         return False
     rim = scene.canvas.grown(match.source) & ~match.source & ~match.target
     return (rim & scene.after[left[0]]).bit_count() * 4 < rim.bit_count()

@@ -41,10 +41,11 @@ class Counter:
     def upright(self) -> bool:
         return self.box.height > self.box.width
 
-    def left(self, grid: Grid) -> int:
-        """How many pixels of its length are still fresh."""
-        fresh = grid[self.box.slices] == self.fresh
-        return int(np.count_nonzero(fresh.any(axis=1 if self.upright else 0)))
+    def left(self, grid: Grid) -> float:
+        """How many pixels of its length are still fresh. One whose rows differ counts in part."""
+        strip = grid[self.box.slices].T if self.upright else grid[self.box.slices]
+        fresh, spent = (strip == self.fresh).sum(axis=0), (strip == self.spent).sum(axis=0)
+        return float((fresh / np.maximum(fresh + spent, 1)).sum())
 
     def refilled(self, before: Grid, after: Grid) -> bool:
         """Whether any of it went backwards."""
@@ -83,6 +84,15 @@ class Trail:
             return None
         return replace(self, box=hull((self.box, tick.box)), ticks=self.ticks + 1, heading=heading)
 
+    def runs_beside(self, other: "Trail") -> bool:
+        """Whether the other is a like trail in the next lane, along a part of this one."""
+        (x, y, width, height), own = other.box, self.box
+        return (
+            (other.upright, other.fresh, other.spent) == (self.upright, self.fresh, self.spent)
+            and (y == own.bottom or y + height == own.y)
+            and own.x <= x <= own.right - width
+        )
+
     @property
     def lane(self) -> tuple[bool, int, int]:
         return self.upright, self.box.y, self.box.height
@@ -110,7 +120,8 @@ class CounterFinder:
         ticks = [tick for tick in _ticks(before, after, solid) if calm or tick.lane in self._proven]
         trails = [self._continued(tick) for tick in ticks]
         for trail in trails:
-            if trail.ticks >= TICKS_NEEDED:
+            beside = sum(other.ticks for other in self._trails if trail.runs_beside(other))
+            if trail.heading and trail.ticks + beside >= TICKS_NEEDED:
                 self._try(trail, after.T if trail.upright else after)
         self._trails = (trails + self._trails)[:MAX_TRAILS]
 
@@ -125,7 +136,9 @@ class CounterFinder:
     def _try(self, trail: Trail, flat: Grid) -> None:
         strip = _with_other_lanes(trail, _whole_strip(trail, flat), flat)
         if _is_gauge(trail, strip, flat):
-            self._proven[trail.lane] = trail, strip
+            rows = range(strip.y, strip.bottom, trail.box.height)
+            lanes = [(y, trail.box.height) for y in rows] + [(strip.y, strip.height)]
+            self._proven |= {(trail.upright, *lane): (trail, strip) for lane in lanes}
             box = _swapped(strip) if trail.upright else strip
             others = [counter for counter in self.counters if not counter.box.touches(box)]
             self.counters = (*others, Counter(box, trail.fresh, trail.spent))[-MAX_COUNTERS:]

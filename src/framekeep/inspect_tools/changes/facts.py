@@ -15,7 +15,9 @@ from framekeep.shared.game import Frame
 type Mask = NDArray[np.bool_]
 type Colours = tuple[int, ...]
 """Distinct colours, the most used first."""
-type Spin = Literal["", "rotated cw", "rotated ccw", "rotated 180", "mirrored", "flipped"]
+type Spin = Literal[
+    "", "rotated cw", "rotated ccw", "rotated 90", "rotated 180", "mirrored", "flipped"
+]
 
 LEAST_SHOWN = 0.005
 """The share of the frame that a new animation must cover for its frame to be shown."""
@@ -68,7 +70,7 @@ class Move:
     mask: Mask
     colours: Colours
     spin: Spin = ""
-    """Mirrored swaps left and right; flipped swaps top and bottom."""
+    """Mirrored swaps left and right; flipped swaps top and bottom. "rotated 90" fits either way."""
     covers: Colours = ()
     """Colours that it now hides, other than those it uncovered."""
     uncovers: Colours = ()
@@ -131,7 +133,7 @@ class Patch:
     answers: bool = False
     """It was pointed at, or befell an object that answers to the player's actions."""
     first: bool = False
-    """This kind of change has not befallen these colours before in this level."""
+    """This kind of change has not lately befallen these colours."""
 
     @property
     def is_replacement(self) -> bool:

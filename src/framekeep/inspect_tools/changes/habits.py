@@ -8,7 +8,12 @@ from framekeep.inspect_tools.changes.facts import Colours, Diff, Move, Patch, St
 type Amounts = Mapping[int, int]
 """For each colour, the most pixels of it that one frame of an animation showed in passing."""
 
-USES_KEPT = 4
+USES_KEPT = 12
+USUAL_SHARE = 3 / 4
+STREAK = 4
+"""An action always shows what passed on that share of its uses, or on this many in a row."""
+LATELY = 8
+"""A patch is new again once this many turns have gone by without its like."""
 USES_FOR_A_HABIT = 2
 LEEWAY = 2
 """An animation repeats another if it shows at most this many times as much of each colour."""
@@ -25,7 +30,9 @@ class Use:
 
 @dataclass(frozen=True)
 class Habits:
-    events: frozenset[Hashable] = frozenset()
+    steps: int = 0
+    events: Mapping[Hashable, int] = field(default_factory=dict)
+    """The step on which each kind of event last happened."""
     colours: frozenset[int] = frozenset()
     """Those that some patch has named."""
     passing: Amounts = field(default_factory=dict)
@@ -34,10 +41,12 @@ class Habits:
     """The latest of each action, oldest first."""
 
     def marked[F: (Move, Patch)](self, facts: Iterable[F]) -> tuple[F, ...]:
-        """The facts, with `first` set on the foremost of each kind that has not happened before."""
+        """The facts, with `first` set on the foremost of each kind that is new."""
         marked, new = [], set()
         for fact in facts:
-            if (event := _event(fact)) in self.events or event in new:
+            last = self.events.get(event := _event(fact))
+            known = last is not None and (isinstance(fact, Move) or self.steps - last <= LATELY)
+            if known or event in new:
                 marked.append(fact)
             else:
                 marked.append(replace(fact, first=True))
@@ -56,11 +65,18 @@ class Habits:
         usual = frozenset.intersection(*(use.offsets for use in uses))
         return bool(usual) and usual.isdisjoint(_offsets(diff, all_moves=True))
 
-    def always_shows(self, action: str, colour: int, amount: int) -> bool:
-        """Whether this much of the colour passed on at least half of the action's latest uses."""
-        uses = self.uses.get(action, ())
-        times = sum(amount <= LEEWAY * use.passing.get(colour, 0) for use in uses)
-        return times > 0 and times * 2 >= len(uses)
+    def always_shows(self, action: str, colour: int, amount: int, *, local: bool) -> bool:
+        """Whether about this much of the colour has passed on nearly every use of the action.
+
+        Half of the latest uses will do for what is `local` to the click or to reported changes,
+        since that is mostly a ripple or a move under way.
+        """
+        shown = [amount <= LEEWAY * use.passing.get(colour, 0) for use in self.uses.get(action, ())]
+        latest = shown[-STREAK:]
+        if local:
+            return any(latest) and 2 * sum(latest) >= len(latest)
+        usual = all(latest) or sum(shown) >= USUAL_SHARE * len(shown)
+        return usual and len(shown) >= USES_FOR_A_HABIT
 
     def has_shown(self, colour: int, amount: int) -> bool:
         return amount <= LEEWAY * self.passing.get(colour, 0)
@@ -72,7 +88,8 @@ class Habits:
         most = {colour: max(n, self.passing.get(colour, 0)) for colour, n in passing.items()}
         uses = (*self.uses.get(step.action, ()), Use(_offsets(diff, all_moves=False), passing))
         return Habits(
-            self.events.union(map(_event, facts)),
+            self.steps + 1,
+            {**self.events, **dict.fromkeys(map(_event, facts), self.steps)},
             self.colours.union(named),
             {**self.passing, **most},
             {**self.uses, step.action: uses[-USES_KEPT:]},

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from framekeep.inspect_tools.changes.bodies import Body, bodies, completed
 from framekeep.inspect_tools.changes.evidence import GROUND_RATIO
-from framekeep.inspect_tools.changes.facts import Colours, Move, Patch, Step, hull
+from framekeep.inspect_tools.changes.facts import Colours, Move, Patch, Spin, Step, hull
 from framekeep.inspect_tools.changes.hidden import gone_under
-from framekeep.inspect_tools.changes.matching import SPECK, Match
+from framekeep.inspect_tools.changes.matching import SPECK, Match, Motion
 from framekeep.inspect_tools.changes.moves import choose_matches
 from framekeep.inspect_tools.changes.patches import find_patches
 from framekeep.inspect_tools.changes.pieces import Offset, Scene, Thing, union
@@ -54,14 +54,15 @@ class Objects:
 
     def unmoved(self, step: Step) -> Colours:
         """The colours of the thing that answers to the player, if this action has moved it before
-        and now left all of it in sight where it was."""
+        and now left all of it in sight where it was, with no lookalike that it could be."""
         thing = max(self.things, key=lambda each: each.obedience, default=None)
         if thing is None or thing.obedience < 0 or step.point or not step.action:
             return ()
         if step.action not in thing.responses:
             return ()
         after = planes_of(step.after)
-        in_place = not any(pixels & ~after[colour] for colour, pixels in thing.parts.items())
+        box = after.canvas.box(thing.pixels)
+        in_place = after.shows(thing.parts) and not after.copies(thing.parts, box)
         return tuple(thing.parts) if in_place else ()
 
     def cleared(self, opening: Grid | None = None) -> "Objects":
@@ -126,7 +127,7 @@ class _Ledger:
             target,
             canvas.unpack(pixels, source),
             colours,
-            motion.spin,
+            _spin_shown(canvas, parts, source, motion.spin),
             covers,
             uncovers,
             hidden,
@@ -239,6 +240,15 @@ class _Ledger:
         if ground or len(colours) > len(thing.parts) + 1:
             return None
         return replace(thing, parts={c: scene.after[c] & thing.pixels for c in colours})
+
+
+def _spin_shown(canvas: Canvas, parts: Parts, box: Box, spin: Spin) -> Spin:
+    """The spin, less its direction if a quarter turn either way gives the same look."""
+    if spin not in ("rotated cw", "rotated ccw"):
+        return spin
+    half_turn = Motion(box.x + box.right, box.y + box.bottom, "rotated 180")
+    alike = all(half_turn.pixels(canvas, pixels, box) == pixels for pixels in parts.values())
+    return "rotated 90" if alike else spin
 
 
 def _moved(thing: Thing, parts: Parts, offset: Offset, action: str, led: bool) -> Thing:

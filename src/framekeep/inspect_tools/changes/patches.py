@@ -26,6 +26,7 @@ FRAGMENT_GAP = 1
 MAX_FRAGMENTS = 12
 MAX_KINDS = 3
 """Past both of these, in places and in ways of changing, one box says more than a list."""
+MAX_CLUSTERS = 8
 LEAST_SHAPE = 16
 """A shape of this many pixels that only changed colour is told apart from what it touches."""
 LEAST_GLYPH = 3
@@ -59,14 +60,24 @@ def plain_patches(changed: Mask) -> tuple[Patch, ...]:
 
 
 def _shattered(scene: Scene, patches: list[Patch], rest: Pixels) -> tuple[Patch, ...]:
-    """One box for many fragments, after the few that bring a colour the earlier frame lacks."""
+    """A box for each cluster of many fragments, or one for all if that says nearly as much.
+
+    The few fragments that bring a colour which the earlier frame lacks come first.
+    """
     novel = [patch for patch in patches if patch.new and not scene.before[patch.new[0]]]
     if len(novel) > MAX_KINDS or sum(len(patch.boxes) for patch in novel) > MAX_FRAGMENTS:
         novel = []
-    old, new = scene.before.colours(rest), scene.after.colours(rest)
-    if max(len(old), len(new)) > MAX_COLOURS:
-        old = new = ()
-    return (*novel, Patch("changed", (scene.canvas.box(rest),), old, new))
+    outer = scene.canvas.box(rest)
+    boxes = [box.shifted(outer.x, outer.y) for box in rough_boxes(scene.canvas.unpack(rest, outer))]
+    if len(boxes) > MAX_CLUSTERS or 2 * sum(box.area for box in boxes) > outer.area:
+        boxes = [outer]
+    clusters = []
+    for box in boxes:
+        pixels = rest & scene.canvas.filled(box)
+        old, new = scene.before.colours(pixels), scene.after.colours(pixels)
+        named = max(len(old), len(new)) <= MAX_COLOURS
+        clusters.append(Patch("changed", (box,), old, new) if named else Patch("changed", (box,)))
+    return (*novel, *_ranked(clusters, scene.step.before, scene.step.after))
 
 
 def _resized_shapes(scene: Scene, rest: Pixels) -> tuple[list[Patch], Pixels]:
@@ -149,7 +160,10 @@ def _rescaled(scene: Scene, patch: Patch) -> Patch | None:
     rim = scene.canvas.grown(area) & ~area & scene.after.among(scene.after.colours(now))
     if rim or old.area == new.area or old.width * new.height != old.height * new.width:
         return None
-    return replace(patch, kind="grew" if new.area > old.area else "shrank", sizes=(old, new))
+    grew = new.area > old.area
+    if ground != (patch.old if grew else patch.new)[0]:
+        return None
+    return replace(patch, kind="grew" if grew else "shrank", sizes=(old, new))
 
 
 def _lookalike(scene: Scene, box: Box) -> Box | None:
@@ -229,7 +243,8 @@ def _joined(patches: list[Patch]) -> list[Patch]:
             old, new = (*other.old, *patch.old), (*other.new, *patch.new)
             named = bool(other.old and patch.old) and len({*old, *new}) <= MAX_COLOURS
             colours = [tuple(dict.fromkeys(side)) if named else () for side in (old, new)]
-            patch = Patch("changed", (hull(other.boxes + patch.boxes),), colours[0], colours[1])
+            kind = patch.kind if named and _is_one_figure(other, patch) else "changed"
+            patch = Patch(kind, (hull(other.boxes + patch.boxes),), colours[0], colours[1])
         done.append(patch)
     return [patch for patch in done if not any(_is_told_by(patch, other) for other in done)]
 
@@ -242,9 +257,18 @@ def _is_told_by(patch: Patch, other: Patch) -> bool:
     return inside and set(patch.old) <= set(other.old) and set(patch.new) <= set(other.new)
 
 
+def _is_one_figure(one: Patch, other: Patch) -> bool:
+    """Whether both came or both went on one plain ground, one within the other's box."""
+    if one.kind != other.kind or one.kind not in ("appeared", "vanished"):
+        return False
+    ground = {*one.old, *other.old} if one.kind == "appeared" else {*one.new, *other.new}
+    return len(ground) == 1 and hull(one.boxes + other.boxes) in one.boxes + other.boxes
+
+
 def _are_fragments(one: Patch, other: Patch) -> bool:
-    """Whether they are close, and colours that one of them lost the other gained, and back."""
-    return (
+    """Whether they are close, and colours that one of them lost the other gained, and back; or
+    they are parts of one figure."""
+    return _is_one_figure(one, other) or (
         one.boxes[0].grown(FRAGMENT_GAP).touches(other.boxes[0])
         and not set(one.old).isdisjoint(other.new)
         and not set(one.new).isdisjoint(other.old)

@@ -191,9 +191,9 @@ class Writer:
 
     def reading(self, counter: Counter, grid: Grid) -> str:
         side = 3 if counter.upright else 2
-        count = counter.left(grid)
-        left = self.wording.box(0, 0, count, count)[side] if count else 0
-        return str(left) if self.brief else f"{left}/{self.wording.box(*counter.box)[side]}"
+        whole = self.wording.box(*counter.box)[side]
+        left = round(whole * counter.left(grid) / counter.box[side])
+        return str(left) if self.brief else f"{left}/{whole}"
 
     def names(self, colours: Colours) -> str:
         names = list(dict.fromkeys(map(self.wording.colour, colours)))

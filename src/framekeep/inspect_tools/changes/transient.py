@@ -1,6 +1,7 @@
 """Finds what showed only during an action's animation."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from framekeep.inspect_tools.render.geometry import Box
 BATCH_PIXELS = 250_000
 """Small frames are compared many at a time, which is quicker."""
 MAX_FLASHES = 8
+MARGIN = 2
 MAX_COLOURS = 16
 MANY = -1
 """Stands for all the colours of a frame's passing pixels, where there are more than that."""
@@ -34,6 +36,16 @@ class _Passing:
     @cached_property
     def box(self) -> Box:
         return bounds(self.mask)
+
+    def is_local(self, step: Step, places: list[Box]) -> bool:
+        """Whether it is centred on the click, or lies mostly at these places."""
+        x, y, width, height = self.box
+        if step.point and math.dist(step.point, (x + width // 2, y + height // 2)) < MARGIN:
+            return True
+        elsewhere = self.mask.copy()
+        for box in places:
+            elsewhere[box.grown(MARGIN).slices] = False
+        return bool(2 * np.count_nonzero(elsewhere) < self.values.size)
 
     def amount(self, colours: list[int]) -> int:
         return sum(self.amounts.get(colour, 0) for colour in colours)
@@ -54,10 +66,14 @@ def find_transient(
     most: dict[int, int] = {}
     best, best_rank, best_colours = None, (False, 0), list[int]()
     frames = list(_passing_frames(step, counters, diff))
+    places = [box for patch in diff.patches for box in patch.boxes]
+    places += [move.span for group in diff.moves for move in group if not move.back_at_start]
     for passing in frames:
         amounts = passing.amounts
         most |= {colour: max(n, most.get(colour, 0)) for colour, n in amounts.items()}
-        unusual = [c for c, n in amounts.items() if not habits.always_shows(step.action, c, n)]
+        unusual = _unusual(amounts, step, habits, local=False)
+        if unusual and (diff.scroll or passing.is_local(step, places)):
+            unusual = _unusual({c: amounts[c] for c in unusual}, step, habits, local=True)
         unseen = [colour for colour in unusual if not habits.has_shown(colour, amounts[colour])]
         rank = bool(unseen), passing.amount(unseen or unusual)
         if rank > best_rank:
@@ -74,6 +90,12 @@ def find_transient(
         sum(each.values.size for each in shown) / step.after.size,
         first,
     ), most
+
+
+def _unusual(amounts: Amounts, step: Step, habits: Habits, *, local: bool) -> list[int]:
+    return [
+        c for c, n in amounts.items() if not habits.always_shows(step.action, c, n, local=local)
+    ]
 
 
 def _sequence(frames: Iterable[_Passing]) -> list[_Passing]:
