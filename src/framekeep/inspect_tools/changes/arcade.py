@@ -24,7 +24,8 @@ from framekeep.inspect_tools.changes.facts import (
     hull,
 )
 from framekeep.inspect_tools.changes.habits import Habits
-from framekeep.inspect_tools.changes.regions import blobs, rough_boxes, split
+from framekeep.inspect_tools.changes.patches import plain_patches
+from framekeep.inspect_tools.changes.regions import blobs, split
 from framekeep.inspect_tools.changes.scroll import steadied
 from framekeep.inspect_tools.changes.shades import FAINT, channels, differ, distance, widened
 from framekeep.inspect_tools.changes.shift import SEARCH_SIDE
@@ -85,8 +86,7 @@ def notice(step: Step, scroll: Scroll | None, earlier: Sequence[Grid], habits: H
     faint = bool((step.changed & ~widened(visible, 2)).any())
     places = _places(visible) if visible.mean() <= BUSIEST else None
     if places is None:
-        boxes = sorted(rough_boxes(visible), key=lambda box: -box.area)
-        return Diff(scroll, patches=tuple(Patch("changed", (box,)) for box in boxes), faint=faint)
+        return Diff(scroll, patches=plain_patches(visible), faint=faint)
     pulsing = [box for box, mask in places if _pulses(step, box, mask, earlier)]
     old, new = plain_colours(step.before), plain_colours(step.after)
     moves = _moves(old, new, visible, scroll)

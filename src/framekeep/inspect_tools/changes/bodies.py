@@ -30,6 +30,8 @@ class Body(NamedTuple):
 def completed(scene: Scene, matches: list[Match]) -> list[Match]:
     """Adds to each match what went with it, but could not be told from a wall or the like."""
     rest = scene.changed & ~union(match.source | match.target for match in matches)
+    if not rest:
+        return matches
     shifted, whole = scene.canvas.shifted, []
     for match in matches:
         dx, dy, spin = match.motion
@@ -49,6 +51,7 @@ def completed(scene: Scene, matches: list[Match]) -> list[Match]:
 
 
 def bodies(scene: Scene, matches: list[Match]) -> Iterator[Body]:
+    """Each object that the matches moved. A known thing is told from what goes along with it."""
     plain = []
     for match in matches:
         if match.motion.spin or match.links > 1:
@@ -62,7 +65,11 @@ def bodies(scene: Scene, matches: list[Match]) -> Iterator[Body]:
             plain.append(match)
     for motion, alike in group_by(plain, lambda match: match.motion).items():
         pieces = [piece for match in alike for piece in match.pairs]
-        shares, planes = list(_shares(scene, pieces)), _parts(pieces, EVERYWHERE).values()
+        whole, owners = _parts(pieces, EVERYWHERE), {piece.thing for piece in pieces}
+        if len(owners) == 1 and (owner := owners.pop()) and owner.parts == whole:
+            yield Body(motion, whole, owner)
+            continue
+        shares, planes = list(_shares(scene, pieces)), whole.values()
         step = math.gcd(motion.dx, motion.dy)
         for own, thing in _with_details(scene, shares, planes, math.gcd(step, *scene.strides[:1])):
             if scene.changed & (own | scene.canvas.shifted(own, motion.dx, motion.dy)):

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
 from framekeep.inspect_tools.changes.arcade import frames_with_news, notice, without_faint
 from framekeep.inspect_tools.changes.camera import Camera, Pan, lined_up
-from framekeep.inspect_tools.changes.counter import Counter, without_counters
+from framekeep.inspect_tools.changes.counter import Counter, changed_but_for
 from framekeep.inspect_tools.changes.diff import explain, shortened
-from framekeep.inspect_tools.changes.facts import Colours, Diff, Move, Scroll, Step, Transient
+from framekeep.inspect_tools.changes.facts import Colours, Diff, Mask, Move, Scroll, Step, Transient
 from framekeep.inspect_tools.changes.habits import Amounts, Habits
 from framekeep.inspect_tools.changes.objects import Objects
 from framekeep.inspect_tools.changes.shades import is_rgb, is_shaded
@@ -57,15 +55,18 @@ class Change:
     """As it was before this turn."""
     arcade: bool = False
     """Whether RGB frames are read by what an eye would notice, and not by their exact pixels."""
+    changed: Mask | None = None
+    """Where the two pictures differ, counters aside, if that has been worked out already."""
 
     @cached_property
     def effective(self) -> bool:
         """False only if no frame, the animation included, did more than advance a counter."""
         if self.before is None or self._step.changed.any() or self.refilled:
             return True
-        still = without_counters(self.after, self.counters)
-        frames = (without_counters(as_grid(frame), self.counters) for frame in self.animation)
-        return not all(np.array_equal(frame, still) for frame in frames)
+        return any(
+            grid.shape != self.after.shape or changed_but_for(self.counters, grid, self.after).any()
+            for grid in map(as_grid, self.animation)
+        )
 
     @cached_property
     def account(self) -> Diff:
@@ -120,15 +121,14 @@ class Change:
         """The counters that advanced or were refilled."""
         if (before := self.before) is None:
             return ()
-        advanced = (before != self.after) & ~self._step.changed
-        return tuple(c for c in self.counters if advanced[c.box.slices].any())
+        return tuple(c for c in self.counters if c.ticked(before, self.after, self._step.changed))
 
     @cached_property
     def refilled(self) -> tuple[Counter, ...]:
         """The counters that went backwards."""
         if (before := self.before) is None:
             return ()
-        return tuple(c for c in self.counters if c.refilled(before, self.after))
+        return tuple(c for c in self.ticked if c.refilled(before, self.after))
 
     @cached_property
     def transient(self) -> Transient | None:
@@ -207,6 +207,6 @@ class Change:
     @cached_property
     def _step(self) -> Step:
         assert self.before is not None
-        before, after = (without_counters(g, self.counters) for g in (self.before, self.after))
-        changed = before != after
+        if (changed := self.changed) is None:
+            changed = changed_but_for(self.counters, self.before, self.after)
         return Step(self.before, self.after, changed, self.animation, self.action, self.point)

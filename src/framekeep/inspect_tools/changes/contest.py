@@ -15,7 +15,7 @@ from framekeep.inspect_tools.changes.pieces import Offset, Piece, Scene, union
 from framekeep.inspect_tools.changes.pixels import Pixels
 from framekeep.inspect_tools.changes.trails import Trails
 
-STRIDE = 2
+JUMP = 2
 """A move of more than this many times an object's length is a jump."""
 CROWD = 8
 """This many changed regions."""
@@ -128,7 +128,7 @@ class Contest:
         if match.hidden and math.hypot(*match.offset) > max(match.box[2:]) and not match.things:
             return self._witness(match) > 0
         usual = is_usual(scene, match)
-        jump = math.hypot(*match.offset) > STRIDE * max(match.largest.box[2:] + match.box[2:])
+        jump = math.hypot(*match.offset) > JUMP * max(match.largest.box[2:] + match.box[2:])
         exchange = _is_exchange(scene, match)
         if exchange and not (match.things and usual):
             left = scene.after.colours(match.source & scene.changed)[0]
@@ -165,7 +165,7 @@ class Contest:
         if len(scene.old) < CROWD or not self._is_contested(match) or self._witness(match) > 0:
             return False
         step, length = min(scene.strides, default=0), max(map(abs, match.offset))
-        if 0 not in match.offset or (length > step > 0 and length > STRIDE * max(match.box[2:])):
+        if 0 not in match.offset or (length > step > 0 and length > JUMP * max(match.box[2:])):
             return not any(thing.last == match.offset for thing in match.things)
         step = step or length
         places = (step, 0), (-step, 0), (0, step), (0, -step)
@@ -198,7 +198,7 @@ def _is_swap(scene: Scene, match: Match, other: Match) -> bool:
     dx, dy = match.offset
     if other.offset != (-dx, -dy) or match.loose or match.size <= SPECK or scene.opening is None:
         return False
-    if math.hypot(dx, dy) <= STRIDE * max(match.box[2:]):
+    if math.hypot(dx, dy) <= JUMP * max(match.box[2:]):
         return False
     parts, box = scene.after.parts(match.target), match.motion.box(match.box)
     return not scene.opening.shows(parts) and not scene.after.copies(parts, box)

@@ -1,9 +1,10 @@
 """Recognises a strip that advances as actions are spent.
 
 A tick is a small rectangle that turns from one colour to another, touching no other change. Ticks
-that continue one another make a trail, and a long enough trail along a thin strip is a counter.
+that continue one another make a streak, and a long enough streak along a thin strip is a counter.
 """
 
+import collections
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -18,7 +19,7 @@ TICKS_NEEDED = 3
 MAX_BLOBS = 60
 BUSIEST = 0.1
 """Where more of the frame than this changes, what looks like a new counter may be scenery."""
-MAX_TRAILS = 32
+MAX_STREAKS = 32
 MAX_COUNTERS = 2
 
 # As shares of the frame's side:
@@ -43,14 +44,24 @@ class Counter:
 
     def left(self, grid: Grid) -> float:
         """How many pixels of its length are still fresh. One whose rows differ counts in part."""
-        strip = grid[self.box.slices].T if self.upright else grid[self.box.slices]
-        fresh, spent = (strip == self.fresh).sum(axis=0), (strip == self.spent).sum(axis=0)
-        return float((fresh / np.maximum(fresh + spent, 1)).sum())
+        strip = grid[self.box.slices]
+        columns = collections.Counter(map(tuple, (strip if self.upright else strip.T).tolist()))
+        return sum(
+            count * fresh / (fresh + column.count(self.spent))
+            for column, count in columns.items()
+            if (fresh := column.count(self.fresh))
+        )
+
+    def ticked(self, before: Grid, after: Grid, others: Mask) -> bool:
+        """Whether it changed, other than at the pixels of `others`."""
+        strip = self.box.slices
+        changed = np.count_nonzero(before[strip] != after[strip])
+        return bool(changed > np.count_nonzero(others[strip]))
 
     def refilled(self, before: Grid, after: Grid) -> bool:
         """Whether any of it went backwards."""
         strip = self.box.slices
-        return bool(((before[strip] == self.spent) & (after[strip] == self.fresh)).any())
+        return bool(np.count_nonzero((before[strip] == self.spent) & (after[strip] == self.fresh)))
 
 
 def without_counters(grid: Grid, counters: tuple[Counter, ...]) -> Grid:
@@ -63,9 +74,17 @@ def without_counters(grid: Grid, counters: tuple[Counter, ...]) -> Grid:
     return grid
 
 
+def changed_but_for(counters: tuple[Counter, ...], before: Grid, after: Grid) -> Mask:
+    """Where two grids differ, other than by a counter's advance or refill."""
+    changed: Mask = before != after
+    if any(np.count_nonzero(changed[counter.box.slices]) for counter in counters):
+        changed = without_counters(before, counters) != without_counters(after, counters)
+    return changed
+
+
 @dataclass(frozen=True)
-class Trail:
-    """Ticks in a row. For an upright trail, `box` has x and y swapped, so that all lie flat."""
+class Streak:
+    """Ticks in a row. For an upright streak, `box` has x and y swapped, so that all lie flat."""
 
     upright: bool
     box: Box
@@ -75,8 +94,8 @@ class Trail:
     heading: int = 0
     """1 towards the right, -1 towards the left, 0 while unknown."""
 
-    def joined(self, tick: "Trail") -> "Trail | None":
-        """This trail with the tick added, if the tick continues it."""
+    def joined(self, tick: "Streak") -> "Streak | None":
+        """This streak with the tick added, if the tick continues it."""
         if (tick.lane, tick.fresh, tick.spent) != (self.lane, self.fresh, self.spent):
             return None
         heading = (tick.box.x == self.box.right) - (tick.box.right == self.box.x)
@@ -84,8 +103,8 @@ class Trail:
             return None
         return replace(self, box=hull((self.box, tick.box)), ticks=self.ticks + 1, heading=heading)
 
-    def runs_beside(self, other: "Trail") -> bool:
-        """Whether the other is a like trail in the next lane, along a part of this one."""
+    def runs_beside(self, other: "Streak") -> bool:
+        """Whether the other is a like streak in the next lane, along a part of this one."""
         (x, y, width, height), own = other.box, self.box
         return (
             (other.upright, other.fresh, other.spent) == (self.upright, self.fresh, self.spent)
@@ -103,49 +122,56 @@ class CounterFinder:
 
     def __init__(self) -> None:
         self.counters: tuple[Counter, ...] = ()
-        self._trails: list[Trail] = []
-        self._proven: dict[tuple[bool, int, int], tuple[Trail, Box]] = {}
+        self._streaks: list[Streak] = []
+        self._proven: dict[tuple[bool, int, int], tuple[Streak, Box]] = {}
 
     def new_level(self) -> None:
         """The layout may differ, so a counter is trusted again only once it ticks."""
-        self.counters, self._trails = (), []
+        self.counters, self._streaks = (), []
 
-    def watch(self, before: Grid, after: Grid) -> None:
-        changed = without_counters(before, self.counters) != without_counters(after, self.counters)
-        if self.counters and not _near_an_edge(changed):
-            return
+    def watch(self, before: Grid, after: Grid) -> Mask:
+        """Takes a step. Returns what it changed but for the counters, as they are now known."""
+        known = self.counters
+        changed = changed_but_for(known, before, after)
+        if not known or _near_an_edge(changed):
+            self._look_for_ticks(before, after, changed)
+        return changed if self.counters == known else changed_but_for(self.counters, before, after)
+
+    def _look_for_ticks(self, before: Grid, after: Grid, changed: Mask) -> None:
         calm = np.count_nonzero(changed) <= BUSIEST * changed.size
         found = blobs(changed, MAX_BLOBS) or []
         solid = [box for box, mask in found if mask.all()]
         ticks = [tick for tick in _ticks(before, after, solid) if calm or tick.lane in self._proven]
-        trails = [self._continued(tick) for tick in ticks]
-        for trail in trails:
-            beside = sum(other.ticks for other in self._trails if trail.runs_beside(other))
-            if trail.heading and trail.ticks + beside >= TICKS_NEEDED:
-                self._try(trail, after.T if trail.upright else after)
-        self._trails = (trails + self._trails)[:MAX_TRAILS]
+        streaks = [self._continued(tick) for tick in ticks]
+        for streak in streaks:
+            beside = sum(other.ticks for other in self._streaks if streak.runs_beside(other))
+            if streak.heading and streak.ticks + beside >= TICKS_NEEDED:
+                self._try(streak, after.T if streak.upright else after)
+        self._streaks = (streaks + self._streaks)[:MAX_STREAKS]
 
-    def _continued(self, tick: Trail) -> Trail:
+    def _continued(self, tick: Streak) -> Streak:
         if tick.lane in self._proven:
-            trail, strip = self._proven[tick.lane]
-            at_start = tick.box.x == strip.x if trail.heading > 0 else tick.box.right == strip.right
-            if at_start or (tick.fresh, tick.spent) == (trail.fresh, trail.spent):
-                return replace(tick, ticks=TICKS_NEEDED, heading=trail.heading)
-        return next(filter(None, (trail.joined(tick) for trail in self._trails)), tick)
+            streak, strip = self._proven[tick.lane]
+            at_start = (
+                tick.box.x == strip.x if streak.heading > 0 else tick.box.right == strip.right
+            )
+            if at_start or (tick.fresh, tick.spent) == (streak.fresh, streak.spent):
+                return replace(tick, ticks=TICKS_NEEDED, heading=streak.heading)
+        return next(filter(None, (streak.joined(tick) for streak in self._streaks)), tick)
 
-    def _try(self, trail: Trail, flat: Grid) -> None:
-        strip = _with_other_lanes(trail, _whole_strip(trail, flat), flat)
-        if _is_gauge(trail, strip, flat):
-            rows = range(strip.y, strip.bottom, trail.box.height)
-            lanes = [(y, trail.box.height) for y in rows] + [(strip.y, strip.height)]
-            self._proven |= {(trail.upright, *lane): (trail, strip) for lane in lanes}
-            box = _swapped(strip) if trail.upright else strip
+    def _try(self, streak: Streak, flat: Grid) -> None:
+        strip = _with_other_lanes(streak, _whole_strip(streak, flat), flat)
+        if _is_gauge(streak, strip, flat):
+            rows = range(strip.y, strip.bottom, streak.box.height)
+            lanes = [(y, streak.box.height) for y in rows] + [(strip.y, strip.height)]
+            self._proven |= {(streak.upright, *lane): (streak, strip) for lane in lanes}
+            box = _swapped(strip) if streak.upright else strip
             others = [counter for counter in self.counters if not counter.box.touches(box)]
-            self.counters = (*others, Counter(box, trail.fresh, trail.spent))[-MAX_COUNTERS:]
+            self.counters = (*others, Counter(box, streak.fresh, streak.spent))[-MAX_COUNTERS:]
 
 
 def _near_an_edge(changed: Mask) -> bool:
-    """Whether a pixel lies where a second counter is looked for."""
+    """Whether a change lies near an edge, where a second counter is looked for."""
     rows, columns = (int((NEAR_EDGE + THICKEST) * side) + 1 for side in changed.shape)
     inner = changed[rows:-rows, columns:-columns]
     return bool(np.count_nonzero(changed) > np.count_nonzero(inner))
@@ -155,7 +181,7 @@ def _swapped(box: Box) -> Box:
     return Box(box.y, box.x, box.height, box.width)
 
 
-def _ticks(before: Grid, after: Grid, boxes: list[Box]) -> Iterator[Trail]:
+def _ticks(before: Grid, after: Grid, boxes: list[Box]) -> Iterator[Streak]:
     """Each box that could be a tick, once for each way in which its strip could lie."""
     for box in boxes:
         fresh, spent = int(before[box.y, box.x]), int(after[box.y, box.x])
@@ -164,25 +190,25 @@ def _ticks(before: Grid, after: Grid, boxes: list[Box]) -> Iterator[Trail]:
         for upright, flat in ((False, box), (True, _swapped(box))):
             height, width = before.T.shape if upright else before.shape
             if flat.height <= THICKEST * height and flat.width <= MAX_TICK * width:
-                yield Trail(upright, flat, fresh, spent)
+                yield Streak(upright, flat, fresh, spent)
 
 
-def _whole_strip(trail: Trail, flat: Grid) -> Box:
-    """The trail, with the spent part behind it and the fresh part ahead."""
-    box = trail.box
+def _whole_strip(streak: Streak, flat: Grid) -> Box:
+    """The streak, with the spent part behind it and the fresh part ahead."""
+    box = streak.box
     lane = flat[box.y : box.bottom]
-    left, right = (trail.spent, trail.fresh)[:: trail.heading]
+    left, right = (streak.spent, streak.fresh)[:: streak.heading]
     start = box.x - _leading(lane[:, : box.x][:, ::-1], left)
     end = box.right + _leading(lane[:, box.right :], right)
     return Box(start, box.y, end - start, box.height)
 
 
-def _with_other_lanes(trail: Trail, strip: Box, flat: Grid) -> Box:
+def _with_other_lanes(streak: Streak, strip: Box, flat: Grid) -> Box:
     """The whole thickness of a bar whose rows take turns to tick, and so keep within a tick."""
     columns = flat[:, strip.x : strip.right]
-    tick = -(-trail.box.width // trail.ticks)
+    tick = -(-streak.box.width // streak.ticks)
     in_step = np.count_nonzero(columns != columns[strip.y], axis=1) <= tick
-    in_step &= np.isin(columns, (trail.fresh, trail.spent)).all(axis=1)
+    in_step &= np.isin(columns, (streak.fresh, streak.spent)).all(axis=1)
     top, bottom = strip.y, strip.bottom
     while top > 0 and in_step[top - 1]:
         top -= 1
@@ -197,7 +223,7 @@ def _leading(lane: Grid, colour: int) -> int:
     return int(np.append((lane == colour).all(axis=0), False).argmin())
 
 
-def _is_gauge(trail: Trail, strip: Box, flat: Grid) -> bool:
+def _is_gauge(streak: Streak, strip: Box, flat: Grid) -> bool:
     """Tells a counter from something that grows across the board.
 
     It is a bar unlike the ground beside it, near the frame's edge or from one side of the frame to
@@ -211,5 +237,5 @@ def _is_gauge(trail: Trail, strip: Box, flat: Grid) -> bool:
         return True
     rows = [row for row in (strip.y - 1, strip.bottom) if 0 <= row < height]
     beside = flat[rows, strip.x : strip.right]
-    stands_out = (beside == trail.fresh).mean() < 0.25
+    stands_out = (beside == streak.fresh).mean() < 0.25
     return bool(stands_out) and (margin <= NEAR_EDGE * height or strip.width == width)

@@ -42,10 +42,12 @@ def explain(
 def shortened(diff: Diff, most: int = MAX_FACTS) -> Diff:
     """The account with its first facts only, and any more that are new or answer to the player.
 
-    One fact is not left out alone, since to say so takes as many words as to give it.
+    A single extra fact is kept, since "1 more" would take as many words.
     """
-    facts = diff.facts
     most = min(most, MAX_BESIDE_SCROLL) if diff.scroll else most
+    if len(diff.moves) + len(diff.patches) <= most:
+        return diff
+    facts = diff.facts
     leading = sum(answers(fact) or is_first(fact) for fact in facts)
     most = max(most, leading)
     if len(facts) + len(diff.left_out) <= most + 1 or len(facts) <= most:
@@ -71,6 +73,8 @@ def _grouped(moves: Sequence[Move]) -> tuple[tuple[Move, ...], ...]:
     def way(move: Move) -> Hashable:
         return move.offset, move.spin, move.partly_hidden, move.count, move.back_at_start
 
+    if len(moves) == 1:
+        return (tuple(moves),)
     alike = group_by(moves, lambda move: (way(move), frozenset(move.colours)))
     if len(alike) > CROWD:
         alike = group_by(moves, lambda move: (way(move), frozenset([move.answers])))

@@ -9,6 +9,7 @@ GROUND_RATIO = 3
 
 
 def explains(scene: Scene, match: Match) -> Pixels:
+    """The changed pixels that the match accounts for."""
     return scene.changed & (match.source | match.target)
 
 

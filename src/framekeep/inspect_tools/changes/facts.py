@@ -98,7 +98,7 @@ class Move:
 
     @property
     def offset(self) -> tuple[int, int]:
-        return self.dx, self.dy
+        return self.target.x - self.source.x, self.target.y - self.source.y
 
     @property
     def turned(self) -> bool:
@@ -213,4 +213,6 @@ class Diff:
     def facts(self) -> list[Fact]:
         """The moves and patches: what answers to the player, then what is new, then the rest."""
         facts: list[Fact] = [*self.moves, *self.patches]
+        if len(facts) < 2:
+            return facts
         return sorted(facts, key=lambda fact: 0 if answers(fact) else 1 if is_first(fact) else 2)

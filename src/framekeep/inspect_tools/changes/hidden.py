@@ -124,6 +124,8 @@ def _is_on_ground(scene: Scene, colour: int, shape: Pixels, there: Pixels, seed:
 
 
 def _clearly_best(scene: Scene, fits: list[Glimpse]) -> Glimpse | None:
+    """The best fit, if it leads the next by `LEAD`."""
+
     def merit(fit: Glimpse) -> float:
         reasons = (fit.offset in scene.usual_offsets) + (0 in fit.offset)
         return float(fit.seen * FAVOUR**reasons)

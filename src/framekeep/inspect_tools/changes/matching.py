@@ -267,10 +267,16 @@ def _steps_of(
     scene: Scene, thing: Thing, box: Box, spin: Spin, offsets: list[Offset]
 ) -> Iterator[Match]:
     canvas = scene.canvas
-    x, y = Motion(0, 0, spin).box(box)[:2]
-    on_the_spot = Motion(box.x - x, box.y - y, spin)
-    parts = [(c, on_the_spot.pixels(canvas, pixels, box)) for c, pixels in thing.parts.items()]
+    on_the_spot, parts = Motion(0, 0), list(thing.parts.items())
+    if spin:
+        x, y = Motion(0, 0, spin).box(box)[:2]
+        on_the_spot = Motion(box.x - x, box.y - y, spin)
+        parts = [(colour, on_the_spot.pixels(canvas, pixels, box)) for colour, pixels in parts]
+    main, (x, y) = parts[0][0], canvas.last(parts[0][1])
     for dx, dy in offsets:
+        inside = 0 <= x + dx < canvas.width and 0 <= y + dy < canvas.height
+        if not inside or scene.step.after.item(y + dy, x + dx) != main:
+            continue  # One pixel rules out most steps.
         places = []
         for colour, pixels in parts:
             if not (there := canvas.shifted(pixels, dx, dy)) or there & ~scene.after[colour]:

@@ -1,6 +1,5 @@
 """The objects that have been seen to move, followed from turn to turn."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -27,6 +26,8 @@ MAX_OBEDIENCE = 3
 
 @dataclass(frozen=True)
 class Objects:
+    """What is remembered of a level's objects between one turn and the next."""
+
     next_id: int = 1
     things: tuple[Thing, ...] = ()
     """The latest to move come first."""
@@ -38,8 +39,10 @@ class Objects:
 
     @cached_property
     def strides(self) -> tuple[int, ...]:
-        common = Counter(self.lengths).most_common(MAX_STRIDES)
-        return tuple(length for length, count in common if count * RARE > common[0][1])
+        """The usual lengths of a move, the commonest first."""
+        counts = self.lengths
+        common = sorted(counts, key=counts.__getitem__, reverse=True)[:MAX_STRIDES]
+        return tuple(length for length in common if counts[length] * RARE > counts[common[0]])
 
     def shifted(self, dx: int, dy: int) -> "Objects":
         """After the whole scene has shifted."""
@@ -77,7 +80,7 @@ def follow(step: Step, objects: Objects) -> tuple[list[Move], tuple[Patch, ...],
     matches = completed(scene, choose_matches(scene, trails))
     ledger = _Ledger(scene, objects, matches)
     moves = [ledger.move(body) for body in bodies(scene, matches)]
-    if len(moves) == 1:
+    if len(moves) == 1 and not moves[0].answers:
         moves = [replace(moves[0], answers=True)]
     rest = scene.changed & ~(ledger.left | ledger.reached)
     patches = tuple(ledger.patch(patch, trails) for patch in find_patches(scene, rest))
@@ -101,10 +104,7 @@ class _Ledger:
         source = canvas.box(pixels)
         target = motion.box(source)
         placed = {colour: motion.pixels(canvas, own, source) for colour, own in parts.items()}
-        hidden = any(
-            parts[colour] & ~scene.before[colour] or there & ~scene.after[colour]
-            for colour, there in placed.items()
-        )
+        hidden = not (scene.before.shows(parts) and scene.after.shows(placed))
         there = union(placed.values())
         met = scene.before.colours(there & ~self.left & ~pixels)
         shown = scene.after.colours(pixels & ~self.reached & ~there)
@@ -183,14 +183,15 @@ class _Ledger:
         answers = any(map(scene.step.points_at, patch.boxes)) or (thing and thing.obedience >= 0)
         return replace(patch, answers=True) if answers else patch
 
-    def _parts(self, box: Box, colours: Colours, *, after: bool) -> Parts:
-        scene = self._scene
-        area = scene.canvas.filled(box) & scene.changed
-        return {c: (scene.after if after else scene.before)[c] & area for c in colours}
+    def _parts(self, planes: Planes, box: Box, colours: Colours) -> Parts:
+        """The changed pixels within the box that have these colours in that frame."""
+        area = self._scene.canvas.filled(box) & self._scene.changed
+        return {colour: planes[colour] & area for colour in colours}
 
     def _lose(self, thing: Thing | None, patch: Patch) -> None:
+        """Remembers what went under the patch's cover."""
         if thing is None:
-            parts = self._parts(patch.boxes[0], patch.old, after=False)
+            parts = self._parts(self._scene.before, patch.boxes[0], patch.old)
             thing, self._next_id = Thing(self._next_id, parts), self._next_id + 1
         self._updated[thing.id] = replace(thing, under=patch.other)
 
@@ -203,7 +204,7 @@ class _Ledger:
             alike = set(thing.parts) == set(patch.new)
             alike = alike and scene.canvas.box(thing.pixels)[2:] == box[2:]
             if alike and box.grown(max(*box[2:], *scene.strides)).touches(thing.under):
-                parts = self._parts(box, patch.new, after=True)
+                parts = self._parts(scene.after, box, patch.new)
                 self._updated[thing.id] = replace(thing, parts=parts, under=None)
                 top = scene.canvas.filled(thing.under._replace(height=1))
                 if not (cover := scene.before.colours(top & ~scene.before[patch.old[0]])[:1]):
@@ -217,9 +218,10 @@ class _Ledger:
         for thing in self._objects.things:
             if thing.id not in self._updated and (kept := self._stayed(thing, rest)):
                 things.append(kept)
-        lengths = Counter(self._objects.lengths)
+        lengths = dict(self._objects.lengths)
         straight = (m for m in moves if 0 in m.offset and not (m.spin or m.back_at_start))
-        lengths.update(sorted({abs(move.dx + move.dy) for move in straight if move.size > SPECK}))
+        for length in sorted({abs(move.dx + move.dy) for move in straight if move.size > SPECK}):
+            lengths[length] = lengths.get(length, 0) + 1
         canvas, opening = self._scene.canvas, self._scene.opening
         return Objects(self._next_id, tuple(things[:MAX_THINGS]), lengths, canvas, opening)
 

@@ -9,7 +9,7 @@ import numpy as np
 from framekeep.inspect_tools.changes.facts import Colours, Mask, Patch, hull
 from framekeep.inspect_tools.changes.matching import SPECK
 from framekeep.inspect_tools.changes.pieces import Piece, Scene
-from framekeep.inspect_tools.changes.pixels import Pixels
+from framekeep.inspect_tools.changes.pixels import Pixels, Planes
 from framekeep.inspect_tools.changes.regions import (
     MAX_COLOURS,
     blobs,
@@ -83,9 +83,11 @@ def _shattered(scene: Scene, patches: list[Patch], rest: Pixels) -> tuple[Patch,
 def _resized_shapes(scene: Scene, rest: Pixels) -> tuple[list[Patch], Pixels]:
     """Regions that only spread over a commoner colour or drew back; and the other pixels."""
     patches, others = [], rest
-    sides = ("grew", scene.new, scene.before), ("shrank", scene.old, scene.after)
-    for kind, larger, beneath in sides if _may_be_resized(scene, rest) else ():
-        for piece in larger:
+    sides = ("grew", scene.after, scene.before), ("shrank", scene.before, scene.after)
+    for kind, larger, beneath in sides:
+        if not _may_be_resized(scene, rest, larger, beneath):
+            continue
+        for piece in scene.new if kind == "grew" else scene.old:
             margin = piece.pixels & scene.changed
             if margin & ~others or margin == piece.pixels:
                 continue
@@ -103,13 +105,15 @@ def _resized_shapes(scene: Scene, rest: Pixels) -> tuple[list[Patch], Pixels]:
     return (patches, others) if len(patches) <= MAX_KINDS else ([], rest)
 
 
-def _may_be_resized(scene: Scene, rest: Pixels) -> bool:
-    """Whether a colour that came or went, but for the commonest, also stayed just beside."""
-    beside = scene.canvas.grown(rest) & ~scene.changed
-    colours = {*scene.before.colours(rest)[:MAX_COLOURS], *scene.after.colours(rest)[:MAX_COLOURS]}
-    return any(
-        beside & scene.after[colour] for colour in colours - {max(colours, key=scene.amount)}
-    )
+def _may_be_resized(scene: Scene, rest: Pixels, larger: Planes, beneath: Planes) -> bool:
+    """Whether a colour lies on a commoner one in `rest`, and also stayed just beside."""
+    for colour in larger.colours(rest)[:MAX_COLOURS]:
+        margin = rest & larger[colour]
+        if scene.canvas.grown(margin) & larger[colour] & beneath[colour]:
+            grounds = beneath.colours(margin)[:MAX_COLOURS]
+            if max(map(scene.amount, grounds)) > scene.amount(colour):
+                return True
+    return False
 
 
 def _is_resized(scene: Scene, piece: Piece, core: Piece, ground: Colours) -> bool:
@@ -134,6 +138,8 @@ def _recoloured_shapes(scene: Scene, rest: Pixels) -> tuple[list[tuple[Box, Mask
     """Shapes that kept their outline, and the other pixels."""
     if rest.bit_count() < LEAST_SHAPE:
         return [], rest
+    if len(scene.before.colours(rest)) == len(scene.after.colours(rest)) == 1:
+        return [], rest  # Each group of these pixels is then a shape already.
     outlines = {piece.pixels for piece in scene.new if piece.size >= LEAST_SHAPE}
     shapes = []
     for piece in scene.old:

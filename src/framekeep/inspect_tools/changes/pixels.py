@@ -35,10 +35,10 @@ class Canvas:
 
     def pack(self, mask: Mask, x: int = 0, y: int = 0) -> Pixels:
         """The set pixels of a mask whose top left corner is at x, y."""
-        packed = np.packbits(mask, axis=1, bitorder="little")
-        rows = np.zeros((len(packed), self.stride // 8), np.uint8)
-        rows[:, : packed.shape[1]] = packed
-        return int.from_bytes(rows.tobytes(), "little") << y * self.stride + x
+        padded = np.zeros((len(mask), self.stride), bool)
+        padded[:, : mask.shape[1]] = mask
+        packed = np.packbits(padded, None, "little")
+        return int.from_bytes(packed.tobytes(), "little") << y * self.stride + x
 
     def unpack(self, pixels: Pixels, box: Box) -> Mask:
         """The mask of a box that holds all of the pixels."""
@@ -86,13 +86,20 @@ class Canvas:
 
     def box(self, pixels: Pixels) -> Box:
         """The smallest box that holds the pixels. There must be one."""
-        top, bottom = self.first(pixels)[1], self.last(pixels)[1] + 1
-        columns, rows = pixels >> top * self.stride, bottom - top
-        while rows > 1:  # Folds the lower half of the rows on to the upper.
-            rows -= rows // 2
-            columns = columns >> rows * self.stride | columns & (1 << rows * self.stride) - 1
-        left = self.first(columns)[0]
-        return Box(left, top, columns.bit_length() - left, bottom - top)
+        top = ((pixels ^ pixels - 1).bit_length() - 1) // self.stride
+        left, width, height = _extent(pixels >> top * self.stride, self.stride)
+        return Box(left, top, width, height)
+
+
+@lru_cache(maxsize=256)
+def _extent(pixels: Pixels, stride: int) -> tuple[int, int, int]:
+    """The first column, width and height of pixels that begin in the top row."""
+    rows = height = (pixels.bit_length() - 1) // stride + 1
+    while rows > 1:  # Folds the lower half of the rows on to the upper.
+        rows -= rows // 2
+        pixels = pixels >> rows * stride | pixels & (1 << rows * stride) - 1
+    left = (pixels & -pixels).bit_length() - 1
+    return left, pixels.bit_length() - left, height
 
 
 @lru_cache(maxsize=4)
@@ -106,6 +113,8 @@ class Planes(dict[int, Pixels]):
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.canvas = canvas_of(*grid.shape)
+        self._padded = np.zeros((len(grid), self.canvas.stride), grid.dtype)
+        self._padded[:, : self.canvas.width] = grid
 
     @cached_property
     def regions(self) -> Regions | None:
@@ -116,24 +125,24 @@ class Planes(dict[int, Pixels]):
         return floor_colours(self.grid)
 
     def __missing__(self, colour: int) -> Pixels:
-        padded = np.zeros((len(self.grid), self.canvas.stride), bool)
-        np.equal(self.grid, colour, out=padded[:, : self.canvas.width])
-        packed = np.packbits(padded, bitorder="little")
-        self[colour] = plane = int.from_bytes(packed.tobytes(), "little")
+        packed = np.packbits(self._padded == colour, None, "little")
+        self[colour] = plane = int.from_bytes(packed.tobytes(), "little") & self.canvas.whole
         return plane
 
     def colours(self, pixels: Pixels) -> Colours:
         """The colours of these pixels, the most used first."""
         if not pixels:
             return ()
-        counts: dict[int, int] = {}
+        ranks: list[tuple[int, int]] = []
         rest = pixels
-        while rest and len(counts) < FEW:
-            x, y = self.canvas.last(rest)
-            own = rest & self[colour := self.grid.item(y, x)]
-            counts[colour], rest = own.bit_count(), rest ^ own
+        while rest and len(ranks) < FEW:
+            colour = self.grid.item(divmod(rest.bit_length() - 1, self.canvas.stride))
+            if (own := rest & self[colour]) == pixels:
+                return (colour,)
+            ranks.append((-own.bit_count(), colour))
+            rest ^= own
         if not rest:
-            return tuple(sorted(counts, key=lambda colour: (-counts[colour], colour)))
+            return tuple([colour for _, colour in sorted(ranks)])
         box = self.canvas.box(pixels)
         return colours_of(self.grid[box.slices][self.canvas.unpack(pixels, box)])
 
@@ -143,7 +152,10 @@ class Planes(dict[int, Pixels]):
 
     def shows(self, parts: Parts) -> bool:
         """Whether each set of pixels has the colour that is its key."""
-        return not any(pixels & ~self[colour] for colour, pixels in parts.items())
+        for colour, pixels in parts.items():
+            if pixels & self[colour] != pixels:
+                return False
+        return True
 
     def copies(self, parts: Parts, box: Box) -> Pixels:
         """The top left corners of the other places that show a figure which lies in the box."""

@@ -1,6 +1,7 @@
 """Connected regions and colours of a grid."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -45,12 +46,21 @@ def main_colours(pixels: Grid) -> Colours:
 
 
 def floor_colours(grid: Grid) -> Colours:
-    distinct, counts = np.unique(_sample(grid.ravel()), return_counts=True)
-    return tuple(distinct[counts > FLOOR_SHARE * counts.sum()].tolist())
+    """The colours that fill more than `FLOOR_SHARE` of an even sample of the grid."""
+    sample = _sample(grid.ravel())
+    if sample.dtype == np.uint8:  # This is much quicker than sorting.
+        return tuple((np.bincount(sample) > FLOOR_SHARE * sample.size).nonzero()[0].tolist())
+    distinct, counts = np.unique(sample, return_counts=True)
+    return tuple(distinct[counts > FLOOR_SHARE * sample.size].tolist())
 
 
 def _sample(pixels: Grid) -> Grid:
-    return pixels if pixels.size <= SAMPLE else pixels[np.arange(SAMPLE) * pixels.size // SAMPLE]
+    return pixels if pixels.size <= SAMPLE else pixels[_sampled_places(pixels.size)]
+
+
+@lru_cache(maxsize=4)
+def _sampled_places(size: int) -> Grid:
+    return np.arange(SAMPLE) * size // SAMPLE
 
 
 @dataclass(frozen=True, eq=False)

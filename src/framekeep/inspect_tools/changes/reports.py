@@ -39,7 +39,9 @@ class Reports:
         if self._level is None:
             self._next = max(min(self._first, start - LEAD_IN), 0)
         turns = self._record.turns(self._next, number)
-        if number - self._next > MEMORY_TURNS:
+        if number == self._next:  # The record keeps this one, so it is read only once.
+            turns = iter([self._record.turn(number)])
+        elif number - self._next > MEMORY_TURNS:
             turns = counted("Reading", turns, number)
         for turn in turns:
             # The turns before the memory's start need neither their animations nor their objects.

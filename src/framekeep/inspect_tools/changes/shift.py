@@ -7,7 +7,7 @@ that shifted, or only some things in it.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -140,9 +140,15 @@ def widespread(before: Grid, after: Grid, least: float = LEAST_TOUCHED) -> bool:
     changed = before != after
     if np.count_nonzero(changed) < LEAST_EDGES:
         return False
-    for axis, side in enumerate(changed.shape):
-        changed = np.logical_or.reduceat(changed, np.arange(CELLS) * side // CELLS, axis)
-    return bool(np.count_nonzero(changed) >= least * changed.size)
+    touched = np.bincount(_cell_numbers(*changed.shape)[changed])
+    return bool(np.count_nonzero(touched) >= least * CELLS**2)
+
+
+@lru_cache(maxsize=4)
+def _cell_numbers(height: int, width: int) -> Grid:
+    """For each pixel of a frame, which of its `CELLS` by `CELLS` parts it lies in."""
+    down, across = (((np.arange(side) + 1) * CELLS - 1) // side for side in (height, width))
+    return np.asarray(down[:, None] * CELLS + across, np.uint8)
 
 
 def find_shift(before: Edges, after: Edges) -> Scroll | None:

@@ -1,13 +1,17 @@
 """Follows a run turn by turn, remembering its objects, its counters and its pictures."""
 
-import hashlib
 from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from framekeep.inspect_tools.changes.change import Change, Memory
-from framekeep.inspect_tools.changes.counter import Counter, CounterFinder, without_counters
+from framekeep.inspect_tools.changes.counter import (
+    Counter,
+    CounterFinder,
+    changed_but_for,
+    without_counters,
+)
 from framekeep.inspect_tools.changes.objects import Objects
 from framekeep.inspect_tools.render.colours import Grid, as_grid
 from framekeep.shared.game import Frame
@@ -32,7 +36,7 @@ class Tracker:
         self._arcade = arcade
         self._finder = CounterFinder()
         self._recent: deque[tuple[int, Grid]] = deque()
-        self._states: dict[bytes, tuple[int, bytes]] = {}
+        self._states: dict[int, tuple[int, int]] = {}
         self._last: Change | None = None
 
     @property
@@ -67,9 +71,17 @@ class Tracker:
             memory = Memory(_blank(turn).objects.cleared(after if new_level else None))
             self._last = Change(None, after, resized=resized and not new_level, memory=memory)
             return self._last
-        newly = () if restarted else self._new_counters(before, after)
+        known = self.counters
+        if restarted:
+            changed = changed_but_for(known, before, after)
+        else:
+            changed = self._finder.watch(before, after)
+        if self.counters != known:
+            self._states.clear()
+            for earlier, grid in self._recent:
+                self._look_up(earlier, grid)
         same_as, exactly = self._remember(turn, after)
-        if not restarted and self._same(before, after):
+        if not restarted and not np.count_nonzero(changed):
             same_as, exactly = None, False
         last = None if forget or turn % MEMORY_TURNS == 0 else self._last
         self._last = Change(
@@ -77,7 +89,7 @@ class Tracker:
             after,
             tuple(frame.copy() for frame in frames[:-1]),
             self.counters,
-            newly,
+            tuple(counter for counter in self.counters if counter not in known),
             same_as,
             exactly,
             restarted=restarted,
@@ -85,30 +97,20 @@ class Tracker:
             point=point,
             memory=last.learnt() if last else _blank(turn),
             arcade=self._arcade,
+            changed=changed,
         )
         return self._last
 
     def same_picture(self, first: Frame, second: Frame) -> bool:
         """Whether two frames are equal apart from the counters recognised so far."""
-        return first.shape == second.shape and self._same(as_grid(first), as_grid(second))
-
-    def _same(self, first: Grid, second: Grid) -> bool:
-        counters = self.counters
-        return np.array_equal(without_counters(first, counters), without_counters(second, counters))
+        if first.shape != second.shape:
+            return False
+        return not changed_but_for(self.counters, as_grid(first), as_grid(second)).any()
 
     def _begin(self, grid: Grid) -> None:
         self._finder.new_level()
         self._recent = deque(maxlen=min(max(RECENT_PIXELS // grid.size, 1), MAX_RECENT))
         self._states.clear()
-
-    def _new_counters(self, before: Grid, after: Grid) -> tuple[Counter, ...]:
-        known = self.counters
-        self._finder.watch(before, after)
-        if self.counters != known:
-            self._states.clear()
-            for turn, grid in self._recent:
-                self._look_up(turn, grid)
-        return tuple(counter for counter in self.counters if counter not in known)
 
     def _remember(self, turn: int, grid: Grid) -> tuple[int | None, bool]:
         self._recent.append((turn, grid))
@@ -116,8 +118,8 @@ class Tracker:
 
     def _look_up(self, turn: int, grid: Grid) -> tuple[int | None, bool]:
         """The first turn with this picture, and whether its counters were the same too."""
-        picture = _digest(without_counters(grid, self.counters).tobytes())
-        strips = _digest(b"".join(grid[c.box.slices].tobytes() for c in self.counters))
+        picture = hash(without_counters(grid, self.counters).tobytes())
+        strips = hash(b"".join(grid[c.box.slices].tobytes() for c in self.counters))
         first, its_strips = self._states[picture] = self._states.pop(picture, (turn, strips))
         if len(self._states) > MAX_STATES:
             del self._states[next(iter(self._states))]
@@ -126,7 +128,3 @@ class Tracker:
 
 def _blank(turn: int) -> Memory:
     return Memory(Objects(next_id=turn * IDS_A_TURN + 1))
-
-
-def _digest(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()[:16]
