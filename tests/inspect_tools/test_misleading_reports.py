@@ -247,3 +247,8 @@ def test_clusters_of_fragments_far_apart_each_have_a_box():
     specks = [(1 + n % 4, 2 * (n % 7) + 40 * (n // 7), 5 + 30 * (n // 7), 1, 1) for n in range(14)]
     boxes = [patch.boxes for patch in play(scene(), scene(*specks))[-1].account.patches]
     assert sorted(boxes) == [((0, 5, 13, 1),), ((40, 35, 13, 1),)]
+
+
+def test_a_thing_that_comes_out_where_it_went_under_has_not_stayed():
+    turns = (scene(block(BLUE, x), block(GREEN, 18)) for x in (14, 10, 14, 18, 14))
+    assert report(*turns, actions="LRRL").startswith("blue 4x4 at 14,10 came out from under")

@@ -59,7 +59,7 @@ class Objects:
         """The colours of the thing that answers to the player, if this action has moved it before
         and now left all of it in sight where it was, with no lookalike that it could be."""
         thing = max(self.things, key=lambda each: each.obedience, default=None)
-        if thing is None or thing.obedience < 0 or step.point or not step.action:
+        if thing is None or thing.obedience < 0 or thing.under or step.point or not step.action:
             return ()
         if step.action not in thing.responses:
             return ()

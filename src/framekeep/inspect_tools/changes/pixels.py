@@ -152,10 +152,7 @@ class Planes(dict[int, Pixels]):
 
     def shows(self, parts: Parts) -> bool:
         """Whether each set of pixels has the colour that is its key."""
-        for colour, pixels in parts.items():
-            if pixels & self[colour] != pixels:
-                return False
-        return True
+        return all(pixels & self[colour] == pixels for colour, pixels in parts.items())
 
     def copies(self, parts: Parts, box: Box) -> Pixels:
         """The top left corners of the other places that show a figure which lies in the box."""
