@@ -231,10 +231,10 @@ def test_a_change_that_comes_seldom_is_not_left_out_behind_the_usual_ones():
     def turn(n):
         walkers = [(colour, 8 * colour + n % 2, 2, 2, colour + 1) for colour in range(1, 7)]
         return scene(
-            *walkers, *([] if n >= 12 else [block(RED, 40, 30)]), (RED, 9, 30, 4 * (n < 1), 4)
+            *walkers, *([] if n >= 20 else [block(RED, 40, 30)]), (RED, 9, 30, 4 * (n < 1), 4)
         )
 
-    assert "red 4x4 at 40,30 vanished" in report(*map(turn, range(13)), brief=True)
+    assert "red 4x4 at 40,30 vanished" in report(*map(turn, range(21)), brief=True)
 
 
 def test_a_thing_with_a_lookalike_is_not_said_to_have_stayed():
@@ -252,3 +252,10 @@ def test_clusters_of_fragments_far_apart_each_have_a_box():
 def test_a_thing_that_comes_out_where_it_went_under_has_not_stayed():
     turns = (scene(block(BLUE, x), block(GREEN, 18)) for x in (14, 10, 14, 18, 14))
     assert report(*turns, actions="LRRL").startswith("blue 4x4 at 14,10 came out from under")
+
+
+def test_large_frames_are_read_as_small_ones_are():
+    frames = [scene(*figure(HERO, x, 10), *figure(CUP, 30, 30) * (x < 12)) for x in (10, 16)]
+    large = [np.pad(frame, (0, 64)) for frame in frames]
+    assert report(*large) == report(*frames)
+    assert report(*frames) == "blue/white 5x5 moved right 6 to 16,10; yellow 5x5 at 30,30 vanished"

@@ -9,7 +9,6 @@ import numpy as np
 from framekeep.inspect_tools.changes.evidence import explains
 from framekeep.inspect_tools.changes.matching import SPECK, Match, Motion
 from framekeep.inspect_tools.changes.pieces import Scene, union
-from framekeep.inspect_tools.changes.regions import blobs
 from framekeep.inspect_tools.render.colours import Grid
 from framekeep.inspect_tools.render.geometry import Box
 
@@ -20,7 +19,7 @@ def with_crossing_tiles(scene: Scene, chosen: list[Match]) -> list[Match]:
     """The matches, with each such tile's move in place of what was made of its pixels."""
     if scene.changed.bit_count() <= 2 * SPECK**2:
         return chosen
-    for box, _ in blobs(scene.step.changed, MAX_PLACES) or []:
+    for box in map(scene.canvas.box, scene.canvas.groups(scene.changed, MAX_PLACES) or []):
         if not (tile := _crossing(scene, box)):
             continue
         place = explains(scene, tile)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from framekeep.inspect_tools.changes.facts import Mask, hull
-from framekeep.inspect_tools.changes.regions import blobs
+from framekeep.inspect_tools.changes.pixels import canvas_of
 from framekeep.inspect_tools.render.colours import Grid
 from framekeep.inspect_tools.render.geometry import Box
 
@@ -139,8 +139,9 @@ class CounterFinder:
 
     def _look_for_ticks(self, before: Grid, after: Grid, changed: Mask) -> None:
         calm = np.count_nonzero(changed) <= BUSIEST * changed.size
-        found = blobs(changed, MAX_BLOBS) or []
-        solid = [box for box, mask in found if mask.all()]
+        canvas = canvas_of(*changed.shape)
+        groups = canvas.groups(canvas.pack(changed), MAX_BLOBS) or []
+        solid = [box for group in groups if (box := canvas.box(group)).area == group.bit_count()]
         ticks = [tick for tick in _ticks(before, after, solid) if calm or tick.lane in self._proven]
         streaks = [self._continued(tick) for tick in ticks]
         for streak in streaks:
@@ -184,6 +185,8 @@ def _swapped(box: Box) -> Box:
 def _ticks(before: Grid, after: Grid, boxes: list[Box]) -> Iterator[Streak]:
     """Each box that could be a tick, once for each way in which its strip could lie."""
     for box in boxes:
+        if min(box[2:]) > THICKEST * max(before.shape):
+            continue
         fresh, spent = int(before[box.y, box.x]), int(after[box.y, box.x])
         if (before[box.slices] != fresh).any() or (after[box.slices] != spent).any():
             continue

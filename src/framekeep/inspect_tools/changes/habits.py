@@ -12,7 +12,7 @@ USES_KEPT = 12
 USUAL_SHARE = 3 / 4
 STREAK = 4
 """An action always shows what passed on that share of its uses, or on this many in a row."""
-LATELY = 8
+LATELY = 16
 """A patch is new again once this many turns have gone by without its like."""
 USES_FOR_A_HABIT = 2
 LEEWAY = 2

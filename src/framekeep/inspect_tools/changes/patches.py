@@ -4,17 +4,13 @@ from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
-
 from framekeep.inspect_tools.changes.facts import Colours, Mask, Patch, hull
 from framekeep.inspect_tools.changes.matching import SPECK
 from framekeep.inspect_tools.changes.pieces import Piece, Scene
 from framekeep.inspect_tools.changes.pixels import Pixels, Planes
 from framekeep.inspect_tools.changes.regions import (
     MAX_COLOURS,
-    blobs,
     colours_of,
-    few_colours,
     rough_boxes,
 )
 from framekeep.inspect_tools.render.colours import Grid
@@ -38,19 +34,18 @@ def find_patches(scene: Scene, rest: Pixels) -> tuple[Patch, ...]:
     """Patches that hold every pixel of `rest`. Places that changed alike share a patch."""
     if not rest:
         return ()
-    before, after, canvas = scene.step.before, scene.step.after, scene.canvas
-    whole = Box(0, 0, canvas.width, canvas.height)
+    canvas = scene.canvas
     resized, others = _resized_shapes(scene, rest)
     shapes, others = _recoloured_shapes(scene, others)
-    found = blobs(canvas.unpack(others, whole), MAX_BLOBS)
+    found = canvas.groups(others, MAX_BLOBS)
     if found is None:
-        return plain_patches(canvas.unpack(rest, whole))
-    patches = _grouped([_classify(scene, box, mask) for box, mask in shapes + found])
+        return plain_patches(canvas.unpack(rest, Box(0, 0, canvas.width, canvas.height)))
+    patches = _grouped([_classify(scene, pixels) for pixels in shapes + found])
     if len(patches) > MAX_KINDS and sum(len(patch.boxes) for patch in patches) > MAX_FRAGMENTS:
         return _shattered(scene, patches, rest)
     if len(patches) <= 2 * MAX_KINDS:
         patches = [_explained(scene, patch) for patch in patches]
-    return _ranked(patches + resized, before, after)
+    return _ranked(scene, patches + resized)
 
 
 def plain_patches(changed: Mask) -> tuple[Patch, ...]:
@@ -77,7 +72,7 @@ def _shattered(scene: Scene, patches: list[Patch], rest: Pixels) -> tuple[Patch,
         old, new = scene.before.colours(pixels), scene.after.colours(pixels)
         named = max(len(old), len(new)) <= MAX_COLOURS
         clusters.append(Patch("changed", (box,), old, new) if named else Patch("changed", (box,)))
-    return (*novel, *_ranked(clusters, scene.step.before, scene.step.after))
+    return (*novel, *_ranked(scene, clusters))
 
 
 def _resized_shapes(scene: Scene, rest: Pixels) -> tuple[list[Patch], Pixels]:
@@ -134,7 +129,7 @@ def _holds_a_figure(scene: Scene, margin: Pixels, rest: Pixels) -> bool:
     return (amid & scene.canvas.grown(margin)).bit_count() > SPECK
 
 
-def _recoloured_shapes(scene: Scene, rest: Pixels) -> tuple[list[tuple[Box, Mask]], Pixels]:
+def _recoloured_shapes(scene: Scene, rest: Pixels) -> tuple[list[Pixels], Pixels]:
     """Shapes that kept their outline, and the other pixels."""
     if rest.bit_count() < LEAST_SHAPE:
         return [], rest
@@ -144,7 +139,7 @@ def _recoloured_shapes(scene: Scene, rest: Pixels) -> tuple[list[tuple[Box, Mask
     shapes = []
     for piece in scene.old:
         if piece.pixels in outlines and not piece.pixels & ~rest:
-            shapes.append((piece.box, scene.canvas.unpack(piece.pixels, piece.box)))
+            shapes.append(piece.pixels)
             rest &= ~piece.pixels
     return shapes, rest
 
@@ -195,9 +190,9 @@ def _grouped(patches: list[Patch]) -> list[Patch]:
     ]
 
 
-def _ranked(patches: list[Patch], before: Grid, after: Grid) -> tuple[Patch, ...]:
+def _ranked(scene: Scene, patches: list[Patch]) -> tuple[Patch, ...]:
     """Large patches first, but a rare colour counts for more than one background on another."""
-    amount = cache(lambda colour: max(np.count_nonzero(g == colour) for g in (before, after)))
+    amount = cache(lambda colour: max(scene.amount(colour), scene.after[colour].bit_count()))
 
     def weight(patch: Patch) -> float:
         area = sum(box.area for box in patch.boxes)
@@ -207,10 +202,10 @@ def _ranked(patches: list[Patch], before: Grid, after: Grid) -> tuple[Patch, ...
     return tuple(sorted(patches, key=weight, reverse=True) if len(patches) > 1 else patches)
 
 
-def _classify(scene: Scene, box: Box, mask: Mask) -> Patch:
-    before, after = scene.step.before, scene.step.after
-    old, new = few_colours(before[box.slices][mask]), few_colours(after[box.slices][mask])
-    if not old or not new:
+def _classify(scene: Scene, pixels: Pixels) -> Patch:
+    before, after, box = scene.step.before, scene.step.after, scene.canvas.box(pixels)
+    old, new = scene.before.colours(pixels), scene.after.colours(pixels)
+    if max(len(old), len(new)) > MAX_COLOURS:
         return Patch("changed", (box,))
     if len(old) == 1 and _stands_alone(after, before, box, old[0], new):
         return Patch("appeared", (box,), old, new)

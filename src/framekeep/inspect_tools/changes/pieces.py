@@ -127,15 +127,10 @@ class Scene:
 
     def _regions(self, planes: Planes) -> list[Piece]:
         """The regions with a changed pixel, but for the backdrop. None if there are too many."""
-        grid, regions = planes.grid, planes.regions
-        most = min(MAX_PIECES, PIECE_BUDGET // grid.size)
-        if regions is None or len(labels := regions.under(self.step.changed)) > most:
-            return []
-        pieces = []
-        for label in labels:
-            box = regions.box(label)
+        grid, pieces = planes.grid, []
+        for pixels in planes.regions_at(self.changed, min(MAX_PIECES, PIECE_BUDGET // grid.size)):
+            box = self.canvas.box(pixels)
             if box.area * 2 <= grid.size or min(box.x, box.y) > 0:
-                pixels = self.canvas.pack(regions.labels[box.slices] == label, box.x, box.y)
                 x, y = self.canvas.last(pixels)
                 pieces.append(Piece(grid.item(y, x), pixels, box, pixels.bit_count()))
         return pieces

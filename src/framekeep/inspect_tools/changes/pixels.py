@@ -10,12 +10,16 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from framekeep.inspect_tools.changes.facts import Colours, Mask
-from framekeep.inspect_tools.changes.regions import Regions, colours_of, floor_colours, split
+from framekeep.inspect_tools.changes.regions import Regions, blobs, colours_of, floor_colours, split
 from framekeep.inspect_tools.render.colours import Grid
 from framekeep.inspect_tools.render.geometry import Box
 
 FEW = 4
 """Up to this many colours are counted by their planes, and more by numpy."""
+LARGE = 100
+"""A region of this many pixels."""
+SMALL = 10_000
+"""On frames of up to this many pixels, regions are found sooner by spreading than by numpy."""
 
 type Pixels = int
 """Bit `y * Canvas.stride + x` is set if the pixel at x, y is in the set."""
@@ -30,6 +34,7 @@ class Canvas:
         self.height, self.width = height, width
         self.stride = 16 * (width // 8 + 1)
         """Over twice the width, so that nothing shifted sideways wraps on to the next row."""
+        self.small = height * width <= SMALL
         self.whole = self.pack(np.ones((height, width), bool))
         self._first_column = self.pack(np.ones((height, 1), bool))
 
@@ -65,6 +70,26 @@ class Canvas:
         """With every pixel that touches one of them, if only at a corner."""
         wide = pixels | pixels << 1 | pixels >> 1
         return (wide | wide << self.stride | wide >> self.stride) & self.whole
+
+    def joined(self, seed: Pixels, within: Pixels) -> Pixels:
+        """The pixels of `within` that are connected to the seed's, if only by corners."""
+        stride, last = self.stride, 0
+        while seed != last:
+            last, wide = seed, seed | seed << 1 | seed >> 1
+            seed = (wide | wide << stride | wide >> stride) & within
+            seed |= (within + seed ^ within) & within  # The carry runs to the end of each row.
+        return seed
+
+    def groups(self, pixels: Pixels, most: int) -> list[Pixels] | None:
+        """Each connected group of the pixels, in reading order. None if there are too many."""
+        if not self.small:
+            found = blobs(self.unpack(pixels, Box(0, 0, self.width, self.height)), most)
+            return None if found is None else [self.pack(mask, *box[:2]) for box, mask in found]
+        groups: list[Pixels] = []
+        while pixels and len(groups) < most:
+            groups.append(self.joined(pixels & -pixels, pixels))
+            pixels ^= groups[-1]
+        return None if pixels else groups
 
     def holds(self, box: Box) -> bool:
         x, y, width, height = box
@@ -113,6 +138,7 @@ class Planes(dict[int, Pixels]):
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.canvas = canvas_of(*grid.shape)
+        self._large: list[Pixels] = []
         self._padded = np.zeros((len(grid), self.canvas.stride), grid.dtype)
         self._padded[:, : self.canvas.width] = grid
 
@@ -145,6 +171,32 @@ class Planes(dict[int, Pixels]):
             return tuple([colour for _, colour in sorted(ranks)])
         box = self.canvas.box(pixels)
         return colours_of(self.grid[box.slices][self.canvas.unpack(pixels, box)])
+
+    def regions_at(self, pixels: Pixels, most: int) -> list[Pixels]:
+        """The regions that have one of the pixels, in reading order. Empty if more than `most`."""
+        canvas, found = self.canvas, list[Pixels]()
+        if canvas.small:
+            while pixels and len(found) < most:
+                found.append(self._region_of(pixels & -pixels))
+                pixels &= ~found[-1]
+            return [] if pixels else sorted(found, key=lambda region: region & -region)
+        mask = canvas.unpack(pixels, Box(0, 0, canvas.width, canvas.height))
+        if self.regions and len(labels := self.regions.under(mask)) <= most:
+            for label in labels:
+                box = self.regions.box(label)
+                found.append(canvas.pack(self.regions.labels[box.slices] == label, box.x, box.y))
+        return found
+
+    def _region_of(self, pixel: Pixels) -> Pixels:
+        """Large ones are remembered, since the floor is asked for again on the next turn."""
+        for region in self._large:
+            if region & pixel:
+                return region
+        x, y = self.canvas.last(pixel)
+        region = self.canvas.joined(pixel, self[self.grid.item(y, x)])
+        if region.bit_count() >= LARGE:
+            self._large.append(region)
+        return region
 
     def parts(self, pixels: Pixels) -> Parts:
         """These pixels by colour."""
