@@ -5,7 +5,7 @@ import itertools
 import json
 import logging
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, cast
@@ -164,10 +164,15 @@ class Record:
             rows = self._query("SELECT * FROM turns WHERE turn = ?", number)
             if not rows:
                 raise IndexError(f"The run has turns 0 to {self.last_turn}, not {number}.")
-            if len(self._recent_turns) >= _REMEMBERED:
-                del self._recent_turns[next(iter(self._recent_turns))]
-            self._recent_turns[number] = read_turn(rows[0], self.header)
+            return self._read_turn(rows[0])
         return self._recent_turns[number]
+
+    def _read_turn(self, row: Sequence[Any]) -> Turn:
+        """The turn is remembered, since whoever reads one soon asks for its frames."""
+        turn = self._recent_turns[row[0]] = read_turn(row, self.header)
+        if len(self._recent_turns) > _REMEMBERED:
+            del self._recent_turns[next(iter(self._recent_turns))]
+        return turn
 
     def turns(self, first: int = 0, last: int = _NO_END) -> Iterator[Turn]:
         """The turns from `first` to `last`, both included."""
@@ -176,7 +181,7 @@ class Record:
             first += 1
         sql = "SELECT * FROM turns WHERE turn BETWEEN ? AND ? ORDER BY turn LIMIT ?"
         while first <= last and (rows := self._query(sql, first, last, _PAGE)):
-            yield from (read_turn(row, self.header) for row in rows)
+            yield from map(self._read_turn, rows)
             if len(rows) < _PAGE:
                 return
             first = rows[-1][0] + 1
