@@ -17,8 +17,8 @@ FREE_FORM = re.compile(
 """Below these, keys are data, such as names of games, or a schema that is pinned elsewhere."""
 
 
-def promised(area):
-    files = sorted(RELEASED.glob(f"*/{area}.txt"))
+def promised(area, version="*"):
+    files = sorted(RELEASED.glob(f"{version}/{area}.txt"))
     lines = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
     assert lines or PINNING in os.environ, f"nothing is listed for {area}"
     return lines

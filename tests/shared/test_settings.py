@@ -11,7 +11,7 @@ def test_a_setting_declares_one_kind(name):
 
 
 def test_exactly_the_settings_that_the_first_release_lacked_say_how_it_behaved():
-    released = {line.split()[1].partition("=")[0] for line in promised("presets")}
+    released = {line.split()[1].partition("=")[0] for line in promised("presets", "0.1.0")}
     released |= {"scorecard", "model", "base_url"}
     assert added_settings().keys() == Settings.model_fields.keys() - released
 
