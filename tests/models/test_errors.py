@@ -242,6 +242,16 @@ def test_a_servers_low_default_output_limit_is_raised(play):
 
 
 @chat
+@pytest.mark.parametrize("field", ["max_tokens", "max_completion_tokens"])
+def test_an_output_limit_among_the_extra_fields_is_not_raised(play, field):
+    cut = Edited(replace(GO, stop="truncated"), with_usage(completion_tokens=4096))
+    with Server([cut, GO]) as server:
+        assert play(server, steps=1, request={field: 4096}).end_reason is EndReason.WIN
+    limits = [{k: v for k, v in seen.body.items() if k.startswith("max_")} for seen in server.seen]
+    assert limits == [{field: 4096}] * 2
+
+
+@chat
 def test_replies_that_are_cut_at_the_end_of_the_window_bring_a_handoff(play):
     def script(seen):
         if (room := 4001 - seen.tokens) > 300:

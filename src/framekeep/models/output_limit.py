@@ -10,6 +10,7 @@ from framekeep.shared.settings import Settings
 MIN_TOKENS = 4_096
 RAISED_TOKENS = 65_536
 """Asked for once a server's own default has cut a reply."""
+_FIELDS = {"max_tokens", "max_completion_tokens"}
 _LIMIT_WORDS = r"max_(completion_|output_|new_)?tokens|completion|output"
 
 
@@ -19,7 +20,7 @@ class OutputLimit:
     def __init__(self, settings: Settings) -> None:
         self.tokens = settings.max_output_tokens
         """None leaves it to the server."""
-        self._chosen = bool(settings.max_output_tokens) or "max_tokens" in settings.request
+        self._chosen = bool(settings.max_output_tokens or settings.request.keys() & _FIELDS)
         self._with_room: int | None = None
         """What `tokens` was, if it has been lowered only to fit beside a long prompt."""
         self._lowered_at = 0
