@@ -126,3 +126,9 @@ def test_a_proxy_of_an_unknown_kind_is_named(wire, keys, no_proxies, monkeypatch
     with pytest.raises(UsageError, match=r"ALL_PROXY.*socks5://") as caught:
         make(wire)
     assert SECRET not in str(caught.value)
+
+
+def test_a_missing_file_of_certificates_is_named_before_any_run(wire, keys, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    with pytest.raises(UsageError, match=r"SSL_CERT_FILE.*gone\.pem"):
+        make(wire)

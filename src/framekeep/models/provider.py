@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Literal
 
 import httpx2
 
-from framekeep.models.endpoint import Endpoint, read_headers
+from framekeep.models.endpoint import Endpoint, check_certificates, read_headers
 from framekeep.models.faults import advice, classify
 from framekeep.models.output_limit import OutputLimit
 from framekeep.models.pricing import CAUTIOUS_PRICE, at_price, charged, cost_of
@@ -91,6 +91,7 @@ class Provider(Model):
         self._encodings: list[bytes] = []
         """The JSON of each of `_messages`, which are those of the last request."""
         check_proxies()
+        check_certificates()
         self._transport = transport
         self._client: Any = None
 

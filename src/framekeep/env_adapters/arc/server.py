@@ -76,7 +76,10 @@ class ArcServer:
         except httpx2.InvalidURL as error:
             raise UsageError(f"ARC_BASE_URL is not a server's address: {error}.") from None
         check_proxies()
-        self._client = httpx2.Client(base_url=self.url, timeout=self._options.timeout_seconds)
+        try:
+            self._client = httpx2.Client(base_url=self.url, timeout=self._options.timeout_seconds)
+        except OSError as error:
+            raise UsageError(f"Cannot read certificates ({error}). Check SSL_CERT_FILE.") from None
 
     def close(self) -> None:
         self._client.close()
