@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 
-from framekeep.env_adapters.contract import (
-    allowed_actions,
-)
+from framekeep.env_adapters.contract import allowed_actions
 from framekeep.env_adapters.protocol import Environment
 from framekeep.env_adapters.trials import Mistake, RandomPlayer, Trial, call_game, play
 from framekeep.shared.game import Action, EnvSpec, Observation, State

@@ -10,11 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from framekeep.env_adapters.contract import (
-    allowed_actions,
-    observation_problem,
-    spec_problem,
-)
+from framekeep.env_adapters.contract import allowed_actions, observation_problem, spec_problem
 from framekeep.env_adapters.protocol import Closes, Environment, Validates
 from framekeep.shared.errors import Refused
 from framekeep.shared.game import Action, ActionSpec, EnvSpec, Frame, Observation, Param, State
