@@ -61,6 +61,15 @@ def test_the_board_is_the_floor_without_walls_and_status_bars():
     assert suggest_grid(frame) == TileGrid(Box(14, 16, 42, 30), 7, 5)
 
 
+@pytest.mark.parametrize(("gap", "start", "first"), [(1, 9, 9), (2, 9, 8), (2, 0, 0)])
+def test_tiles_share_the_gaps_between_them(gap, start, first):
+    frame = np.zeros((64, 64), np.uint8)
+    tile = np.pad(np.ones((8 - gap, 8 - gap), np.uint8), (0, gap))
+    frame[9:49, start : start + 40] = np.tile(tile, (5, 5))
+    frame[9 : 9 + 8 - gap, start : start + 8 - gap] = 2
+    assert suggest_grid(frame) == TileGrid(Box(first, 9 - gap // 2, 40, 40), 5, 5)
+
+
 def test_a_patchwork_that_fills_the_frame_is_a_board_despite_its_miniature():
     frame = (np.indices((8, 8)).sum(axis=0) % 4).repeat(8, 0).repeat(8, 1).astype(np.uint8)
     frame[54:62, 1:9] = frame[::8, ::8]

@@ -51,7 +51,7 @@ def board_extent(grid: Grid, lattice: Lattice, moves: Sequence[Move]) -> TileGri
     extent = extent or _patchwork(pixels, main, surround)
     if extent is None:
         return None
-    board = TileGrid(tiles.pixels(extent), extent.width, extent.height)
+    board = TileGrid(_centred(tiles.pixels(extent), lattice, view), extent.width, extent.height)
     if min(extent.width, extent.height) < MIN_TILES:
         return None
     if moves:
@@ -59,6 +59,12 @@ def board_extent(grid: Grid, lattice: Lattice, moves: Sequence[Move]) -> TileGri
         return board if held >= MOST * len(moves) else None
     middle = Box(view.x + view.width // 2, view.y + view.height // 2, 1, 1)
     return board if board.box.overlaps(middle) else None
+
+
+def _centred(box: Box, lattice: Lattice, view: Box) -> Box:
+    """The board with each gap shared by the tiles on its two sides, as far as the view has room."""
+    across, down = (min(lattice.gap[axis] // 2, box[axis] - view[axis]) for axis in (0, 1))
+    return box.shifted(-across, -down)
 
 
 def _floored(pixels: Grid, main: Grid, surround: list[int], trodden: Sequence[Box]) -> Box | None:
