@@ -14,6 +14,8 @@ assert not unused & sys.modules.keys()
 """
 
 A_USERS_OWN_CODE = """
+import pickle
+assert pickle.loads(pickle.dumps(openai)) is openai
 from openai.types.chat import ChatCompletion
 early = {name: getattr(openai, name) for name in openai.__loader__.homes}
 assert openai.types.chat.ChatCompletion is ChatCompletion

@@ -86,6 +86,10 @@ class _WaitingPackage(ModuleType):
         self.__loader__.run(self)
         return list(vars(self))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For cloudpickle, as in joblib and Dask, which knows only plain modules by their names."""
+        return importlib.import_module, (self.__name__,)
+
 
 def _imported_names(source: bytes) -> dict[str, tuple[str, str]]:
     """For each `from .HOME import NAME as ALIAS` that opens the file, ALIAS: (HOME, NAME).
