@@ -1,6 +1,7 @@
 """One writer for each run."""
 
 import contextlib
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from framekeep.shared.errors import FramekeepError, UsageError
 _LOCK = ".lock"
 _WAIT_SECONDS = 0.25
 """How long a writer waits, as `is_locked` takes the lock for a moment."""
+_asking = threading.Lock()
+"""Or one of the viewer's threads would take another's moment for a writer."""
 
 
 class RunInUse(FramekeepError):
@@ -47,7 +50,7 @@ def is_locked(folder: Path) -> bool | None:
     if not (folder / _LOCK).exists():
         return False
     try:
-        with filelock.FileLock(folder / _LOCK, blocking=False):
+        with _asking, filelock.FileLock(folder / _LOCK, blocking=False):
             return False
     except filelock.Timeout:
         return True
