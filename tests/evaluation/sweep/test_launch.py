@@ -18,6 +18,12 @@ def test_the_worker_that_was_started_ahead_is_used_or_ended(change, monkeypatch,
         elif change == "folder":
             monkeypatch.chdir(tmp_path)
         with start_worker() as worker:
+            assert ahead.is_running() == (worker.pid == ahead.pid) == (change is None)
             worker.end()
-    assert (worker.pid == ahead.pid) == (change is None)
+
+
+def test_a_worker_that_no_run_needed_is_ended():
+    before = set(psutil.Process().children())
+    with worker_ahead():
+        [ahead] = set(psutil.Process().children()) - before
     assert not ahead.is_running()

@@ -30,6 +30,7 @@ def start_worker(cwd: str | None = None) -> ChildProcess:
     with _lock:
         if _waiting and _waiting[0][0] == _inheritance(cwd):
             return _waiting.pop()[1]
+        _end_waiting()
     return ChildProcess([sys.executable, "-P", "-c", _PROGRAM, _search_path()], cwd=cwd)
 
 
@@ -41,10 +42,14 @@ def worker_ahead() -> Iterator[None]:
     try:
         yield
     finally:
-        if _waiting:
-            _, unused = _waiting.pop()
-            with unused:
-                unused.end()
+        _end_waiting()
+
+
+def _end_waiting() -> None:
+    if _waiting:
+        _, unused = _waiting.pop()
+        with unused:
+            unused.end()
 
 
 def _inheritance(cwd: str | None) -> _Inheritance:
