@@ -96,6 +96,30 @@ def test_a_turn_that_was_rolled_back_leaves_no_trace(tmp_path):
         assert (turn.label, recorder.frame(1)[0, 0]) == ("second", 2)
 
 
+@settings(max_examples=20)
+@given(st.lists(st.integers(0, 2), min_size=1, max_size=20), st.randoms())
+def test_turns_and_their_levels_starts_are_right_in_any_order_of_asking(levels, rng):
+    def start_of(number):
+        others = [n for n in range(number) if kept[n] != kept[number]]
+        return max(others, default=-1) + 1
+
+    def add(level):
+        return recorder.add_turn(GO, "", Observation([filled(0)], levels_completed=level))
+
+    kept = [0]
+    with tempfile.TemporaryDirectory() as folder, begin(Path(folder)) as recorder:
+        for level in levels:
+            with pytest.raises(KeyboardInterrupt), recorder.transaction():
+                add(rng.randrange(3))
+                recorder.level_start(add(rng.randrange(3)))
+                raise KeyboardInterrupt
+            kept.append(add(level).levels_completed)
+            for number in rng.choices(range(len(kept)), k=3):
+                assert recorder.level_start(recorder.turn(number)) == start_of(number)
+                assert [turn.levels_completed for turn in recorder.turns(number)] == kept[number:]
+            assert kept[-1] == level and not recorder.has_turn(len(kept))
+
+
 def test_a_closed_run_is_one_file(tmp_path):
     begin(tmp_path).close()
     Record(tmp_path).close()

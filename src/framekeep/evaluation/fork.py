@@ -80,7 +80,7 @@ def _check_turn(record: Record, turn: int) -> None:
             f"{folder} cannot be forked: {why}, so turn {turn} cannot be reached again. "
             "A new run can start with its notes: give --guide its GUIDE.md."
         )
-    if not 0 <= turn <= record.last_turn:
+    if not record.has_turn(turn):
         raise UsageError(f"{folder} has turns 0 to {record.last_turn}. Give --turn one of them.")
     if not record.turn(turn).available:
         raise UsageError(f"The game had ended at turn {turn}. Give an earlier --turn.")

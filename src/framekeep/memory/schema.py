@@ -15,13 +15,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, ConfigDict, PlainValidator, TypeAdapter
 
 from framekeep.shared.errors import EndReason
-from framekeep.shared.game import (
-    Action,
-    ActionSpec,
-    Colour,
-    EnvSpec,
-    Param,
-)
+from framekeep.shared.game import Action, ActionSpec, Colour, EnvSpec, Param
 from framekeep.shared.messages import Part, Reply, ToolResult, ToolSpec
 from framekeep.shared.settings import with_added_settings
 

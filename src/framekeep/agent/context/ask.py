@@ -76,7 +76,7 @@ class Budget:
         if not settings.max_tokens and not settings.max_cost:
             return
         usage = self.usage()
-        if settings.max_tokens and usage.input_tokens + usage.output_tokens >= settings.max_tokens:
+        if settings.max_tokens and usage.total_tokens >= settings.max_tokens:
             raise RunStopped(EndReason.MAX_TOKENS, f"max_tokens={settings.max_tokens}")
         cost = known_cost(usage, settings.price)
         if settings.max_cost and cost is None:

@@ -117,8 +117,7 @@ class Transcript:
         if not reply.whole:
             return
         estimate = _grown(self.size, reply)
-        usage = reply.usage
-        tokens = usage.input_tokens + usage.output_tokens if usage.counted else estimate.tokens
+        tokens = reply.usage.total_tokens if reply.usage.counted else estimate.tokens
         self._sent, self._size_before = [*self.messages, reply], self.sent_size
         self.sent_size = Size(tokens, estimate.images, request_bytes)
         self.calls, self.results, self._words = reply.calls, [], []
