@@ -4,6 +4,7 @@ import functools
 import io
 import itertools
 import json
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -43,11 +44,12 @@ class Renderer:
         if key not in self._recent:
             if len(self._recent) >= _REMEMBERED:
                 del self._recent[next(iter(self._recent))]
-            buffer = io.BytesIO()
-            # A bare frame of 16 colours takes half the bits, and a third of the bytes.
+            image, buffer = self.draw(picture), io.BytesIO()
+            # A bare frame of 16 colours takes half the bits, and as runs a quarter of the bytes.
             bare = picture.recipe.keys() <= {"turn", "frame", "region"} and not self._grid
-            bits = 4 if bare and len(self.screens.palette) <= 16 else 8
-            self.draw(picture).save(buffer, "PNG", compress_level=1, bits=bits)
+            few = bare and image.mode == "P" and len(self.screens.palette) <= 16
+            packing = {"bits": 4, "compress_type": zlib.Z_RLE} if few else {}
+            image.save(buffer, "PNG", compress_level=1, **packing)
             self._recent[key] = buffer.getvalue()
         return self._recent[key]
 
