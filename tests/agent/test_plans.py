@@ -10,6 +10,7 @@ from framekeep import Refused
 from framekeep.agent.play.folding import turn_list
 from framekeep.agent.play.plan_text import parse_plan
 from framekeep.agent.presets import PRESETS, make_settings
+from framekeep.inspect_tools.changes import Tracker
 from tests.players import playing
 from tests.yard import BOARD, WHITE, YARD, Yard
 
@@ -144,6 +145,27 @@ def test_a_surprise_stops_a_plan_only_on_request(tmp_path, plan, stop, says):
                 assert player.record.last_turn == 4 + stop
             else:
                 assert "Stopped" not in text
+
+
+def test_a_habit_is_known_without_reports(tmp_path):
+    with playing(YARD, tmp_path, reports=False) as player:
+        player.play(plan="RIGHT*2 LEFT*2")
+        text = player.play(plan="DOWN*4 RIGHT*2 LEFT", stop_on_surprise=True).text
+    assert "a surprise at t10: RIGHT did not move things as it did before" in text
+
+
+def test_earlier_turns_are_not_followed_again_for_each_plan(player, monkeypatch):
+    player.play(plan="(RIGHT LEFT)*10")
+    player.play(plan="RIGHT LEFT", stop_on_surprise=True)
+    read, observe = [], Tracker.observe
+
+    def counted(tracker, turn, *frames, **facts):
+        read.append(turn)
+        return observe(tracker, turn, *frames, **facts)
+
+    monkeypatch.setattr(Tracker, "observe", counted)
+    player.play(plan="RIGHT LEFT", stop_on_surprise=True)
+    assert set(read) == {22, 23, 24}
 
 
 class Trap(Yard):

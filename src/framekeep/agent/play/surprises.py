@@ -17,18 +17,18 @@ type Happening = tuple[str, int]
 class Surprises:
     """Judges from the record alone, so a call that is made again after a crash stops alike."""
 
-    def __init__(self, screens: Screens, reports: Reports) -> None:
-        self._screens = screens
-        self._reports = reports
+    def __init__(self, screens: Screens) -> None:
+        self._reports = Reports(screens)
+        """Its own, since it also reads the turns between calls, and follows objects even where
+        the player gets no reports."""
         self._seen: dict[int, frozenset[Happening]] = {}
 
     def find(self, turn: Turn, *, points_follow: bool) -> str | None:
         """What was surprising in a turn. `points_follow` says that the plan has clicks to come."""
+        known = self._known_before(turn.number)
         change, name = self._reports.change(turn.number), self._reports.wording(turn.number).colour
         if change.restarted:
             return None
-        known = self._known_before(turn.number)
-        self._seen[turn.number] = frozenset(_happenings(change))
         if change.scroll and points_follow:
             return "the scene shifted, and points in the rest of the plan may be off"
         if returned := [move for move in change.back_at_start if move.answers]:
@@ -43,9 +43,9 @@ class Surprises:
     def _known_before(self, number: int) -> frozenset[Happening]:
         earlier = range(max(number - REMEMBERED_TURNS, 1), number)
         self._seen = {turn: self._seen[turn] for turn in earlier if turn in self._seen}
-        if missing := [turn for turn in earlier if turn not in self._seen]:
-            reports = Reports(self._screens, missing[0])
-            self._seen |= {turn: frozenset(_happenings(reports.change(turn))) for turn in missing}
+        for turn in earlier:
+            if turn not in self._seen:
+                self._seen[turn] = frozenset(_happenings(self._reports.change(turn)))
         return frozenset().union(*self._seen.values())
 
 

@@ -69,7 +69,7 @@ class Play:
         self._expectations = Expectations(screens, reports)
         self._plans = plans = settings.plans
         self._stops = settings.stops
-        self._surprises = Surprises(screens, reports)
+        self._surprises = Surprises(screens)
         self._step_model = step_model(game.spec, retries=settings.step_retries > 0)
         self._model = play_model(
             game.spec,
