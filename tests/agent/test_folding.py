@@ -47,20 +47,57 @@ def test_a_series_of_turns_is_written_out_or_begun():
     ]
 
 
-def test_the_parts_of_a_patroller_are_one_thing_and_the_player_is_another():
-    def move(number, x, dx, width, y=20):
-        source = Box(x, y, width, 6)
-        mask = np.ones((6, width), bool)
-        return (Move(source, source.shifted(dx, 0), mask, (RED,), id=number),)
+def part(number, x, dx, width, y=20, **fields):
+    source = Box(x, y, width, 6)
+    mask = np.ones((6, width), bool)
+    return (Move(source, source.shifted(dx, 0), mask, (RED,), id=number, **fields),)
 
+
+def test_the_parts_of_a_patroller_are_one_thing_and_the_player_is_another():
     steps = []
     for turn, (x, dx) in enumerate([(0, 6), (6, 6), (12, -6), (6, -6), (0, 6)]):
-        moves = move(1, x, dx, 5), move(2, x + 5, dx, 1), move(3, x, dx, 4, y=22)
+        moves = part(1, x, dx, 5), part(2, x + 5, dx, 1), part(3, x, dx, 4, y=22)
         action = "R" if dx > 0 else "L"
         for each, label in zip(moves, ("WAIT", "WAIT", action), strict=True):
             steps.append(PlayedStep(turn, label, Diff(moves=(each,)), [], "", None, False))
     [track] = roaming(tracks_of(steps))
     assert {group[0].id for _, group in track} == {1, 2}
+
+
+def test_a_patrollers_return_to_its_start_keeps_its_line():
+    steps = []
+    for turn, (x, dx) in enumerate([(0, 6), (6, 6), (12, -6), (6, 6), (12, -12)]):
+        parts = part(1, x, dx, 5, back_at_start=dx == -12), part(2, x + 5, dx, 1)
+        steps.append(PlayedStep(turn, "WAIT", Diff(moves=parts), [], "", None, False))
+    [track] = roaming(tracks_of(steps))
+    assert [step.turn for step, group in track if group[0].id == 1] == [0, 1, 2, 3]
+
+
+def test_a_crowds_moves_are_not_each_compared_with_every_other(monkeypatch):
+    compared, overlaps = [], Box.overlaps
+    monkeypatch.setattr(Box, "overlaps", lambda *boxes: compared.append(1) or overlaps(*boxes))
+    steps = []
+    for turn in range(100):
+        x, dx = (6, -6) if turn % 2 else (0, 6)
+        parts = part(1, x, dx, 5), part(2, x + 5, dx, 1), part(3, x, dx, 4, y=40)
+        steps.append(PlayedStep(turn, "WAIT", Diff(moves=parts), [], "", None, False))
+    assert len(roaming(tracks_of(steps))) == 1
+    assert len(compared) < 1000
+
+
+def test_unlike_groups_that_go_different_ways_do_not_share_a_line():
+    def turn(red, blue):
+        reds = block(RED, red, 2), block(RED, red, 12)
+        return scene(*reds, block(BLUE, blue, 30), block(BLUE, blue, 40))
+
+    turns = turn(0, 40), turn(4, 40), turn(8, 40), turn(8, 36), turn(8, 32)
+    lines = folded(*turns, actions="AABB")
+    assert lines[:2] == ["red pieces: right 4 t1-2", "blue pieces: left 4 t3-4"]
+
+
+def test_a_group_is_not_taken_for_the_thing_whose_number_is_its_colours():
+    moves = part(RED, 0, 6, 5), part(20, 0, -6, 3, y=30) + part(21, 0, -6, 3, y=40)
+    assert len(tracks_of([PlayedStep(1, "WAIT", Diff(moves=moves), [], "", None, False)])) == 2
 
 
 def test_a_thing_that_left_unseen_is_not_said_to_be_there():

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from framekeep.inspect_tools.changes import Box, Diff, Transient, describe
+from framekeep.inspect_tools.changes.pixels import Planes
 from tests.inspect_tools.report_check import WORDING, check_run, faults, text_faults
 from tests.inspect_tools.test_changes import scene
 
@@ -88,6 +89,30 @@ def test_the_random_scenes_bring_out_every_kind_of_fact():
 def test_reports_on_tiny_noisy_frames_are_true_and_complete(seed, shape, colours):
     frames = np.random.default_rng(seed).integers(0, colours, (6, *shape), np.uint8)
     assert len(list(check_run(([f], turn == 0, False) for turn, f in enumerate(frames)))) == 6
+
+
+@given(seed=st.integers(0, 2**32), size=st.tuples(st.integers(1, 3), st.integers(1, 3)))
+def test_a_figures_copies_are_all_found_in_reading_order(seed, size):
+    grid = np.random.default_rng(seed).integers(0, 2, (9, 14), np.uint8)
+    planes, box = Planes(grid), Box(4, 3, *size)
+    places = (Box(x, y, *size) for y, x in np.ndindex(grid.shape) if (x, y) != box[:2])
+    alike = [each for each in places if np.array_equal(grid[each.slices], grid[box.slices])]
+    assert list(planes.copies(planes.parts(planes.canvas.filled(box)), box)) == alike
+
+
+def test_a_large_figure_is_not_looked_for_pixel_by_pixel():
+    class Counting(Planes):
+        reads = 0
+
+        def __getitem__(self, colour):
+            self.reads += 1
+            return super().__getitem__(colour)
+
+    grid, box = np.zeros((100, 100), np.uint8), Box(30, 30, 40, 40)
+    grid[box.slices] = 1
+    planes = Counting(grid)
+    assert not any(planes.copies({1: planes.canvas.filled(box)}, box))
+    assert planes.reads < 20
 
 
 def moved_and_recoloured():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from framekeep.agent.play.minor_changes import boxes_of, minor_changes
+from framekeep.agent.play.minor_changes import minor_changes
 from framekeep.agent.play.movers import (
     PlayedStep,
     Track,
@@ -16,7 +16,7 @@ from framekeep.agent.play.movers import (
 )
 from framekeep.inspect_tools.changes import Change, Diff, Patch, Wording, describe
 from framekeep.inspect_tools.changes.diff import shortened
-from framekeep.inspect_tools.changes.facts import Fact, hull
+from framekeep.inspect_tools.changes.facts import Fact, boxes_of, hull
 from framekeep.inspect_tools.changes.text import BRIEF_FACTS, Writer
 from framekeep.inspect_tools.render.geometry import Box
 from framekeep.shared.grouping import group_by
@@ -129,8 +129,6 @@ class Folder:
             return f"{writer.patch(replace(last, sizes=(first.sizes[0], last.sizes[1])))} in all"
         if all(patch.boxes == first.boxes for _, patch in alike):
             return writer.patch(first)
-        if first.kind == "changed":
-            return None
         boxes = [box for _, patch in alike for box in patch.boxes]
         size = f"{writer.size(boxes[0])} " if len({box[2:] for box in boxes}) == 1 else ""
         if all(_is_at_point(step, patch) for step, patch in alike):

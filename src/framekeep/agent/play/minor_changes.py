@@ -1,11 +1,12 @@
 """Which of a step's changes a folded plan may leave without words of their own."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from framekeep.agent.play.movers import PlayedStep
 from framekeep.inspect_tools.changes import Diff, Fact, Patch
 from framekeep.inspect_tools.changes.diff import shortened
-from framekeep.inspect_tools.changes.facts import answers, is_first
+from framekeep.inspect_tools.changes.facts import answers, boxes_of, is_first
 from framekeep.inspect_tools.changes.text import BRIEF_FACTS
 from framekeep.inspect_tools.render.geometry import Box
 
@@ -41,10 +42,6 @@ def minor_changes(step: PlayedStep, plan: Sequence[PlayedStep], level_over: bool
     )
 
 
-def boxes_of(fact: Fact) -> Sequence[Box]:
-    return fact.boxes if isinstance(fact, Patch) else [move.span for move in fact]
-
-
 def _is_vague(fact: Fact) -> bool:
     if not isinstance(fact, Patch) or fact.other:
         return False
@@ -57,4 +54,5 @@ def _is_scrap(box: Box, diff: Diff) -> bool:
 
 
 def _keeps_changing(box: Box, plan: Sequence[PlayedStep]) -> bool:
-    return sum(any(map(box.overlaps, step.unsteered_places)) for step in plan) >= RECURRING
+    steps = (step for step in plan if any(map(box.overlaps, step.unsteered_places)))
+    return len(list(islice(steps, RECURRING))) == RECURRING

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from framekeep.inspect_tools.changes import Diff, Move
-from framekeep.inspect_tools.changes.facts import answers
+from framekeep.inspect_tools.changes.facts import answers, direction, hull
 from framekeep.inspect_tools.render.geometry import Box
 from framekeep.shared.grouping import group_by
 
@@ -49,15 +49,37 @@ type Track = list[Moved]
 """Moves that one line can tell, in the order of their turns."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Lane:
+    """Moves that may be of the parts of one thing."""
+
+    box: Box
+    colours: set[int]
+    tracks: set[int]
+    moves: Track
+
+    def meets(self, other: "_Lane") -> bool:
+        return self.box.overlaps(other.box) and not self.colours.isdisjoint(other.colours)
+
+    def joined(self, other: "_Lane") -> "_Lane":
+        box, colours = hull((self.box, other.box)), self.colours | other.colours
+        return _Lane(box, colours, self.tracks | other.tracks, self.moves + other.moves)
+
+
 def tracks_of(steps: Sequence[PlayedStep]) -> list[Track]:
-    """The moves of each thing, known by its number or else by its colours and breadth."""
+    """The moves of each thing, known by its number or else by its colours and breadth.
+
+    Groups of things share a track if they have a way or a colour in common.
+    """
     tracks: list[Track] = []
     known: dict[Hashable, Track] = {}
     for step in steps:
         for group in step.diff.moves:
             move = group[0]
             look = frozenset(move.colours), min(move.target[2:])
-            marks: list[Hashable] = ["pieces"] if len(group) > 1 else [move.id or look, look]
+            marks: list[Hashable] = [move.id or look, look]
+            if len(group) > 1:
+                marks = [move.offset, *(("colour", c) for each in group for c in each.colours)]
             track = next((known[mark] for mark in marks if mark in known), None)
             if track is None:
                 tracks.append(track := [])
@@ -85,7 +107,9 @@ def is_steered(track: Track) -> bool:
     It does if each of several actions has a way of its own, and does not if two share one.
     Where the plan shows neither, the reports decide.
     """
-    ways = {(step.action, _way(group[0])) for step, group in track if step.point is None}
+    ways = {
+        (step.action, direction(*group[0].offset)) for step, group in track if step.point is None
+    }
     actions, directions = ({pair[side] for pair in ways} for side in (0, 1))
     if len(directions) < len(actions):
         return False
@@ -100,19 +124,21 @@ def roaming(tracks: Sequence[Track]) -> list[Track]:
     A thing that turns round or crosses another is often matched part by part, each part with a
     track of its own. Parts are of one thing if they share a colour and their ways overlap.
     """
-    lanes: list[list[tuple[int, PlayedStep, Move]]] = []
+    lanes: list[_Lane] = []
     for number, track in enumerate(tracks):
         for step, group in () if is_steered(track) else track:
-            for move in group:
-                met = [lane for lane in lanes if any(_meet(move, other) for *_, other in lane)]
-                lanes = [lane for lane in lanes if not any(lane is each for each in met)]
-                lanes.append([*(part for lane in met for part in lane), (number, step, move)])
+            for move in () if group[0].back_at_start else group:
+                lane = _Lane(move.span, set(move.colours), {number}, [(step, (move,))])
+                for other in list(filter(lane.meets, lanes)):
+                    lanes.remove(other)
+                    lane = other.joined(lane)
+                lanes.append(lane)
     return [
-        [(step, (move,)) for _, step, move in sorted(lane, key=lambda part: part[1].turn)]
+        sorted(lane.moves, key=lambda pair: pair[0].turn)
         for lane in lanes
-        if len({number for number, _, _ in lane}) > 1
-        and len({step for _, step, _ in lane}) >= LEAST_ROAMING
-        and {_way(move) for *_, move in lane} - {(0, 0)} in _OPPOSITES
+        if len(lane.tracks) > 1
+        and len(steps_of(lane.moves)) >= LEAST_ROAMING
+        and {direction(*group[0].offset) for _, group in lane.moves} - {(0, 0)} in _OPPOSITES
     ]
 
 
@@ -154,11 +180,3 @@ def _stays(track: Track, step: PlayedStep, steps: Sequence[PlayedStep]) -> bool:
 
 def steps_of(pairs: Iterable[tuple[PlayedStep, object]]) -> tuple[PlayedStep, ...]:
     return tuple(sorted({step for step, _ in pairs}, key=lambda step: step.turn))
-
-
-def _meet(one: Move, other: Move) -> bool:
-    return one.span.overlaps(other.span) and not set(one.colours).isdisjoint(other.colours)
-
-
-def _way(move: Move) -> tuple[int, int]:
-    return (move.dx > 0) - (move.dx < 0), (move.dy > 0) - (move.dy < 0)

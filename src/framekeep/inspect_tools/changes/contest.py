@@ -201,7 +201,7 @@ def _is_swap(scene: Scene, match: Match, other: Match) -> bool:
     if math.hypot(dx, dy) <= JUMP * max(match.box[2:]):
         return False
     parts, box = scene.after.parts(match.target), match.motion.box(match.box)
-    return not scene.opening.shows(parts) and not scene.after.copies(parts, box)
+    return not scene.opening.shows(parts) and not any(scene.after.copies(parts, box))
 
 
 def _is_exchange(scene: Scene, match: Match) -> bool:

@@ -10,6 +10,7 @@ from framekeep.inspect_tools.changes.facts import (
     Scroll,
     Step,
     answers,
+    boxes_of,
     hull,
     is_first,
 )
@@ -52,10 +53,7 @@ def shortened(diff: Diff, most: int = MAX_FACTS) -> Diff:
     most = max(most, leading)
     if len(facts) + len(diff.left_out) <= most + 1 or len(facts) <= most:
         return diff
-    left_out = [
-        hull(fact.boxes if isinstance(fact, Patch) else (move.span for move in fact))
-        for fact in facts[most:]
-    ]
+    left_out = [hull(boxes_of(fact)) for fact in facts[most:]]
     return replace(
         diff,
         moves=tuple(fact for fact in facts[:most] if not isinstance(fact, Patch)),

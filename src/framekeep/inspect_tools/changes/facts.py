@@ -43,6 +43,11 @@ def overlap(shape: tuple[int, ...], dx: int, dy: int) -> tuple[tuple[slice, slic
     return Box(max(-dx, 0), max(-dy, 0), *size).slices, Box(max(dx, 0), max(dy, 0), *size).slices
 
 
+def direction(dx: int, dy: int) -> tuple[int, int]:
+    """The sign of each."""
+    return (dx > 0) - (dx < 0), (dy > 0) - (dy < 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     """Two frames to be compared, and what came between them."""
@@ -183,6 +188,10 @@ class Transient:
 
 type Fact = tuple[Move, ...] | Patch
 """What one phrase states: objects that moved in the same way, or a patch."""
+
+
+def boxes_of(fact: Fact) -> Sequence[Box]:
+    return fact.boxes if isinstance(fact, Patch) else [move.span for move in fact]
 
 
 def is_first(fact: Fact) -> bool:

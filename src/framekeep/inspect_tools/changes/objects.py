@@ -6,7 +6,7 @@ from functools import cached_property
 
 from framekeep.inspect_tools.changes.bodies import Body, bodies, completed
 from framekeep.inspect_tools.changes.evidence import GROUND_RATIO
-from framekeep.inspect_tools.changes.facts import Colours, Move, Patch, Spin, Step, hull
+from framekeep.inspect_tools.changes.facts import Colours, Move, Patch, Spin, Step, direction, hull
 from framekeep.inspect_tools.changes.hidden import gone_under
 from framekeep.inspect_tools.changes.matching import SPECK, Match, Motion
 from framekeep.inspect_tools.changes.moves import choose_matches
@@ -65,7 +65,7 @@ class Objects:
             return ()
         after = planes_of(step.after)
         box = after.canvas.box(thing.pixels)
-        in_place = after.shows(thing.parts) and not after.copies(thing.parts, box)
+        in_place = after.shows(thing.parts) and not any(after.copies(thing.parts, box))
         return tuple(thing.parts) if in_place else ()
 
     def cleared(self, opening: Grid | None = None) -> "Objects":
@@ -142,7 +142,7 @@ class _Ledger:
         opening = self._scene.opening
         if opening is None or not opening.shows(parts):
             return False
-        return thing.start == box or not opening.copies(parts, box)
+        return thing.start == box or not any(opening.copies(parts, box))
 
     def _is_a_jump(self, thing: Thing, source: Box, offset: Offset) -> bool:
         """Whether the move is neither a usual step nor one in the way that the player sent it."""
@@ -150,7 +150,7 @@ class _Ledger:
         if offset == (0, 0) or _heads_for(step, source, offset):
             return False
         if step.point is None and (sent := thing.responses.get(step.action)):
-            if _direction(*sent) == _direction(*offset):
+            if direction(*sent) == direction(*offset):
                 return False
             if thing.obedience > 0:
                 return True
@@ -255,8 +255,8 @@ def _spin_shown(canvas: Canvas, parts: Parts, box: Box, spin: Spin) -> Spin:
 
 def _moved(thing: Thing, parts: Parts, offset: Offset, action: str, led: bool) -> Thing:
     """The thing after a move. `led` says that it went towards the point of a click."""
-    ways = {name: _direction(*way) for name, way in thing.responses.items()}
-    way = _direction(*offset)
+    ways = {name: direction(*way) for name, way in thing.responses.items()}
+    way = direction(*offset)
     obeyed = ways[action] == way if action in ways else way not in ways.values()
     obedience = thing.obedience + (1 if obeyed or led else -2) if ways else 0
     obedience = max(-MAX_OBEDIENCE, min(obedience, MAX_OBEDIENCE))
@@ -268,7 +268,3 @@ def _heads_for(step: Step, source: Box, offset: Offset) -> bool:
     """Whether the action pointed at where a move ends, or at the way of a straight one."""
     target = source.shifted(*offset)
     return step.points_at(hull((source, target)) if 0 in offset else target)
-
-
-def _direction(dx: int, dy: int) -> Offset:
-    return (dx > 0) - (dx < 0), (dy > 0) - (dy < 0)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 
 from framekeep.inspect_tools.changes.facts import Colours, Mask, Patch, hull
 from framekeep.inspect_tools.changes.matching import SPECK
@@ -175,8 +176,9 @@ def _lookalike(scene: Scene, box: Box) -> Box | None:
     rows, columns = (len({line.tobytes() for line in lines}) for lines in (pattern, pattern.T))
     if min(rows, columns) < LEAST_GLYPH:
         return None
-    corners = scene.after.copies(scene.after.parts(canvas.filled(box)), box)
-    return Box(*canvas.first(corners), *box[2:]) if 0 < corners.bit_count() <= MAX_KINDS else None
+    copies = scene.after.copies(scene.after.parts(canvas.filled(box)), box)
+    found = list(islice(copies, MAX_KINDS + 1))
+    return found[0] if 0 < len(found) <= MAX_KINDS else None
 
 
 def _grouped(patches: list[Patch]) -> list[Patch]:

@@ -111,9 +111,14 @@ class Canvas:
 
     def box(self, pixels: Pixels) -> Box:
         """The smallest box that holds the pixels. There must be one."""
-        top = ((pixels ^ pixels - 1).bit_length() - 1) // self.stride
+        top = _lowest(pixels) // self.stride
         left, width, height = _extent(pixels >> top * self.stride, self.stride)
         return Box(left, top, width, height)
+
+
+def _lowest(pixels: Pixels) -> int:
+    """The number of the first pixel's bit."""
+    return (pixels ^ pixels - 1).bit_length() - 1
 
 
 @lru_cache(maxsize=256)
@@ -123,7 +128,7 @@ def _extent(pixels: Pixels, stride: int) -> tuple[int, int, int]:
     while rows > 1:  # Folds the lower half of the rows on to the upper.
         rows -= rows // 2
         pixels = pixels >> rows * stride | pixels & (1 << rows * stride) - 1
-    left = (pixels & -pixels).bit_length() - 1
+    left = _lowest(pixels)
     return left, pixels.bit_length() - left, height
 
 
@@ -206,16 +211,21 @@ class Planes(dict[int, Pixels]):
         """Whether each set of pixels has the colour that is its key."""
         return all(pixels & self[colour] == pixels for colour, pixels in parts.items())
 
-    def copies(self, parts: Parts, box: Box) -> Pixels:
-        """The top left corners of the other places that show a figure which lies in the box."""
-        canvas = self.canvas
-        corners = canvas.whole & ~canvas.filled(Box(box.x, box.y, 1, 1))
-        for colour, pixels in parts.items():
-            for x, y in canvas.points(pixels):
-                corners &= self[colour] >> (y - box.y) * canvas.stride + x - box.x
-                if not corners:
-                    return 0
-        return corners
+    def copies(self, parts: Parts, box: Box) -> Iterator[Box]:
+        """The other places that show a figure which lies in the box, in reading order."""
+        canvas, origin = self.canvas, box.y * self.canvas.stride + box.x
+        shapes = {colour: pixels >> origin for colour, pixels in parts.items()}
+        corners = canvas.whole & ~(1 << origin)
+        while corners:
+            at = _lowest(corners)
+            for colour, shape in shapes.items():
+                if missing := shape & ~(self[colour] >> at):
+                    # The pixel that this place lacks rules out most others too.
+                    corners &= self[colour] >> _lowest(missing)
+                    break
+            else:
+                corners ^= 1 << at
+                yield Box(at % canvas.stride, at // canvas.stride, box.width, box.height)
 
     def among(self, colours: Colours) -> Pixels:
         """The pixels that have one of these colours."""

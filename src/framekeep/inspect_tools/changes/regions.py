@@ -32,7 +32,7 @@ def colours_of(pixels: Grid) -> Colours:
     return tuple(distinct[np.argsort(-counts, kind="stable")].tolist())
 
 
-def few_colours(pixels: Grid, most: int = MAX_COLOURS) -> Colours:
+def few_colours(pixels: Grid, most: int) -> Colours:
     """The colours in a row of pixels, or none if there are too many."""
     if pixels.size > 4096 and len(colours_of(pixels[:: pixels.size // 64])) > most:
         return ()
