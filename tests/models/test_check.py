@@ -51,6 +51,17 @@ def test_a_good_model_passes_in_three_requests(check, wire):
 
 
 @only_chat
+def test_a_reported_cost_is_no_price_for_a_dollar_limit(check):
+    costed = {"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.25}}
+
+    def script(seen):
+        return Edited(looking()(seen), lambda events: [*events[:-1], costed, events[-1]])
+
+    assert check(script)[1]["price"] == "warning"
+    assert check(script, price={"input": 1, "output": 1})[1]["price"] == "ok"
+
+
+@only_chat
 @pytest.mark.parametrize(
     ("script", "advised"),
     [

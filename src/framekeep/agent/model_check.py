@@ -292,7 +292,7 @@ class _Trial:
             tokens = Finding("usage", "warning", text)
         else:
             tokens = Finding("usage", "ok", f"{prompts} were reported.")
-        if total_usage(usages).cost is not None:
+        if self._model.priced and total_usage(usages).cost is not None:
             return [tokens, Finding("price", "ok", "Each reply has a cost, so dollar limits hold.")]
         text = "Not known. For a dollar limit, set price.input and price.output (0 if it is free)."
         return [tokens, Finding("price", "warning", text)]
