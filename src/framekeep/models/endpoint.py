@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 import httpx2
 
@@ -54,12 +53,6 @@ def read_key(variable: str, *, required: bool = True) -> str:
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"{variable} holds characters that no key has. Set it to the key alone.")
     return key
-
-
-def check_certificates() -> None:
-    """The client reads this file even for a plain http:// server, but is made only in the run."""
-    if (file := os.environ.get("SSL_CERT_FILE")) and not Path(file).is_file():
-        raise UsageError(f"SSL_CERT_FILE names {file}, which is no file. Correct it, or unset it.")
 
 
 def read_headers(setting: Mapping[str, str]) -> dict[str, str]:

@@ -52,11 +52,11 @@ class OutputLimit:
         self._last_cut = usage if reply.stop == "truncated" and usage.counted else None
         if not self._last_cut:
             return False
-        total = usage.input_tokens + usage.output_tokens
+        total = usage.total_tokens
         if (
             before is not None
             and before.output_tokens != usage.output_tokens
-            and before.input_tokens + before.output_tokens == total
+            and before.total_tokens == total
         ):
             return True
         if not self._with_room or not self.tokens:

@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Literal
 
 import httpx2
 
-from framekeep.models.endpoint import Endpoint, check_certificates, read_headers
+from framekeep.models.endpoint import Endpoint, read_headers
 from framekeep.models.faults import advice, classify
 from framekeep.models.output_limit import OutputLimit
 from framekeep.models.pricing import CAUTIOUS_PRICE, at_price, charged, cost_of
@@ -30,9 +30,9 @@ from framekeep.models.wire import (
     with_unique_ids,
 )
 from framekeep.shared.errors import UsageError, unknown
+from framekeep.shared.http_environment import check_http_environment
 from framekeep.shared.messages import Message, Repair, Reply, Usage, UserMessage
 from framekeep.shared.model import Fault, Model, ModelFault, Request
-from framekeep.shared.proxies import check_proxies
 from framekeep.shared.secrets import without_credentials
 from framekeep.shared.settings import Settings
 
@@ -90,8 +90,7 @@ class Provider(Model):
         self._messages: list[Message] = []
         self._encodings: list[bytes] = []
         """The JSON of each of `_messages`, which are those of the last request."""
-        check_proxies()
-        check_certificates()
+        check_http_environment()
         self._transport = transport
         self._client: Any = None
 
@@ -166,7 +165,7 @@ class Provider(Model):
         if self.output_limit.was_reached(reply):
             reply = replace(reply, stop="truncated")
         if self.output_limit.filled_window(reply):
-            total = reply.usage.input_tokens + reply.usage.output_tokens
+            total = reply.usage.total_tokens
             words = f"{self.endpoint.name}: the reply filled the context window at {total} tokens."
             raise ModelFault(Fault.CONTEXT_LIMIT, words, limit=total, usage=reply.usage)
         calls = with_unique_ids(reply.calls, request.messages)

@@ -153,7 +153,7 @@ def estimate_prompt(request: Request) -> int:
     tokens = 0.0
     for message in reversed(request.messages):
         if isinstance(message, Reply) and message.usage.counted:
-            return math.ceil(tokens) + message.usage.input_tokens + message.usage.output_tokens
+            return math.ceil(tokens) + message.usage.total_tokens
         tokens += _tokens_in(message) + _TOKENS_AROUND_A_MESSAGE
     tools = "".join(f"{tool.name}{tool.description}{tool.schema}" for tool in request.tools)
     return math.ceil(tokens + TEMPLATE_TOKENS + len(request.system + tools) / CHARACTERS_A_TOKEN)

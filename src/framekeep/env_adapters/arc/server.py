@@ -14,7 +14,7 @@ from framekeep.env_adapters.arc.options import read_arc_options
 from framekeep.env_adapters.arc.session import SessionFile
 from framekeep.shared.errors import EndReason, FramekeepError, RunStopped, UsageError
 from framekeep.shared.game_clock import pause
-from framekeep.shared.proxies import check_proxies
+from framekeep.shared.http_environment import check_http_environment
 from framekeep.shared.secrets import HIDDEN, without_secrets
 from framekeep.shared.settings import Settings
 
@@ -75,11 +75,8 @@ class ArcServer:
                 raise httpx2.InvalidURL("it must start with http:// or https://")
         except httpx2.InvalidURL as error:
             raise UsageError(f"ARC_BASE_URL is not a server's address: {error}.") from None
-        check_proxies()
-        try:
-            self._client = httpx2.Client(base_url=self.url, timeout=self._options.timeout_seconds)
-        except OSError as error:
-            raise UsageError(f"Cannot read certificates ({error}). Check SSL_CERT_FILE.") from None
+        check_http_environment()
+        self._client = httpx2.Client(base_url=self.url, timeout=self._options.timeout_seconds)
 
     def close(self) -> None:
         self._client.close()

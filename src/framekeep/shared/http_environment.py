@@ -1,5 +1,7 @@
-"""HTTP clients take their proxy from the environment, which may name one that they cannot use."""
+"""HTTP clients take a proxy and certificates from the environment, which may name unusable ones."""
 
+import os
+from pathlib import Path
 from urllib.request import getproxies
 
 import httpx2
@@ -8,8 +10,10 @@ from framekeep.shared.errors import UsageError
 from framekeep.shared.validation import split_commas
 
 
-def check_proxies() -> None:
+def check_http_environment() -> None:
     """Call it before making a client. The error names the variable, but no password in it."""
+    if (file := os.environ.get("SSL_CERT_FILE")) and not Path(file).is_file():
+        raise UsageError(f"SSL_CERT_FILE names {file}, which is no file. Correct it, or unset it.")
     proxies = getproxies()
     if "*" in split_commas(proxies.get("no", "")):
         return
