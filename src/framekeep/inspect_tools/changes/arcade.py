@@ -222,7 +222,8 @@ def _paired(sources: list[_Thing], targets: list[_Thing]) -> Iterator[Move]:
             continue
         dy, dx = np.rint(target.centre - source.centre).astype(int).tolist()
         dx, dy = max(dx, -source.box.x), max(dy, -source.box.y)
-        yield Move(source.box, source.box.shifted(dx, dy), source.mask, source.colours)
+        if dx or dy:
+            yield Move(source.box, source.box.shifted(dx, dy), source.mask, source.colours)
 
 
 def _add(moves: list[Move], part: Move) -> None:
