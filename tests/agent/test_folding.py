@@ -117,3 +117,9 @@ def test_animations_of_several_frames_are_said_once():
 
     turns = scene(block(RED, 0)), turn(4, GREEN), turn(8, YELLOW)
     assert "t1-2: animation" in folded(*turns, actions="RR")
+
+
+def test_a_thing_that_began_by_pushing_another_is_named_by_its_own_colour():
+    places = [(4, 10, 8), (8, 10, 12), (8, 14, 12), (8, 18, 12), (12, 18, 12)]
+    turns = (scene(block(BLUE, x, y), (RED, crate, 9, 5, 5)) for x, y, crate in places)
+    assert folded(*turns, actions="RDDR")[0].startswith("blue")

@@ -1,6 +1,7 @@
 """A plan's reports, folded: what repeats is said once with its turns, and the rest turn by turn."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -95,7 +96,8 @@ class Folder:
         ways = group_by((pair for pair in phrases if pair[1]), lambda pair: pair[1])
         told = [f"{words} {self._when(steps_of(alike))}" for words, alike in ways.items()]
         moves = [move for _, group in repeats for move in group]
-        what = writer.names(tuple(colour for move in moves for colour in move.colours))
+        colours = Counter(colour for move in moves for colour in move.colours)
+        what = writer.names(tuple(colour for colour, _ in colours.most_common()))
         if len(moves) > len(repeats):
             what += " pieces"
         elif len({frozenset(move.target[2:]) for move in moves}) == 1:
