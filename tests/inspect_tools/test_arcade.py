@@ -49,6 +49,14 @@ def test_one_thing_that_moves_is_no_scroll():
     assert describe(change, WORDING) == "red 17x17 moved right 30 to 222,52"
 
 
+def test_a_thing_at_the_edge_whose_weight_shifts_outwards_has_not_moved():
+    before, after = picture(rocks=()).copy(), picture(rocks=()).copy()
+    before[:20, 200:220] = before[5, 198:200] = (0, 200, 0)
+    after[:17, 200:220] = after[17:20, 210] = (0, 200, 0)
+    before[1:6, 201:219] = (0, 240, 0)
+    assert last_change([before], [after]).moves == ()
+
+
 def test_faint_changes_are_set_aside_and_that_is_said():
     change = last_change([picture()], [picture(sky=33)])
     assert describe(change, WORDING) == "set aside: faint changes"

@@ -1,5 +1,6 @@
 """What a player reads after an action."""
 
+import gc
 import tracemalloc
 
 import numpy as np
@@ -280,9 +281,10 @@ def test_memory_stops_growing(monkeypatch):
     monkeypatch.setattr("framekeep.inspect_tools.changes.tracker.MAX_STATES", 50)
     tracker, rng, sizes = Tracker(), np.random.default_rng(0), []
     tracemalloc.start()
-    for turn in range(900):
+    for turn in range(500):
         tracker.observe(turn, [rng.integers(0, 256, (4, 4), np.uint8)], new_level=turn == 0)
-        if turn in (300, 899):
+        if turn in (200, 499):
+            gc.collect()  # It also empties Python's free lists.
             sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert sizes[1] - sizes[0] < 40_000
+    assert sizes[1] - sizes[0] < 20_000

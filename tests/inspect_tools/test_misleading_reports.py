@@ -1,6 +1,7 @@
 """Reports that are true of the pixels must not tell a false story of the game."""
 
 import numpy as np
+import pytest
 
 from framekeep import ActionSpec, EnvSpec, Observation
 from framekeep.inspect_tools.changes import describe
@@ -259,3 +260,60 @@ def test_large_frames_are_read_as_small_ones_are():
     large = [np.pad(frame, (0, 64)) for frame in frames]
     assert report(*large) == report(*frames)
     assert report(*frames) == "blue/white 5x5 moved right 6 to 16,10; yellow 5x5 at 30,30 vanished"
+
+
+DUCK = ".rr.. wrr.. .rrrr .rrrr ..w.."
+PAVING = [(GREY, 0, 0, 64, 48)]
+PAVING += [(GREEN, x, y, 5, 5) for x in range(1, 60, 6) for y in range(1, 31, 6)]
+PAVING += [(RED, 0, 33, 64, 8), (WHITE, 0, 41, 64, 7)]
+
+
+@pytest.mark.parametrize("tiles", [1, 2, 5])
+@pytest.mark.parametrize("row", [1, 13])
+def test_the_tiles_of_a_floor_do_not_move_against_what_crosses_them(tiles, row):
+    turns = (scene(*PAVING, *figure(DUCK, x, row)) for x in (1, 7, 7 + 6 * tiles))
+    assert report(*turns) == f"red/white 5x5 moved right {6 * tiles} to {7 + 6 * tiles},{row}"
+
+
+def test_a_floors_tile_does_not_move_when_a_figure_leaves_it_for_another_look():
+    before = scene(*PAVING, *figure(DUCK, 13, 13))
+    after = scene(*PAVING, *figure("wrwww rr..w wrrrw", 19, 13))
+    assert play(before, after)[-1].moves == ()
+
+
+def test_a_figure_whose_marker_changes_sides_and_hides_its_head_has_moved():
+    before = scene(*figure(DUCK, 20, 30), (BLUE, 20, 35, 6, 1))
+    rise = [scene(*figure(DUCK, 20, y), (BLUE, 20, y, 6, 1)) for y in (24, 18, 12)]
+    assert [m.offset for m in play(before, rise)[-1].moves if RED in m.colours] == [(0, -18)]
+
+
+def test_a_step_is_told_though_the_figures_marker_changed_sides_like_a_mirror():
+    mask = "r.r.r r.r.r rrrrr rwrwr rrrrr"
+    before = scene(*figure(mask, 11, 11), (BLUE, 10, 10, 1, 7))
+    after = scene(*figure(mask, 18, 11), (BLUE, 23, 10, 1, 7))
+    assert "red/white 5x5 moved right 7 to 18,11" in report(before, after)
+
+
+def test_a_lone_floor_tile_that_a_figure_covers_and_uncovers_has_not_moved():
+    ground = [(GREY, 0, 0, 64, 20), (GREEN, 0, 30, 64, 18), (BLUE, 0, 22, 64, 6)]
+    ground += [(GREEN, x, 7, 5, 5) for x in (1, 7)]
+    turns = (scene(*ground, *figure(DUCK.replace("r", "b"), x, 7)) for x in (1, 7))
+    assert report(*turns) == "blue/white 5x5 moved right 6 to 7,7"
+
+
+def test_a_figure_that_steps_on_to_a_tile_which_lights_up_has_moved():
+    before = scene(*figure(DUCK, 10, 10), *figure("ggg g.g ggg", 18, 11))
+    after = scene((YELLOW, 16, 9, 7, 7), *figure(DUCK, 17, 10))
+    assert "red/white 5x5 moved right 7 to 17,10" in report(before, after)
+
+
+def test_a_figure_with_like_parts_slides_as_one():
+    moth = "rr.rr rrbrr ..b.. rrbrr r...r"
+    start, first, *slide = (scene(*figure(moth, 5, y)) for y in (3, 10, 17, 24))
+    assert report(start, first, slide, actions="DD") == "red/blue 5x5 moved down 14 to 5,24"
+
+
+def test_a_thing_whose_colours_appear_elsewhere_is_not_said_to_be_hidden():
+    turns = [scene(block(BLUE, x), block(GREEN, 18)) for x in (10, 14)]
+    turns.append(scene(block(GREEN, 18), *figure("bbbbb bb.bb bbbbb bbbbb", 40, 30)))
+    assert "blue 4x4 at 14,10 vanished" in report(*turns, actions="RR")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from framekeep.inspect_tools.changes.evidence import unexplained
 from framekeep.inspect_tools.changes.matching import EVERYWHERE, SPECK, Match, Motion
 from framekeep.inspect_tools.changes.pieces import Piece, Scene, Thing, union
 from framekeep.inspect_tools.changes.pixels import Canvas, Parts, Pixels
@@ -29,7 +30,7 @@ class Body(NamedTuple):
 
 def completed(scene: Scene, matches: list[Match]) -> list[Match]:
     """Adds to each match what went with it, but could not be told from a wall or the like."""
-    rest = scene.changed & ~union(match.source | match.target for match in matches)
+    rest = unexplained(scene, matches)
     if not rest:
         return matches
     shifted, whole = scene.canvas.shifted, []

@@ -3,7 +3,8 @@
 import math
 
 from framekeep.inspect_tools.changes.contest import JUMP
-from framekeep.inspect_tools.changes.evidence import explains, is_usual
+from framekeep.inspect_tools.changes.evidence import is_usual, unexplained
+from framekeep.inspect_tools.changes.hidden import LEAST_SEEN
 from framekeep.inspect_tools.changes.matching import SPECK, Match
 from framekeep.inspect_tools.changes.pieces import Scene, union
 from framekeep.inspect_tools.changes.pixels import Pixels, Planes
@@ -18,12 +19,23 @@ def without_doubtful(scene: Scene, trails: Trails, chosen: list[Match]) -> list[
     while doubtful := [
         match
         for match in chosen
-        if _is_a_scrap(scene, match, chosen)
-        or _may_be_a_phase(scene, trails, match, chosen)
-        or _may_be_redrawn(scene, trails, match, chosen)
+        if _may_be_a_phase(scene, trails, match, chosen)
+        or (
+            not _is_unmistakable(scene, match)
+            and (_is_a_scrap(scene, match, chosen) or _may_be_redrawn(scene, trails, match, chosen))
+        )
     ]:
         chosen = [match for match in chosen if match not in doubtful]
     return chosen
+
+
+def _is_unmistakable(scene: Scene, match: Match) -> bool:
+    """Whether a figure of several colours, too intricate to recur by chance, went straight."""
+    main = match.largest
+    if match.motion.spin or 0 not in match.offset or match.size < LEAST_SEEN:
+        return False
+    colours = {piece.colour for piece in match.pairs}
+    return len(colours) > 1 and main.size < main.box.area and not scene.is_floor(main)
 
 
 def _may_be_a_phase(scene: Scene, trails: Trails, match: Match, chosen: list[Match]) -> bool:
@@ -75,7 +87,7 @@ def _may_be_redrawn(scene: Scene, trails: Trails, match: Match, chosen: list[Mat
     if match.things or match.hidden:
         return False
     others = [each for each in chosen if each.motion != match.motion]
-    rest = scene.changed & ~union(each.source | each.target for each in chosen)
+    rest = unexplained(scene, chosen)
     rim = scene.canvas.grown(match.target) & ~match.target & ~match.source
     dx, dy = match.offset
     astray = rim & rest & ~scene.canvas.shifted(rest, dx, dy)  # An outline changes at both ends.
@@ -98,7 +110,7 @@ def _figure_colours(planes: Planes, pixels: Pixels) -> set[int]:
 def _is_a_scrap(scene: Scene, match: Match, chosen: list[Match]) -> bool:
     """Whether so much around it is unexplained that it may be a part of something else."""
     colour, canvas = match.largest.colour, scene.canvas
-    rest = scene.changed & ~union(explains(scene, each) for each in chosen)
+    rest = unexplained(scene, chosen)
     lost = scene.changed & scene.before[colour] & ~union(each.source for each in chosen)
     gained = scene.changed & scene.after[colour] & ~union(each.target for each in chosen)
     if not (rest or lost or gained):

@@ -146,6 +146,10 @@ def gone_under(
     trail = trails.of(main)
     if main.size <= SPECK or (trail.stops and not trail.lost):
         return None
+    come = scene.changed & ~union(match.target for match in matches)
+    parts = scene.before.parts(pixels).items()
+    if all((come & scene.after[colour]).bit_count() >= own.bit_count() for colour, own in parts):
+        return None  # It may be what has appeared elsewhere.
     if trail.stops:
         last_seen = box.shifted(*trail.offset).grown(min(box[2:]))
         ends = [match.motion.box(match.box) for match in matches]

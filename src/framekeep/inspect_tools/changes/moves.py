@@ -8,8 +8,10 @@ from framekeep.inspect_tools.changes.doubts import without_doubtful
 from framekeep.inspect_tools.changes.evidence import (
     explains,
     is_possible,
+    is_uncovered_ground,
     is_usual,
     lookalike_at,
+    unexplained,
 )
 from framekeep.inspect_tools.changes.hidden import find_partly_hidden
 from framekeep.inspect_tools.changes.matching import SPECK, Match, Matcher, Motion, usual_steps
@@ -25,7 +27,8 @@ def choose_matches(scene: Scene, trails: Trails) -> list[Match]:
     """Matches that share no pixel, the likeliest first.
 
     The simplest accounts are tried first: known things' usual steps, then any shifts, and only
-    where those leave doubt, turns and partly hidden moves.
+    where those leave doubt, turns and partly hidden moves. Shifts that explain everything stand
+    unless those others do too.
     """
     steps = [match for match in usual_steps(scene) if is_possible(scene, match)]
     if _are_all_moves(scene, steps):
@@ -37,10 +40,12 @@ def _searched(scene: Scene, trails: Trails) -> list[Match]:
     matcher = Matcher(scene)
     every_shift = matcher.shifts()
     shifts = [possible for match in every_shift if (possible := _possible_part(scene, match))]
+    shifts = _without_reshuffles(shifts)
     shifts += [row for m in shifts if (row := _as_row(scene, m) or _as_row(scene, m.core))]
+    shifts = [m for m in shifts if not is_uncovered_ground(scene, m, shifts)]
     chosen = _settled(scene, trails, shifts)
     sure = [match for match in chosen if _is_sure(scene, match, alone=len(chosen) == 1)]
-    if not (doubt := scene.changed & ~union(explains(scene, match) for match in sure)):
+    if not (doubt := unexplained(scene, sure)):
         return chosen
     turns = find_turns(scene, matcher.spins(doubt), every_shift, chosen)
     hidden = find_partly_hidden(scene, trails, sure)
@@ -48,7 +53,14 @@ def _searched(scene: Scene, trails: Trails) -> list[Match]:
         return chosen
     every = shifts + hidden + turns
     whole = [m for m in every if not any(m is not turn and m.within(turn) for turn in turns)]
-    return _settled(scene, trails, whole)
+    again = _settled(scene, trails, whole)
+    return chosen if unexplained(scene, again) and not unexplained(scene, chosen) else again
+
+
+def _without_reshuffles(shifts: list[Match]) -> list[Match]:
+    """Without those that only pair like parts of a known thing that is found again as one."""
+    wholes = [match for match in shifts if match.things and len(match.pairs) > 1]
+    return [m for m in shifts if not any(m.size < each.size and m.within(each) for each in wholes)]
 
 
 def _are_all_moves(scene: Scene, matches: list[Match]) -> bool:
