@@ -317,3 +317,10 @@ def test_a_thing_whose_colours_appear_elsewhere_is_not_said_to_be_hidden():
     turns = [scene(block(BLUE, x), block(GREEN, 18)) for x in (10, 14)]
     turns.append(scene(block(GREEN, 18), *figure("bbbbb bb.bb bbbbb bbbbb", 40, 30)))
     assert "blue 4x4 at 14,10 vanished" in report(*turns, actions="RR")
+
+
+def test_an_eye_that_touches_nothing_goes_with_its_figure():
+    moon = ".rrr. rr... rr..b rr... .rrr."
+    before = scene(*figure("yyy yyy yyy", 12, 11), *figure(moon, 10, 10), (BLUE, 15, 12, 3, 1))
+    after = scene(*figure("yyy yyy yyy", 12, 11), *figure(moon, 10, 17), (BLUE, 15, 12, 3, 1))
+    assert report(before, after).startswith("red/blue 5x5 moved down 7 to 10,17")

@@ -36,19 +36,27 @@ def completed(scene: Scene, matches: list[Match]) -> list[Match]:
     shifted, whole = scene.canvas.shifted, []
     for match in matches:
         dx, dy, spin = match.motion
-        if rest & scene.canvas.grown(match.source) and not (
-            spin or match.hidden or match.links > 1
-        ):
-            near = rest & scene.canvas.filled(match.box.grown(OUTLINE))
+        near = rest & scene.canvas.filled(match.box.grown(OUTLINE))
+        if near and not (spin or match.hidden or match.links > 1):
             pairs = dict(match.pairs)
             for colour in scene.before.colours(near)[:MAX_COLOURS]:
                 along = near & scene.before[colour] & shifted(rest & scene.after[colour], -dx, -dy)
-                if along & scene.canvas.grown(match.source):
+                touches = along & scene.canvas.grown(match.source)
+                if touches or _is_a_loose_detail(scene, match, colour, along):
                     pairs[scene.piece(colour, along)] = there = shifted(along, dx, dy)
                     rest &= ~(along | there)
             match = Match(match.motion, pairs, match.loose)
         whole.append(match)
     return whole
+
+
+def _is_a_loose_detail(scene: Scene, match: Match, colour: int, pixels: Pixels) -> bool:
+    """Whether the pixels, such as an eye, are a speck that stands apart at an end of the move."""
+    if not 0 < pixels.bit_count() <= min(SPECK, match.size // DETAIL):
+        return False
+    there = scene.canvas.shifted(pixels, match.motion.dx, match.motion.dy)
+    ends = (pixels, scene.before), (there, scene.after)
+    return any(scene.canvas.grown(end) & planes[colour] == end for end, planes in ends)
 
 
 def bodies(scene: Scene, matches: list[Match]) -> Iterator[Body]:
