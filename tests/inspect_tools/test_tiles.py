@@ -100,6 +100,17 @@ def test_things_half_the_size_of_their_step_suggest_nothing():
     assert (suggest_grid(frame), suggest_grid(frame, moves)) == (None, None)
 
 
+def test_scenery_that_is_drawn_off_its_tiles_gives_way_to_the_moves():
+    frame = np.zeros((64, 64), np.uint8)
+    for x, y in itertools.product(range(4, 56, 8), (4, 12, 20, 44, 52)):
+        frame[y : y + 6, x : x + 6] = 2
+    places = [Box(x, 33, 6, 6) for x in range(1, 42, 8)]
+    moves = [Move(a, b, np.ones((6, 6), bool), (1,)) for a, b in itertools.pairwise(places)]
+    frame[places[-1].slices] = 1
+    board = suggest_grid(frame, moves)
+    assert (board.pitch, board.box.x % 8, board.box.y % 8) == ((8, 8), 0, 0)
+
+
 def test_moves_of_no_common_step_suggest_nothing():
     places = [Box(x, 8, 4, 4) for x in (0, 5, 12, 15, 26, 30, 43)]
     moves = [Move(a, b, np.ones((4, 4), bool), (1,)) for a, b in itertools.pairwise(places)]

@@ -21,7 +21,10 @@ def suggest_grid(frame: Frame, moves: Sequence[Move] = ()) -> TileGrid | None:
     """The board of a frame, given the moves seen on it. None where the evidence is thin."""
     grid = as_grid(frame)
     lattice, step = find_lattice(frame), common_step(moves)
-    if step and not (lattice and lattice.pitch == (step, step)):
+    if step and lattice and lattice.pitch == (step, step):
+        if _straddle(moves, lattice):  # The edges are those of scenery, drawn off its tiles.
+            lattice = _from_steps(grid, moves, step)
+    elif step:
         if lattice and all(step % pitch == 0 for pitch in lattice.pitch):
             return None  # Things may stride over several tiles, or only fill part of one.
         lattice = _from_steps(grid, moves, step)
@@ -47,6 +50,17 @@ def common_step(moves: Sequence[Move]) -> int | None:
 
 def _straight(moves: Sequence[Move]) -> list[Move]:
     return [move for move in moves if bool(move.dx) != bool(move.dy) and not move.partly_hidden]
+
+
+def _straddle(moves: Sequence[Move], lattice: Lattice) -> bool:
+    """Whether nearly all moves end across a tile's edge, though what moved would fit within one."""
+
+    def is_across(box: Box, axis: int) -> bool:
+        pitch, gap, length = lattice.pitch[axis], lattice.gap[axis], box[axis + 2]
+        return length <= pitch < (box[axis] - lattice.offset[axis] + gap) % pitch + length - gap
+
+    ends = [move.target for move in _straight(moves)]
+    return sum(is_across(box, 0) or is_across(box, 1) for box in ends) >= AGREEMENT * len(ends)
 
 
 def _from_steps(grid: Grid, moves: Sequence[Move], step: int) -> Lattice | None:

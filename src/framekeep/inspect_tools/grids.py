@@ -52,7 +52,7 @@ class Suggestions:
         self._from_moves = screens.has_grids and self._record.header.settings["reports"]
 
     def at(self, turn: int) -> TileGrid | None:
-        """That of the level's opening frame, unless moves have since shown another size of tile.
+        """That of the level's opening frame, unless moves have since shown other tiles.
 
         Moves count only until the scene scrolls, which takes the tiles off their lines.
         """
@@ -69,7 +69,8 @@ class Suggestions:
                 watch.from_steps = suggest_grid(self._record.frame(watch.read), watch.moves)
         settled = watch.settled_at is not None and watch.settled_at <= turn
         first, second = watch.from_edges, watch.from_steps if settled else None
-        return second if second and not (first and first.pitch == second.pitch) else first
+        agreed = first and second and first.pitch == second.pitch and _same_lines(first, second)
+        return first if agreed else second or first
 
     def on(self, screen: Screen) -> TileGrid | None:
         """The grid suggested for a picture: its level's, unless its own edges have moved since."""
