@@ -1,7 +1,7 @@
 """HTTP clients take a proxy and certificates from the environment, which may name unusable ones."""
 
 import os
-from pathlib import Path
+import ssl
 from urllib.request import getproxies
 
 import httpx2
@@ -12,8 +12,14 @@ from framekeep.shared.validation import split_commas
 
 def check_http_environment() -> None:
     """Call it before making a client. The error names the variable, but no password in it."""
-    if (file := os.environ.get("SSL_CERT_FILE")) and not Path(file).is_file():
-        raise UsageError(f"SSL_CERT_FILE names {file}, which is no file. Correct it, or unset it.")
+    if file := os.environ.get("SSL_CERT_FILE"):
+        try:
+            ssl.create_default_context(cafile=file)
+        except OSError:
+            raise UsageError(
+                f"SSL_CERT_FILE names {file}, which is no readable file of certificates. "
+                "Correct it, or unset it."
+            ) from None
     proxies = getproxies()
     if "*" in split_commas(proxies.get("no", "")):
         return
