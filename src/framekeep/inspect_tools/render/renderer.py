@@ -24,6 +24,8 @@ from framekeep.shared.messages import Picture
 from framekeep.shared.settings import Units
 
 _REMEMBERED = 32
+_RUN_SCALE = 8
+"""A frame enlarged so many times packs best as runs. Less, and a texture's repeats matter more."""
 _DRAWING_KEYS = ("region", "rulers", "marks", "against", "tiles")
 _TICK_STEPS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096)
 _DECIMAL_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 250, 500, 1000, 2000, 5000)
@@ -45,13 +47,17 @@ class Renderer:
             if len(self._recent) >= _REMEMBERED:
                 del self._recent[next(iter(self._recent))]
             image, buffer = self.draw(picture), io.BytesIO()
-            # A bare frame of 16 colours takes half the bits, and as runs a quarter of the bytes.
-            bare = picture.recipe.keys() <= {"turn", "frame", "region"} and not self._grid
-            few = bare and image.mode == "P" and len(self.screens.palette) <= 16
-            packing = {"bits": 4, "compress_type": zlib.Z_RLE} if few else {}
-            image.save(buffer, "PNG", compress_level=1, **packing)
+            image.save(buffer, "PNG", compress_level=1, **self._packing(picture, image))
             self._recent[key] = buffer.getvalue()
         return self._recent[key]
+
+    def _packing(self, picture: Picture, image: Image.Image) -> dict[str, Any]:
+        """A bare frame of 16 colours takes half the bits, and as runs a quarter of the bytes."""
+        bare = picture.recipe.keys() <= {"turn", "frame", "region"} and not self._grid
+        if not bare or image.mode != "P" or len(self.screens.palette) > 16:
+            return {}
+        runs = picture.width >= _RUN_SCALE * self._screen(picture.recipe).pixels.shape[1]
+        return {"bits": 4, "compress_type": zlib.Z_RLE if runs else zlib.Z_DEFAULT_STRATEGY}
 
     def draw(self, picture: Picture) -> Image.Image:
         if "map" in picture.recipe:
