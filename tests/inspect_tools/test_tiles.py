@@ -100,15 +100,42 @@ def test_things_half_the_size_of_their_step_suggest_nothing():
     assert (suggest_grid(frame), suggest_grid(frame, moves)) == (None, None)
 
 
-def test_scenery_that_is_drawn_off_its_tiles_gives_way_to_the_moves():
+@pytest.mark.parametrize("upright", [False, True])
+def test_a_figure_that_is_drawn_off_its_tile_does_not_shift_a_chessboard(upright):
     frame = np.zeros((64, 64), np.uint8)
-    for x, y in itertools.product(range(4, 56, 8), (4, 12, 20, 44, 52)):
-        frame[y : y + 6, x : x + 6] = 2
-    places = [Box(x, 33, 6, 6) for x in range(1, 42, 8)]
-    moves = [Move(a, b, np.ones((6, 6), bool), (1,)) for a, b in itertools.pairwise(places)]
-    frame[places[-1].slices] = 1
-    board = suggest_grid(frame, moves)
-    assert (board.pitch, board.box.x % 8, board.box.y % 8) == ((8, 8), 0, 0)
+    frame[8:56, 8:56] = (1 + np.indices((6, 6)).sum(axis=0) % 2).repeat(8, 0).repeat(8, 1)
+    places = [Box(22, n, 6, 6) if upright else Box(n, 22, 6, 6) for n in range(9, 42, 8)]
+    moves = [Move(a, b, np.ones((6, 6), bool), (5,)) for a, b in itertools.pairwise(places)]
+    frame[places[-1].slices] = 5
+    assert suggest_grid(frame, moves) == TileGrid(Box(8, 8, 48, 48), 6, 6)
+
+
+class Orchard:
+    """Trees that stand 3 pixels off the tiles on which the player walks."""
+
+    spec = EnvSpec("Walk.", [ActionSpec("RIGHT")], Yard.spec.palette)
+
+    def reset(self, seed):
+        self.x = 1
+        return self.observe()
+
+    def step(self, action):
+        self.x += 8
+        return self.observe()
+
+    def observe(self):
+        frame = np.zeros((64, 64), np.uint8)
+        for x, y in itertools.product(range(4, 56, 8), (4, 12, 20, 44, 52)):
+            frame[y : y + 6, x : x + 6] = GREY
+        frame[33:39, self.x : self.x + 6] = BLUE
+        return Observation([frame])
+
+
+def test_scenery_that_is_drawn_off_its_tiles_gives_way_to_the_moves(tmp_path):
+    with playing(f"py:{__name__}:Orchard", tmp_path) as player:
+        assert "64x64 px tiles from (24,24)" in player.set_grid().text
+        player.play(plan="RIGHT RIGHT RIGHT RIGHT")
+        assert "64x64 px tiles from (0,0)" in player.set_grid().text
 
 
 def test_moves_of_no_common_step_suggest_nothing():

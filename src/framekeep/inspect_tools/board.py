@@ -22,8 +22,8 @@ def suggest_grid(frame: Frame, moves: Sequence[Move] = ()) -> TileGrid | None:
     grid = as_grid(frame)
     lattice, step = find_lattice(frame), common_step(moves)
     if step and lattice and lattice.pitch == (step, step):
-        if _straddle(moves, lattice):  # The edges are those of scenery, drawn off its tiles.
-            lattice = _from_steps(grid, moves, step)
+        if _straddle(moves, lattice) and not _is_ruled(grid, moves, lattice):
+            lattice = _from_steps(grid, moves, step)  # The edges are those of scenery.
     elif step:
         if lattice and all(step % pitch == 0 for pitch in lattice.pitch):
             return None  # Things may stride over several tiles, or only fill part of one.
@@ -61,6 +61,17 @@ def _straddle(moves: Sequence[Move], lattice: Lattice) -> bool:
 
     ends = [move.target for move in _straight(moves)]
     return sum(is_across(box, 0) or is_across(box, 1) for box in ends) >= AGREEMENT * len(ends)
+
+
+def _is_ruled(grid: Grid, moves: Sequence[Move], lattice: Lattice) -> bool:
+    """Whether a tile's edge shows across a place that was left, so that it is the floor's own."""
+
+    def shows_edge(box: Box, axis: int) -> bool:
+        lines = grid[box.slices] if axis else grid[box.slices].T
+        at = (lattice.offset[axis] - box[axis]) % lattice.pitch[axis]
+        return 0 < at < len(lines) and bool((lines[at - 1] != lines[at]).all())
+
+    return any(shows_edge(move.source, axis) for move in _straight(moves) for axis in (0, 1))
 
 
 def _from_steps(grid: Grid, moves: Sequence[Move], step: int) -> Lattice | None:
