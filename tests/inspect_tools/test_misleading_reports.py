@@ -324,3 +324,18 @@ def test_an_eye_that_touches_nothing_goes_with_its_figure():
     before = scene(*figure("yyy yyy yyy", 12, 11), *figure(moon, 10, 10), (BLUE, 15, 12, 3, 1))
     after = scene(*figure("yyy yyy yyy", 12, 11), *figure(moon, 10, 17), (BLUE, 15, 12, 3, 1))
     assert report(before, after).startswith("red/blue 5x5 moved down 7 to 10,17")
+
+
+@pytest.mark.parametrize(
+    ("slot", "lit"), [([], []), ([(GREY, 20, 38, 9, 9)], [(WHITE, 20, 38, 9, 9)])]
+)
+def test_an_intricate_pickup_that_is_drawn_again_in_line_has_not_moved(slot, lit):
+    turns = [scene((BLUE, x, 10, 5, 5), *figure(DUCK, 22, 10), *slot) for x in (10, 16)]
+    turns.append(scene((BLUE, 22, 10, 5, 5), *lit, *figure(DUCK, 22, 40)))
+    assert [move.colours for move in play(*turns, actions="RR")[-1].moves] == [(BLUE,)]
+
+
+def test_one_of_a_dense_crowd_of_like_tiles_moves_over_the_ground_between_them():
+    crowd = [(YELLOW, x, y, 5, 5) for x in range(1, 48, 6) for y in range(1, 40, 12)]
+    turns = (scene(*crowd, (YELLOW, x, 19, 5, 5)) for x in (7, 13))
+    assert report(*turns) == "yellow 5x5 moved right 6 to 13,19"

@@ -20,10 +20,8 @@ def without_doubtful(scene: Scene, trails: Trails, chosen: list[Match]) -> list[
         match
         for match in chosen
         if _may_be_a_phase(scene, trails, match, chosen)
-        or (
-            not _is_unmistakable(scene, match)
-            and (_is_a_scrap(scene, match, chosen) or _may_be_redrawn(scene, trails, match, chosen))
-        )
+        or (_is_a_scrap(scene, match, chosen) and not _is_unmistakable(scene, match))
+        or _may_be_redrawn(scene, trails, match, chosen)
     ]:
         chosen = [match for match in chosen if match not in doubtful]
     return chosen
@@ -91,8 +89,10 @@ def _may_be_redrawn(scene: Scene, trails: Trails, match: Match, chosen: list[Mat
     rim = scene.canvas.grown(match.target) & ~match.target & ~match.source
     dx, dy = match.offset
     astray = rim & rest & ~scene.canvas.shifted(rest, dx, dy)  # An outline changes at both ends.
-    redrawn = astray.bit_count() * 2 > rim.bit_count()
-    taken = math.hypot(dx, dy) > JUMP * max(match.box[2:]) and any(
+    jump = math.hypot(dx, dy) > JUMP * max(match.box[2:])
+    stepped = not jump and _is_unmistakable(scene, match)
+    redrawn = astray.bit_count() * 2 > rim.bit_count() and not stepped
+    taken = jump and any(
         dx * each.offset[1] != dy * each.offset[0]
         and (each.target & match.source or each.source & match.target)
         for each in others

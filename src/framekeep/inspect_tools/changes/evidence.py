@@ -65,6 +65,9 @@ def _is_paving(scene: Scene, match: Match) -> bool:
     around = before.colours(rim)[:1]
     if sum(map(scene.amount, around)) > GROUND_RATIO * scene.amount(match.largest.colour):
         return False  # It is one of a crowd on plain ground.
+    ground = before.among(around) & match.target | scene.after.among(around) & match.source
+    if not explains(scene, match) & ~ground:
+        return False  # It left the ground that is around it, and came on to more.
     outlined = main | rim & before.among(around)
     copies = before.copies(before.parts(outlined), scene.canvas.box(outlined))
     return next(islice(copies, PAVING_COPIES - 1, None), None) is not None
