@@ -21,6 +21,14 @@ from framekeep.shared.model import Model, Request
 
 ACTIONS, WINDOW, HANDOFF_EVERY = 20_000, 1_000, 20
 CLOCK_FILE = "FRAMEKEEP_BENCHMARK_CLOCK"
+_METER = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+sys.exit(status)
+"""
+"""A small process starts each command, since a child's peak memory begins at its parent's."""
 
 
 class Fidget(Model):
@@ -83,10 +91,8 @@ def _play(out: Path) -> tuple[Path, list[float], float]:
 def _framekeep(*arguments: object) -> tuple[float, float]:
     """A command's CPU seconds with its workers', and the peak MB of the largest of them."""
     command = [sys.executable, "-m", "framekeep", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        said = process.stderr.read()
-        _, process.returncode, used = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise SystemExit(f"`framekeep {arguments[0]}` failed: {said.decode()[-500:]}")
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / unit
+    done = subprocess.run([sys.executable, "-c", _METER, *command], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"`framekeep {arguments[0]}` failed: {done.stderr[-500:]}")
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
