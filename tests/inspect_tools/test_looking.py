@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from framekeep import ActionSpec, EnvSpec, Observation
 from framekeep.env_adapters.arc.rules import PALETTE
 from framekeep.inspect_tools.render.canvas import Ink
 from framekeep.inspect_tools.render.geometry import Geometry, patches
@@ -215,19 +214,3 @@ def test_a_briefing_reads_only_the_new_turns_and_lists_the_same_attempts(tmp_pat
             listed = player.history(view="attempts", limit=4).text
             assert f"Attempts at this level:\n{listed}" in briefing
         assert 0 < rows[-2] <= rows[6]
-
-
-class Wallpaper:
-    spec = EnvSpec("Look.", [ActionSpec("WAIT")], PALETTE)
-
-    def reset(self, seed):
-        tile = np.random.default_rng(0).integers(0, 16, (8, 8), np.uint8)
-        return Observation([np.tile(tile, (64, 64))])
-
-    step = reset
-
-
-def test_a_large_frame_that_repeats_a_texture_makes_a_small_png(tmp_path):
-    with playing(f"py:{__name__}:Wallpaper", tmp_path, scale=1) as player:
-        [picture] = player.play(action="WAIT").pictures
-        assert len(player.controller.renderer.png(picture)) < 10_000

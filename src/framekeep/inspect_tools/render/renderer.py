@@ -4,7 +4,6 @@ import functools
 import io
 import itertools
 import json
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,8 +23,6 @@ from framekeep.shared.messages import Picture
 from framekeep.shared.settings import Units
 
 _REMEMBERED = 32
-_RUN_SCALE = 8
-"""A frame enlarged so many times packs best as runs. Less, and a texture's repeats matter more."""
 _DRAWING_KEYS = ("region", "rulers", "marks", "against", "tiles")
 _TICK_STEPS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096)
 _DECIMAL_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 250, 500, 1000, 2000, 5000)
@@ -42,22 +39,18 @@ class Renderer:
         self._canvas = functools.cache(functools.partial(Canvas, self.screens.palette))
 
     def png(self, picture: Picture) -> bytes:
+        """Keep its bytes as released: a resumed run's signed reasoning is bound to them."""
         key = json.dumps([picture.width, picture.height, picture.recipe])
         if key not in self._recent:
             if len(self._recent) >= _REMEMBERED:
                 del self._recent[next(iter(self._recent))]
-            image, buffer = self.draw(picture), io.BytesIO()
-            image.save(buffer, "PNG", compress_level=1, **self._packing(picture, image))
+            buffer = io.BytesIO()
+            # A bare frame of 16 colours takes half the bits, and a third of the bytes.
+            bare = picture.recipe.keys() <= {"turn", "frame", "region"} and not self._grid
+            bits = 4 if bare and len(self.screens.palette) <= 16 else 8
+            self.draw(picture).save(buffer, "PNG", compress_level=1, bits=bits)
             self._recent[key] = buffer.getvalue()
         return self._recent[key]
-
-    def _packing(self, picture: Picture, image: Image.Image) -> dict[str, Any]:
-        """A bare frame of 16 colours takes half the bits, and as runs a quarter of the bytes."""
-        bare = picture.recipe.keys() <= {"turn", "frame", "region"} and not self._grid
-        if not bare or image.mode != "P" or len(self.screens.palette) > 16:
-            return {}
-        runs = picture.width >= _RUN_SCALE * self._screen(picture.recipe).pixels.shape[1]
-        return {"bits": 4, "compress_type": zlib.Z_RLE if runs else zlib.Z_DEFAULT_STRATEGY}
 
     def draw(self, picture: Picture) -> Image.Image:
         if "map" in picture.recipe:
