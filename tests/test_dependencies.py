@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parent.parent
 EXTRAS_NAMED_OTHERWISE = {
     "cv2": ["opencv-python-headless"],
+    "google": ["google-auth"],
     "pygame": ["pygame-ce"],
     "yaml": ["pyyaml"],
 }

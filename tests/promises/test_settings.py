@@ -108,6 +108,8 @@ def assert_taken(dry_run, words, prefix, settings, base=()):
 
 @pytest.mark.parametrize("env", ENV_SETTINGS)
 def test_every_env_setting_is_taken(dry_run, env):
+    if env.startswith(("web:", "gameworld:", "gamestore:")):
+        pytest.importorskip("playwright", reason="install the browser extra")
     base = ["env.question=Why"] if env.startswith("image:") else []
     assert_taken(dry_run, [env], "env.", ENV_SETTINGS[env], base)
 
