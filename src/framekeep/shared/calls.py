@@ -40,7 +40,10 @@ class CallQueue[Call]:
     def __init__(self) -> None:
         self.closed = False
         self._calls: deque[Call] = deque()
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
+        """Not a Condition, whose Python code Ctrl-C can leave with the lock still held."""
+        self._changed = threading.Lock()
+        """Released to wake `take`. A SimpleQueue can wait for ever on a very short timeout."""
 
     @property
     def empty(self) -> bool:
@@ -48,30 +51,35 @@ class CallQueue[Call]:
 
     def put(self, call: Call) -> None:
         """Raises Refused if the queue is closed."""
-        with self._changed:
+        with self._lock:
             if self.closed:
                 raise Refused(CLOSED)
             self._calls.append(call)
-            self._changed.notify()
+            self._wake()
 
     def take(self, seconds: float = math.inf) -> Call | None:
         """The next call. None if none comes in time, or if the queue is closed and empty."""
         deadline = time.monotonic() + seconds
-        with self._changed:
-            while not self._calls:
-                remaining = deadline - time.monotonic()
+        while True:
+            remaining = deadline - time.monotonic()
+            with self._lock:
+                if self._calls:
+                    return self._calls.popleft()
                 if self.closed or remaining <= 0:
                     return None
-                self._changed.wait(min(remaining, _WAKE_SECONDS))
-            return self._calls.popleft()
+            self._changed.acquire(timeout=min(remaining, _WAKE_SECONDS))
 
     def close(self) -> None:
         """Refuse further calls. Those that wait can still be taken."""
-        with self._changed:
+        with self._lock:
             self.closed = True
-            self._changed.notify()
+            self._wake()
 
     def __iter__(self) -> Iterator[Call]:
         """Each call as it comes, until the queue is closed and empty."""
         while (call := self.take()) is not None:
             yield call
+
+    def _wake(self) -> None:
+        if self._changed.locked():
+            self._changed.release()
